@@ -5,7 +5,7 @@
 
 DEBIAN_PYTHON := /usr/bin/python3
 QIIME_PACKAGES := qiime q2cli q2-types q2templates q2-feature-table q2-metadata python3-venv
-SCIENCE_TESTS := tests/otu tests/richness tests/latent $(addprefix tests/test_,counts.py messages.py options.py taxonomy.py)
+SCIENCE_TESTS := tests/stats tests/otu tests/richness tests/latent $(addprefix tests/test_,counts.py messages.py options.py taxonomy.py)
 # The tests' matrices are small, and a pool of threads only slows them.
 export OMP_NUM_THREADS := 1
 
@@ -18,10 +18,10 @@ test: lint browser .venv-rachis/ready .venv-plain/ready
 	NUMBA_CACHE_DIR=.venv-plain/numba NUMBA_BOUNDSCHECK=1 .venv-plain/bin/python -m pytest $(SCIENCE_TESTS)
 
 demo: demo/ready
-	@echo "The results are in demo/, and docs/tutorial.md explains them. Open the reports in a browser:"
+	@echo "The results are in demo/, and docs/guide/tutorial.md explains them. Open the reports in a browser:"
 	@ls demo/reports/*/index.html
 
-demo/ready: .venv/ready docs/tutorial.md $(shell find q2_dbotu -name '*.py' -o -name '*.html' -o -name '*.js')
+demo/ready: .venv/ready docs/guide/tutorial.md $(shell find q2_dbotu -name '*.py' -o -name '*.html' -o -name '*.js')
 	rm -rf demo && mkdir demo
 	.venv/bin/qiime dev refresh-cache
 	cd demo && PATH="$(CURDIR)/.venv/bin:$$PATH" ../tools/run-tutorial

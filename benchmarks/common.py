@@ -25,7 +25,7 @@ class Usage:
 
 
 def parser_with_data(description: str | None) -> argparse.ArgumentParser:
-    """Return a parser that takes the folder of real studies described in docs/benchmarks.md."""
+    """Return a parser that takes the folder of real studies described in docs/methods/benchmarks.md."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path, help="folder of real studies")
     return parser

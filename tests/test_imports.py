@@ -27,11 +27,11 @@ def imports_of(folder):
     return {part[0] for part in parts}, {part[1] for part in parts if part[0] == "q2_dbotu"}
 
 
-@pytest.mark.parametrize("area", ["otu", "richness", "latent"])
+@pytest.mark.parametrize("area", ["stats", "otu", "richness", "latent"])
 def test_the_science_imports_no_framework_no_pages_and_no_other_area(area):
     libraries, own = imports_of(area)
     assert not libraries & (FRAMEWORK | PAGES_AND_FILES)
-    assert own <= {area, "counts", "messages", "options", "__version__"}
+    assert own <= {area, "stats", "counts", "messages", "options", "__version__"}
 
 
 def test_reports_know_nothing_of_the_framework():

@@ -11,7 +11,7 @@ import qiime2
 from q2_dbotu import demo
 
 ROOT = Path(__file__).parent.parent
-TUTORIAL = (ROOT / "docs" / "tutorial.md").read_text()
+TUTORIAL = (ROOT / "docs" / "guide" / "tutorial.md").read_text()
 SCRIPTS = Path(sys.executable).parent
 
 

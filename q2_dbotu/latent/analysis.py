@@ -6,20 +6,20 @@ import numpy as np
 import pandas as pd
 
 from q2_dbotu.latent import remarks, tables
-from q2_dbotu.latent.estimation import Estimator
-from q2_dbotu.latent.fitted import fit_and_correct, require_determined, require_identified
-from q2_dbotu.latent.hypotheses import resolve_hypotheses
-from q2_dbotu.latent.inference import infer
-from q2_dbotu.latent.links import MAX_LINKS, default_links, named_links, read_links
-from q2_dbotu.latent.max_test import FEWEST_USEFUL_RESAMPLES
+from q2_dbotu.latent.fit.estimation import Estimator
+from q2_dbotu.latent.fit.fitted import fit_and_correct, require_determined, require_identified
+from q2_dbotu.latent.inference.family import infer
+from q2_dbotu.latent.inference.score_tests import ScoreTests, score_links
+from q2_dbotu.latent.inference.shared_design import as_shared_design
+from q2_dbotu.latent.inference.wald import Contrasts
+from q2_dbotu.latent.model.hypotheses import resolve_hypotheses
+from q2_dbotu.latent.model.links import MAX_LINKS, default_links, named_links, read_links
+from q2_dbotu.latent.model.specification import Parameter, find_roles, require_no_interactions, specify
+from q2_dbotu.latent.model.study import Study, prepare_study
+from q2_dbotu.latent.model.syntax import parse_model
 from q2_dbotu.latent.results import LatentModelResults
-from q2_dbotu.latent.score_tests import ScoreTests, score_links
-from q2_dbotu.latent.shared_design import as_shared_design
-from q2_dbotu.latent.specification import Parameter, find_roles, require_no_interactions, specify
-from q2_dbotu.latent.study import Study, prepare_study
-from q2_dbotu.latent.syntax import parse_model
-from q2_dbotu.latent.wald import Contrasts
 from q2_dbotu.options import checked_seed, checked_whole
+from q2_dbotu.stats.max_test import FEWEST_USEFUL_RESAMPLES
 
 MAX_RESAMPLES = 1_000_000
 MAX_RESAMPLING_WORK = 4e9  # resamples × the numbers in one refit's arrays: several minutes

@@ -5,16 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from q2_dbotu.latent.fitted import Fitted
-from q2_dbotu.latent.hypotheses import Hypothesis
-from q2_dbotu.latent.inference import Inference
-from q2_dbotu.latent.links import MAX_LINKS
-from q2_dbotu.latent.max_test import ALPHA, FEWEST_USEFUL_RESAMPLES
-from q2_dbotu.latent.resampling import PERMUTATION, Resampled
-from q2_dbotu.latent.score_tests import BOLLEN_STINE, ScoreTests
-from q2_dbotu.latent.specification import Specification
-from q2_dbotu.latent.syntax import ParsedModel, parameter_name
+from q2_dbotu.latent.fit.fitted import Fitted
+from q2_dbotu.latent.inference.family import Inference
+from q2_dbotu.latent.inference.resampling import PERMUTATION, Resampled
+from q2_dbotu.latent.inference.score_tests import BOLLEN_STINE, ScoreTests
+from q2_dbotu.latent.model.hypotheses import Hypothesis
+from q2_dbotu.latent.model.links import MAX_LINKS
+from q2_dbotu.latent.model.specification import Specification
+from q2_dbotu.latent.model.syntax import ParsedModel, parameter_name
 from q2_dbotu.messages import name_some
+from q2_dbotu.stats.max_test import ALPHA, FEWEST_USEFUL_RESAMPLES
 
 _MANY_FAILURES = 0.05
 _WEAK_MARKER = 3  # a loading's t statistic, which no test on that indicator's scale can much exceed

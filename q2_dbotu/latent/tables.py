@@ -7,14 +7,14 @@ import pandas as pd
 from scipy import special
 
 from q2_dbotu.latent import results
-from q2_dbotu.latent.correction import Estimates
-from q2_dbotu.latent.hypotheses import Hypothesis
-from q2_dbotu.latent.inference import Inference
-from q2_dbotu.latent.max_test import two_sided_p
-from q2_dbotu.latent.resampling import Resampled
-from q2_dbotu.latent.score_tests import ScoreTests
-from q2_dbotu.latent.specification import Parameter, Specification, Variables
-from q2_dbotu.latent.wald import GlobalTest
+from q2_dbotu.latent.fit.correction import Estimates
+from q2_dbotu.latent.inference.family import Inference
+from q2_dbotu.latent.inference.resampling import Resampled
+from q2_dbotu.latent.inference.score_tests import ScoreTests
+from q2_dbotu.latent.inference.wald import GlobalTest
+from q2_dbotu.latent.model.hypotheses import Hypothesis
+from q2_dbotu.latent.model.specification import Parameter, Specification, Variables
+from q2_dbotu.stats.max_test import two_sided_p
 
 _TEXT_COLUMNS = {"outcome", "predictor"}
 

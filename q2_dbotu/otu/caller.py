@@ -9,10 +9,10 @@ from tqdm import tqdm
 
 from q2_dbotu.otu.compiled import compiled, entry_point
 from q2_dbotu.otu.distribution import Criterion, judge, new_criterion
-from q2_dbotu.otu.index import add_to_index, new_index
 from q2_dbotu.otu.membership import REASONS, order_by_reads
-from q2_dbotu.otu.neighbours import Found, Search, find_neighbours, new_search
 from q2_dbotu.otu.profiles import Profiles, absorb, new_profiles, pair_of
+from q2_dbotu.otu.search.index import add_to_index, new_index
+from q2_dbotu.otu.search.neighbours import Found, Search, find_neighbours, new_search
 from q2_dbotu.otu.sequences import PackedSequences
 from q2_dbotu.otu.settings import Settings
 

@@ -6,9 +6,9 @@ import biom
 import numpy as np
 import pandas as pd
 
-from q2_dbotu.richness.detection import find_detection
-from q2_dbotu.richness.dirichlet import DirichletPosterior
-from q2_dbotu.richness.model import MIN_READS, Model
+from q2_dbotu.richness.models.detection import find_detection
+from q2_dbotu.richness.models.dirichlet import DirichletPosterior
+from q2_dbotu.richness.models.model import MIN_READS, Model
 from q2_dbotu.richness.notes import default_depth_notes, sample_notes, table_notes
 from q2_dbotu.richness.sample import SampleTable
 from q2_dbotu.richness.sample_fit import SampleFit

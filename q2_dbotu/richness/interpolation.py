@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import betaln, ndtr, ndtri
 
-from q2_dbotu.richness.detection import Detection
+from q2_dbotu.richness.models.detection import Detection
 from q2_dbotu.richness.sample import Sample
 
 _RAMP_MISFIT = 0.1  # relative error of the counts at which detection rises

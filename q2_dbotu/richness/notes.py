@@ -3,7 +3,7 @@
 import numpy as np
 
 from q2_dbotu.counts import looks_rarefied
-from q2_dbotu.richness.model import MIN_READS, Model
+from q2_dbotu.richness.models.model import MIN_READS, Model
 from q2_dbotu.richness.sample import Sample, SampleTable
 from q2_dbotu.richness.sample_fit import SampleFit
 from q2_dbotu.richness.settings import MAX_RELIABLE_COUNT, RARE_COUNTS

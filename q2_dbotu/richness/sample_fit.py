@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from q2_dbotu.richness.draws import quantiles
 from q2_dbotu.richness.interpolation import interpolate_richness, share_lost
-from q2_dbotu.richness.model import MIN_READS, Model
+from q2_dbotu.richness.models.model import MIN_READS, Model
 from q2_dbotu.richness.sample import Sample
 
 UNBOUNDED_ABOVE = 0.05  # chance of an infinite total above which it gets no upper limit

@@ -7,11 +7,11 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from q2_dbotu.richness.dirichlet import bounds_total, log_evidence
-from q2_dbotu.richness.model import Model
+from q2_dbotu.richness.checks.validation import Split, validate, worst_gap
+from q2_dbotu.richness.models.dirichlet import bounds_total, log_evidence
+from q2_dbotu.richness.models.model import Model
 from q2_dbotu.richness.sample import Sample, spread_by_depth
 from q2_dbotu.richness.settings import AUTO, DOWNEY_CONCENTRATION
-from q2_dbotu.richness.validation import Split, validate, worst_gap
 
 CONCENTRATIONS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0)
 CLEANINGS = (0.0, 10_000.0, 3000.0, 1000.0, 300.0, 100.0, 50.0, 20.0)  # from the mildest

@@ -9,11 +9,11 @@ import pandas as pd
 import pytest
 
 from q2_dbotu.latent import fit_latent_model
-from q2_dbotu.latent.estimation import Estimator
-from q2_dbotu.latent.fitted import fit_and_correct
-from q2_dbotu.latent.specification import find_roles, specify
-from q2_dbotu.latent.study import prepare_study
-from q2_dbotu.latent.syntax import parse_model
+from q2_dbotu.latent.fit.estimation import Estimator
+from q2_dbotu.latent.fit.fitted import fit_and_correct
+from q2_dbotu.latent.model.specification import find_roles, specify
+from q2_dbotu.latent.model.study import prepare_study
+from q2_dbotu.latent.model.syntax import parse_model
 
 CASES = sorted(path.parent for path in (Path(__file__).parent / "cases").glob("*/expected.json"))
 ORDER_DEPENDENT = {"covariate_on_latent", "latent_on_latent"}

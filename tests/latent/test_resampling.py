@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from q2_dbotu.latent import fit_latent_model, optimizer
-from q2_dbotu.latent.estimation import Estimator
+from q2_dbotu.latent import fit_latent_model
+from q2_dbotu.latent.fit import optimizer
+from q2_dbotu.latent.fit.estimation import Estimator
 
 FACTOR = "eta =~ y2 + y3 + y4 + y5"
 SHARED = f"{FACTOR}; y2 + y3 + y4 + y5 ~ group + age"

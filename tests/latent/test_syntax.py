@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from q2_dbotu.latent.syntax import Relation, parameter_name, parse_combination, parse_model, quote
+from q2_dbotu.latent.model.syntax import Relation, parameter_name, parse_combination, parse_model, quote
 
 CLEAN = "eta =~ y1 + a*y2 + -0.5*y3\ny1 ~ body-site\ny2 ~~ y3"
 NAMES = ["y1", "body-site", "16S", "16S-reads", "a.b", "größe", "two words", "k__A;p__B [x]", "1", "1e5", "a#b", "x~y"]

@@ -3,12 +3,12 @@ import pandas as pd
 import pytest
 
 from q2_dbotu.richness import check_richness, fit_richness
-from q2_dbotu.richness.calibration import calibrate
-from q2_dbotu.richness.model import Model
+from q2_dbotu.richness.checks.calibration import calibrate
+from q2_dbotu.richness.checks.validation import HUNDRED, TENTH, coverage, interval_score, validate, worst_gap
+from q2_dbotu.richness.models.model import Model
 from q2_dbotu.richness.sample import Sample
 from q2_dbotu.richness.settings import MODELS
 from q2_dbotu.richness.tuning import Tuner
-from q2_dbotu.richness.validation import HUNDRED, TENTH, coverage, interval_score, validate, worst_gap
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from q2_dbotu.richness import estimate_richness, fit_richness
-from q2_dbotu.richness.detection import find_detection
+from q2_dbotu.richness.models.detection import find_detection
 from q2_dbotu.richness.sample import Sample
 
 

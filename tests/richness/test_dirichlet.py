@@ -3,7 +3,7 @@ import pytest
 from scipy.special import gammaln, softmax
 
 from q2_dbotu.richness import estimate_richness, fit_richness
-from q2_dbotu.richness.dirichlet import DirichletPosterior, total_posterior
+from q2_dbotu.richness.models.dirichlet import DirichletPosterior, total_posterior
 from q2_dbotu.richness.sample import Sample
 
 COUNTS = [92, 53, 47, 38, 15, 14, 12, 10, 8, 7, 7, 5, 5, 3, 3, 2, 2, 2, 1, 1, 1, 1, 1, 1]

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from q2_dbotu.richness.checks.validation import worst_gap
 from q2_dbotu.richness.draws import count_at_score, draw_seen_features, quantiles, rank_of_truth
-from q2_dbotu.richness.validation import worst_gap
 
 LEVELS = (np.arange(500) + 0.5) / 500
 SCORES = stats.norm.ppf(LEVELS)

@@ -3,8 +3,8 @@ from math import comb
 import numpy as np
 import pytest
 
-from q2_dbotu.richness.detection import Detection
 from q2_dbotu.richness.interpolation import interpolate_richness, share_lost
+from q2_dbotu.richness.models.detection import Detection
 from q2_dbotu.richness.sample import Sample
 
 COUNTS = np.array([1] * 30 + [2] * 12 + [3] * 7 + [5, 8, 8, 13, 40, 41, 200])

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from q2_dbotu.richness import estimate_richness, fit_richness
-from q2_dbotu.richness.rare_law import count_weights
+from q2_dbotu.richness.models.rare_law import count_weights
 
 
 def test_weights_are_the_negative_binomial_and_the_log_series():

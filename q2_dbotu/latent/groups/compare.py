@@ -19,7 +19,7 @@ from q2_dbotu.latent.groups.record import Record
 from q2_dbotu.latent.groups.remarks import describe_denominators, describe_design, describe_dropouts, describe_verdict
 from q2_dbotu.latent.groups.samples import select_samples
 from q2_dbotu.latent.groups.tables import global_test_table, hypothesis_table, taxa_of
-from q2_dbotu.latent.resampling import PERMUTATION
+from q2_dbotu.latent.inference.resampling import PERMUTATION
 from q2_dbotu.latent.results import (
     CENTRE_PREFIX,
     LEFT_OUT_COLUMNS,

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from q2_dbotu.latent.groups.strata import count_arrangements
 from q2_dbotu.latent.groups.thinning import LogCounts
-from q2_dbotu.latent.least_squares import LeastSquares, fit_least_squares, permutation_maxima
+from q2_dbotu.stats.least_squares import LeastSquares, fit_least_squares, permutation_maxima
+from q2_dbotu.stats.strata import count_arrangements
 
 _THINNINGS = 20
 ROUNDING = 1e-10

@@ -15,7 +15,7 @@ from q2_dbotu.latent.groups.fold_change import fold_changes
 from q2_dbotu.latent.groups.outcomes import Outcomes, make_outcomes
 from q2_dbotu.latent.groups.samples import Study
 from q2_dbotu.latent.groups.thinning import LogCounts, detection_chances
-from q2_dbotu.latent.max_test import ALPHA, two_sided_p
+from q2_dbotu.stats.max_test import ALPHA, two_sided_p
 
 _COMMON = 0.5  # the least prevalence of an anchor
 _UBIQUITOUS, _WANTED_ANCHORS = 0.9, 30

@@ -10,7 +10,7 @@ from q2_dbotu.latent.groups.comparison import Comparison
 from q2_dbotu.latent.groups.fold_change import fold_changes
 from q2_dbotu.latent.groups.outcomes import Outcomes
 from q2_dbotu.latent.groups.thinning import detection_chances
-from q2_dbotu.latent.max_test import ALPHA, factor_max_test, resampled_max_test, two_sided_p
+from q2_dbotu.stats.max_test import ALPHA, factor_max_test, resampled_max_test, two_sided_p
 
 _SMALLEST_P = 1e-100  # below this, the max-test is Bonferroni's
 

@@ -5,18 +5,18 @@ from itertools import combinations
 import numpy as np
 from scipy import sparse
 
-from q2_dbotu.latent.collinearity import (
+from q2_dbotu.latent.groups.comparison import ROUNDING, Comparison
+from q2_dbotu.latent.groups.record import Record
+from q2_dbotu.latent.groups.samples import Study
+from q2_dbotu.messages import name_some
+from q2_dbotu.stats.collinearity import (
     dependent_columns,
     is_constant,
     require_independent_covariates,
     require_subjects,
 )
-from q2_dbotu.latent.groups.comparison import ROUNDING, Comparison
-from q2_dbotu.latent.groups.record import Record
-from q2_dbotu.latent.groups.samples import Study
-from q2_dbotu.latent.groups.strata import FEWEST_ARRANGEMENTS, propensity_strata
-from q2_dbotu.latent.least_squares import within_blocks
-from q2_dbotu.messages import name_some
+from q2_dbotu.stats.least_squares import within_blocks
+from q2_dbotu.stats.strata import FEWEST_ARRANGEMENTS, propensity_strata
 
 
 def plan_comparisons(study: Study, group: str, all_pairs: bool, record: Record) -> list[Comparison]:

@@ -1,8 +1,8 @@
 """The limits of size, checked before any feature is tested."""
 
 from q2_dbotu.latent.groups.comparison import Comparison
-from q2_dbotu.latent.max_test import ALPHA, FEWEST_USEFUL_RESAMPLES
 from q2_dbotu.options import checked_whole
+from q2_dbotu.stats.max_test import ALPHA, FEWEST_USEFUL_RESAMPLES
 
 MAX_RESAMPLES = 100_000
 MAX_FEATURES = 20_000

@@ -9,8 +9,8 @@ import pandas as pd
 from q2_dbotu.latent.analysis import fit_latent_model
 from q2_dbotu.latent.groups.model import FactorModel
 from q2_dbotu.latent.groups.record import Record
+from q2_dbotu.latent.model.syntax import parameter_name
 from q2_dbotu.latent.results import LINK_COLUMNS
-from q2_dbotu.latent.syntax import parameter_name
 
 FEWEST_FEATURES = 4  # one latent variable fits any three
 MOST_FEATURES = 20

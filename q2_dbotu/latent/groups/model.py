@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 from scipy import linalg, special
 
-from q2_dbotu.latent.design import Term
 from q2_dbotu.latent.groups.comparison import Comparison, common_form, compared_samples
 from q2_dbotu.latent.groups.factor import OneFactor, fit_one_factor
 from q2_dbotu.latent.groups.layout import averaging_matrix, estimable_columns, group_indicators
 from q2_dbotu.latent.groups.outcomes import Outcomes
 from q2_dbotu.latent.groups.samples import Study
-from q2_dbotu.latent.least_squares import LeastSquares, fit_least_squares
+from q2_dbotu.latent.model.syntax import parameter_name, quote
 from q2_dbotu.latent.results import PATH_COLUMNS, VARIABLE_COLUMNS
-from q2_dbotu.latent.syntax import parameter_name, quote
+from q2_dbotu.stats.design import Term
+from q2_dbotu.stats.least_squares import LeastSquares, fit_least_squares
 
 _MOST_FOR_WALD = 300
 

@@ -10,8 +10,8 @@ from q2_dbotu.latent.groups.denominator import Denominator
 from q2_dbotu.latent.groups.dropout import Dropout
 from q2_dbotu.latent.groups.record import Record
 from q2_dbotu.latent.groups.samples import Study
-from q2_dbotu.latent.groups.strata import FEWEST_ARRANGEMENTS
 from q2_dbotu.messages import name_some
+from q2_dbotu.stats.strata import FEWEST_ARRANGEMENTS
 
 _SMALL_REFERENCE = 0.25  # of the median size of a group
 _NOTABLE_SHIFT = 0.5  # in log2

@@ -9,10 +9,10 @@ import pandas as pd
 from scipy import sparse
 
 from q2_dbotu.counts import checked_counts, feature_ids, require_metadata_for, sample_ids
-from q2_dbotu.latent.columns import complete_rows, labels_and_levels, looks_missing, placeholder_notes, require_columns
-from q2_dbotu.latent.design import Design, code_covariates
 from q2_dbotu.latent.groups.record import Record
 from q2_dbotu.messages import name_some
+from q2_dbotu.stats.columns import complete_rows, labels_and_levels, looks_missing, placeholder_notes, require_columns
+from q2_dbotu.stats.design import Design, code_covariates
 
 MAX_GROUPS = 30
 SMALLEST_GROUP = 2

@@ -6,9 +6,9 @@ import pandas as pd
 from q2_dbotu.latent.groups.family import Family
 from q2_dbotu.latent.groups.model import FactorModel
 from q2_dbotu.latent.groups.record import Record
-from q2_dbotu.latent.resampling import PERMUTATION
+from q2_dbotu.latent.inference.resampling import PERMUTATION
+from q2_dbotu.latent.model.syntax import parameter_name
 from q2_dbotu.latent.results import GLOBAL_TEST_COLUMNS, HYPOTHESIS_COLUMNS
-from q2_dbotu.latent.syntax import parameter_name
 
 _GROUP_COLUMNS = [
     *("feature-id", "taxon", "comparison", "level", "reference", "detected-in"),

@@ -6,10 +6,10 @@ import qiime2
 from qiime2.plugin import Plugin, SemanticType, TextFileFormat, model
 
 from q2_dbotu.latent import results as science
-from q2_dbotu.latent.max_test import ALPHA
 from q2_dbotu.plugin.formats import as_validation_error
 from q2_dbotu.plugin.latent.storage import read_results, write_results
 from q2_dbotu.plugin.tsv import as_metadata
+from q2_dbotu.stats.max_test import ALPHA
 
 LatentModelResults = SemanticType("LatentModelResults")
 

@@ -17,7 +17,7 @@ _NUMBERS = (*_FRACTIONS, "abund-crit", "random-seed")
 
 
 class OTUMembershipFormat(TableFormat):
-    """One row per feature; docs/reference.md lists the columns."""
+    """One row per feature; docs/reference/actions.md lists the columns."""
 
     id_header = ID_HEADER
 

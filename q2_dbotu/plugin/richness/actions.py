@@ -5,7 +5,7 @@ import pandas as pd
 import qiime2
 
 from q2_dbotu.counts import require_metadata_for
-from q2_dbotu.richness import checks
+from q2_dbotu.richness.checks import table as checks
 from q2_dbotu.richness.fit import RichnessFit
 from q2_dbotu.richness.settings import RARE_COUNTS, Settings
 

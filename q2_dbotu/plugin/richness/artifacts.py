@@ -27,7 +27,7 @@ _REMEDY = "Make the file again with `qiime dbotu estimate-richness`."
 
 
 class RichnessEstimatesFormat(TableFormat):
-    """One row per sample; docs/richness.md lists the columns."""
+    """One row per sample; docs/guide/richness.md lists the columns."""
 
     id_header = ID_HEADER
 

@@ -7,7 +7,7 @@ from qiime2.plugin import Bool, Choices, Float, Int, Metadata, Plugin, Range, St
 from q2_dbotu.plugin.citations import CITATIONS
 from q2_dbotu.plugin.richness import actions, examples
 from q2_dbotu.plugin.richness.artifacts import RichnessEstimates, register_artifacts
-from q2_dbotu.richness.checks import SIMULATION_RANGE
+from q2_dbotu.richness.checks.table import SIMULATION_RANGE
 from q2_dbotu.richness.settings import AUTO, CONCENTRATION_RANGE, MAX_RELIABLE_COUNT, MODELS
 
 _SHARE = Float % Range(0, 1, inclusive_start=False)

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from q2_dbotu.latent.max_test import ALPHA
 from q2_dbotu.reports import GREY, PALETTE, Chart
 from q2_dbotu.reports.latent.findings import Findings
+from q2_dbotu.stats.max_test import ALPHA
 
 _FEWEST_ROWS, _MOST_ROWS = 15, 40
 _ROW_HEIGHT = 32

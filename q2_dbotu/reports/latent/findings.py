@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from q2_dbotu.latent import LatentModelResults
-from q2_dbotu.latent.max_test import ALPHA
+from q2_dbotu.stats.max_test import ALPHA
 from q2_dbotu.taxonomy import feature_labels
 
 

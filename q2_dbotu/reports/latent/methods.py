@@ -3,9 +3,9 @@
 from typing import Any
 
 from q2_dbotu import __version__
-from q2_dbotu.latent.resampling import PERMUTATION
+from q2_dbotu.latent.inference.resampling import PERMUTATION
+from q2_dbotu.latent.inference.score_tests import BOLLEN_STINE
 from q2_dbotu.latent.results import CENTRE_PREFIX
-from q2_dbotu.latent.score_tests import BOLLEN_STINE
 from q2_dbotu.reports import cite, counted, listed
 from q2_dbotu.reports.latent.findings import Findings
 from q2_dbotu.reports.latent.summary import group_sizes

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from q2_dbotu.latent.max_test import ALPHA
 from q2_dbotu.reports import counted, listed
 from q2_dbotu.reports.latent.findings import Findings
+from q2_dbotu.stats.max_test import ALPHA
 
 _MOST_LISTED = 5
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from q2_dbotu.latent.syntax import quote
+from q2_dbotu.latent.model.syntax import quote
 from q2_dbotu.reports import Column, Download, Table
 from q2_dbotu.reports.latent.findings import Findings
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from q2_dbotu.reports import GREY, PALETTE, Chart, translucent
+from q2_dbotu.richness.checks.validation import LEVELS
 from q2_dbotu.richness.settings import MODELS
-from q2_dbotu.richness.validation import LEVELS
 
 _COLOURS = dict(zip(MODELS, PALETTE, strict=False))
 _SYMBOLS = ("circle", "square", "diamond")

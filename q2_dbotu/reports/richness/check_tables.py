@@ -4,7 +4,7 @@ import pandas as pd
 
 from q2_dbotu.reports import Column, Table
 from q2_dbotu.richness import RichnessChecks
-from q2_dbotu.richness.validation import coverage, interval_score
+from q2_dbotu.richness.checks.validation import coverage, interval_score
 
 
 def scores_table(validation: pd.DataFrame) -> Table:

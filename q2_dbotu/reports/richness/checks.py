@@ -11,10 +11,10 @@ from q2_dbotu.reports.richness.check_charts import comparison_chart, coverage_ch
 from q2_dbotu.reports.richness.check_tables import folds_table, models_table, scores_table
 from q2_dbotu.reports.richness.methods import describe_fit
 from q2_dbotu.richness import RichnessChecks
-from q2_dbotu.richness.calibration import FURTHER, QUANTITIES
-from q2_dbotu.richness.checks import N_REPLICATES
+from q2_dbotu.richness.checks.calibration import FURTHER, QUANTITIES
+from q2_dbotu.richness.checks.table import N_REPLICATES
+from q2_dbotu.richness.checks.validation import SCORED_LEVEL, SPLITS, bound_reached, coverage
 from q2_dbotu.richness.settings import MODELS
-from q2_dbotu.richness.validation import SCORED_LEVEL, SPLITS, bound_reached, coverage
 
 _FEWEST_FOR_VERDICT = 10
 

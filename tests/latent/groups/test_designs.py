@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from q2_dbotu.latent import compare_groups
-from q2_dbotu.latent.groups.strata import count_arrangements, propensity_strata
+from q2_dbotu.stats.strata import count_arrangements, propensity_strata
 
 
 def has_finding(results):

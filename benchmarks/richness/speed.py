@@ -1,0 +1,93 @@
+"""CPU time of the richness estimates beside iNEXT and breakaway, and time and memory through the command line."""
+
+import subprocess
+import tempfile
+from pathlib import Path
+
+import biom
+import numpy as np
+import scipy.sparse
+from biom.util import biom_open
+
+from benchmarks.common import QIIME, cpu_seconds, load_table, parser_with_data, print_table, run_measured
+from benchmarks.richness.peers import run_peer
+from q2_dbotu.richness import estimate_richness
+from q2_dbotu.richness.sample import SampleTable
+
+DEEP_READS = 100_000
+_DEEP_SAMPLES = 6
+_COPIES = 10
+
+
+def main() -> None:
+    parser = parser_with_data(__doc__)
+    parser.add_argument("--only", choices=["peers", "scale"], help="run one of the two parts")
+    arguments = parser.parse_args()
+    if arguments.only != "scale":
+        compare_with_peers(load_table(arguments.data / "global-patterns"))
+    if arguments.only != "peers":
+        measure_scale(arguments.data / "mackerel")
+
+
+def compare_with_peers(study: biom.Table) -> None:
+    """Time samples thinned to 100,000 reads: at their full million, iNEXT takes minutes on each."""
+    rng = np.random.default_rng(0)
+    deep = [counts.astype(int) for counts in study.iter_data() if counts.sum() >= DEEP_READS]
+    counts = np.transpose([rng.multivariate_hypergeometric(sample, DEEP_READS) for sample in deep])
+    table = biom.Table(counts, study.ids("observation"), [f"s{at}" for at in range(len(deep))])
+    ours = cpu_seconds(lambda: estimate_richness(table, depth=2 * DEEP_READS)) / len(deep)
+    by_richness = sorted(SampleTable(table).samples.values(), key=lambda sample: sample.observed)
+    cases = [(sample, 2 * DEEP_READS) for sample in by_richness[1 :: len(deep) // _DEEP_SAMPLES]]
+    seconds = {
+        "estimate_richness": ours,
+        "iNEXT(), default curve and bootstrap, on one sample": run_peer(
+            "inext-seconds", [cases[len(cases) // 2]]
+        ).mean(),
+        "iNEXT's estimateD(), one depth and bootstrap": run_peer("inext-one-depth-seconds", cases).mean(),
+        "breakaway()": run_peer("breakaway-seconds", cases).mean(),
+    }
+    rows = [
+        {"Program": name, "CPU ms a sample": f"{1000 * time:,.1f}", "Ratio": f"{time / ours:,.0f}×"}
+        for name, time in seconds.items()
+    ]
+    print_table(f"Samples of {DEEP_READS:,} reads", rows)
+
+
+def measure_scale(study: Path) -> None:
+    table = load_table(study)
+    rows = []
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for copies in (1, _COPIES):
+            artifact = _import_copies(table, copies, folder)
+            commands = {
+                "estimate-richness": ["--o-richness", folder / "richness", "--o-estimates", folder / "estimates"],
+                "visualize-richness": ["--o-visualization", folder / "report"],
+                "check-richness": ["--o-visualization", folder / "checks"],
+            }
+            for action, outputs in commands.items():
+                usage = run_measured([QIIME, "dbotu", action, "--i-table", artifact, *outputs])
+                rows.append(
+                    {
+                        "Action": action,
+                        "Samples": f"{copies * table.shape[1]:,}",
+                        "CPU s": f"{usage.cpu_seconds:.1f}",
+                        "Peak MB": f"{usage.peak_megabytes:.0f}",
+                    }
+                )
+    print_table("Through the command line, start-up included", sorted(rows, key=lambda row: row["Action"]))
+
+
+def _import_copies(table: biom.Table, copies: int, folder: Path) -> Path:
+    ids = [f"{sample}.{copy}" for copy in range(copies) for sample in table.ids()]
+    with biom_open(str(folder / "table.biom"), "w") as file:
+        biom.Table(scipy.sparse.hstack([table.matrix_data] * copies), table.ids("observation"), ids).to_hdf5(file, "")
+    paths = ["--input-path", folder / "table.biom", "--output-path", folder / "table.qza"]
+    subprocess.run(
+        [QIIME, "tools", "import", "--type", "FeatureTable[Frequency]", *paths], check=True, capture_output=True
+    )
+    return folder / "table.qza"
+
+
+if __name__ == "__main__":
+    main()

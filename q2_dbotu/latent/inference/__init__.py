@@ -1,0 +1,1 @@
+"""Tests of a fitted model's hypotheses and missing links."""

@@ -1,0 +1,1 @@
+"""From a model's text and the user's data to matrices."""

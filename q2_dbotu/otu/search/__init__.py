@@ -1,0 +1,1 @@
+"""The search for a sequence's nearest OTUs."""

@@ -1,0 +1,1 @@
+"""Checks of the models, on simulated samples and on held-out reads."""

@@ -1,0 +1,101 @@
+"""Simulate samples from a model's own prior, analyse them, and see where the truth falls."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from q2_dbotu.richness.draws import draw_indices, draw_seen_features, rank_of_truth
+from q2_dbotu.richness.models.detection import Detection
+from q2_dbotu.richness.models.dirichlet import DirichletPosterior
+from q2_dbotu.richness.models.mixture import Components, MixturePosterior
+from q2_dbotu.richness.models.model import Model
+from q2_dbotu.richness.models.posterior import Posterior
+from q2_dbotu.richness.models.rare_counts import RareCountsPosterior, expected_new_features
+from q2_dbotu.richness.models.rare_law import rare_law
+from q2_dbotu.richness.sample import Sample
+from q2_dbotu.richness.settings import DIRICHLET, MIXTURE, RARE_COUNTS
+
+QUANTITIES = ("total", "unseen-share", "new-features")
+FURTHER = 3  # l is for this many times a sample's reads
+_DIRICHLET_BOUND = 400
+_DIRICHLET_READS = 300
+_SEEN_FEATURES = (30, 300)
+_HIGHEST_SCALE = 100.0
+
+
+@dataclass(frozen=True)
+class _Trial:
+    posterior: Posterior
+    total: float
+    unseen_share: float
+    new_features: int
+
+
+def calibrate(model: Model, n_simulations: int) -> pd.DataFrame:
+    """Return the rank of the true n, q and l among the posterior draws, for each simulation."""
+    simulate = {DIRICHLET: _dirichlet_trial, MIXTURE: _mixture_trial, RARE_COUNTS: _rare_counts_trial}[model.name]
+    rng = np.random.default_rng(model.seed)
+    ranks = []
+    for _ in range(n_simulations):
+        trial = simulate(model, rng)
+        posterior = trial.posterior
+        ranks.append(
+            (
+                rank_of_truth(rng, posterior.total, trial.total),
+                rank_of_truth(rng, posterior.unseen_share, trial.unseen_share),
+                rank_of_truth(rng, posterior.new_features(FURTHER * posterior.sample.reads), trial.new_features),
+            )
+        )
+    return pd.DataFrame(ranks, columns=QUANTITIES)
+
+
+def _dirichlet_trial(model: Model, rng: np.random.Generator) -> _Trial:
+    total = int(rng.integers(1, _DIRICHLET_BOUND + 1))
+    # A gamma variate, through its logarithm, which doesn't underflow at a low concentration.
+    log_masses = (
+        np.log(rng.gamma(model.concentration + 1, size=total)) - rng.exponential(size=total) / model.concentration
+    )
+    masses = np.exp(log_masses - log_masses.max())
+    counts = rng.multinomial(_DIRICHLET_READS, masses / masses.sum())
+    sample = Sample.of(counts)
+    posterior = DirichletPosterior(sample, model.concentration, rng, unbias=model.unbias, bound=_DIRICHLET_BOUND)
+    return _sequence_further(posterior, total, masses[counts == 0], masses[counts > 0].sum(), rng)
+
+
+def _mixture_trial(_: Model, rng: np.random.Generator) -> _Trial:
+    parts = Components.from_prior(rng, _HIGHEST_SCALE)
+    expected_seen = rng.uniform(*_SEEN_FEATURES)
+    counts, rates = parts.draw_seen(rng, rng.poisson(expected_seen), 0)
+    unseen = rng.poisson(expected_seen * parts.share * parts.unseen_per_seen)[:, 0]
+    unseen_rates = rng.gamma(np.repeat(parts.shape, unseen), np.repeat(parts.unseen_scale, unseen))
+    total = np.inf if parts.is_at_prior_edge[0] else counts.size + unseen.sum()
+    posterior = MixturePosterior(Sample.of(counts), rng, highest_scale=_HIGHEST_SCALE)
+    return _sequence_further(posterior, total, unseen_rates, rates.sum(), rng)
+
+
+def _rare_counts_trial(_: Model, rng: np.random.Generator) -> _Trial:
+    law = rare_law(1)
+    point = draw_indices(rng, law.log_prior, 1)[0]
+    sigma, x, one_offs = law.sigma[point], law.x[point], law.one_offs[point]
+    seen_per_singleton = -expected_new_features(1.0, sigma, x, -1.0)  # what going back to no reads would lose
+    singletons = rng.uniform(*_SEEN_FEATURES) / (seen_per_singleton + one_offs)
+    counts, rates = draw_seen_features(rng, rng.poisson(singletons * seen_per_singleton), -sigma, x / (1 - x))
+    sample = Sample.of(np.append(counts, np.ones(rng.poisson(singletons * one_offs))))
+
+    # The unseen features may be infinitely many, so only their sums are drawn.
+    total = sample.observed + rng.poisson(singletons / (-sigma * x)) if sigma < 0 else np.inf
+    unseen_mass = rng.gamma(singletons / ((1 - sigma) * x), (1 - sigma) * x) + singletons * one_offs
+    mass = rates.sum() + unseen_mass
+    further = FURTHER * sample.reads
+    expected = expected_new_features(singletons, sigma, x, further / mass) + singletons * one_offs * further / mass
+    new = rng.binomial(further, min(expected / further, 1))
+    return _Trial(RareCountsPosterior(sample, Detection(), rng), total, unseen_mass / mass, new)
+
+
+def _sequence_further(
+    posterior: Posterior, total: float, unseen_masses: np.ndarray, seen_mass: float, rng: np.random.Generator
+) -> _Trial:
+    shares = np.append(unseen_masses, seen_mass) / (unseen_masses.sum() + seen_mass)
+    further = rng.multinomial(FURTHER * posterior.sample.reads, shares)
+    return _Trial(posterior, total, shares[:-1].sum(), np.count_nonzero(further[:-1]))

@@ -1,0 +1,97 @@
+"""Every test of the models on one table, with the models side by side."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from q2_dbotu.options import checked_whole
+from q2_dbotu.richness.checks.calibration import calibrate
+from q2_dbotu.richness.checks.validation import SCORED_LEVEL, SPLITS, validate
+from q2_dbotu.richness.fit import ID_HEADER, RichnessFit, with_limits
+from q2_dbotu.richness.models.model import MIN_READS, Model
+from q2_dbotu.richness.sample import Sample, spread_by_depth
+from q2_dbotu.richness.sample_fit import SampleFit
+from q2_dbotu.richness.settings import AUTO, DIRICHLET, MODELS
+from q2_dbotu.richness.tuning import MAX_SAMPLES, Tuner
+
+DEFAULT_SIMULATIONS = 300
+SIMULATION_RANGE = (10, 10_000)
+N_REPLICATES = 40
+_RANKS_SHOWN = 60
+
+
+@dataclass(frozen=True)
+class RichnessChecks:
+    """Ranks are randomised probability integral transforms, which are uniform if a model's intervals hold.
+
+    Attributes
+    ----------
+    sample_ids
+        The samples checked: at most 60, spread over the table's depths.
+    calibration
+        By `model`: the ranks of the true total, unseen share and new features in each simulation.
+    validation
+        By `model`, `split` and sample: the columns of `validate`. Empty for a denoised table, which can't be thinned.
+    cross_validation
+        The result of `Tuner.cross_validate`.
+    rank_curves
+        By `model`, sample and `rank`: the share of reads in the commonest features, `observed` and `simulated`.
+    estimates
+        By `model` and sample: the columns of `estimate_richness`.
+    """
+
+    fit: RichnessFit
+    sample_ids: list[str]
+    calibration: pd.DataFrame
+    validation: pd.DataFrame
+    cross_validation: pd.DataFrame
+    rank_curves: pd.DataFrame
+    estimates: pd.DataFrame
+
+
+def check_richness(fit: RichnessFit, n_simulations: int = DEFAULT_SIMULATIONS) -> RichnessChecks:
+    """Calibrate, validate and cross-validate the models. The fit's own model has its settings; the others, defaults."""
+    n_simulations = checked_whole("n_simulations", n_simulations, *SIMULATION_RANGE)
+    models = {name: Model(name, fit.model.detection, seed=fit.model.seed) for name in MODELS}
+    models[fit.model.name] = fit.model
+    usable = {name: sample for name, sample in fit.table.samples.items() if sample.reads >= MIN_READS}
+    samples = spread_by_depth(usable, MAX_SAMPLES)
+    thinnable = {} if fit.model.detection.is_denoised else samples
+
+    calibration = {name: calibrate(model, n_simulations) for name, model in models.items()}
+    validation = {
+        (name, split.name): validate(thinnable, model, split) for split in SPLITS for name, model in models.items()
+    }
+    curves, estimates = {}, {}
+    for name, model in models.items():
+        for sample_id, sample in samples.items():
+            sample_fit = SampleFit(sample, model, fit.settings.credible_level)
+            curves[name, sample_id] = _rank_curve(sample_fit)
+            estimates[name, sample_id] = fit.row(sample_fit)
+    return RichnessChecks(
+        fit,
+        list(samples),
+        pd.concat(calibration, names=["model", "simulation"]),
+        pd.concat(validation, names=["model", "split", ID_HEADER]),
+        Tuner(samples, models[DIRICHLET], AUTO, AUTO).cross_validate().rename_axis(ID_HEADER),
+        pd.concat(curves, names=["model", ID_HEADER, "rank"]),
+        pd.DataFrame.from_dict(estimates, orient="index").rename_axis(["model", ID_HEADER]),
+    )
+
+
+def _rank_curve(fit: SampleFit) -> pd.DataFrame:
+    ranks = np.unique(np.geomspace(1, max(fit.sample.observed, 1), _RANKS_SHOWN).round().astype(int))
+    simulated = np.full((3, ranks.size), np.nan)
+    if fit.posterior:
+        rng = fit.sample.generator(fit.model.seed, "replicates")
+        replicates = [_cumulative_share(fit.posterior.replicate(rng), ranks) for _ in range(N_REPLICATES)]
+        simulated = np.quantile(replicates, [0.5, (1 - SCORED_LEVEL) / 2, (1 + SCORED_LEVEL) / 2], axis=0)
+    return pd.DataFrame(
+        {"observed": _cumulative_share(fit.sample, ranks), **with_limits("simulated", simulated)}, ranks
+    )
+
+
+def _cumulative_share(sample: Sample, ranks: np.ndarray) -> np.ndarray:
+    cumulative = np.append(0, np.cumsum(sample.feature_counts()[::-1]))
+    return cumulative[np.minimum(ranks, sample.observed)] / max(sample.reads, 1)

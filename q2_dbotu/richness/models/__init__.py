@@ -1,0 +1,1 @@
+"""Models of the features that a sample missed."""

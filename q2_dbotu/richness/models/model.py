@@ -1,0 +1,38 @@
+"""A model with every setting resolved, ready to be fitted to samples."""
+
+from dataclasses import dataclass, field
+
+from q2_dbotu.richness.models.detection import Detection
+from q2_dbotu.richness.models.dirichlet import DirichletPosterior, bounds_total
+from q2_dbotu.richness.models.mixture import MixturePosterior
+from q2_dbotu.richness.models.posterior import Posterior
+from q2_dbotu.richness.models.rare_counts import RareCountsPosterior
+from q2_dbotu.richness.sample import Sample
+from q2_dbotu.richness.settings import DIRICHLET, DOWNEY_CONCENTRATION, MIXTURE, RARE_COUNTS
+
+MIN_READS = 2  # one read says nothing of how often features repeat
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str = RARE_COUNTS
+    detection: Detection = field(default_factory=Detection)
+    concentration: float = DOWNEY_CONCENTRATION
+    cleaning: float = 0.0
+    unbias: bool = False
+    seed: int = 0
+
+    def clean(self, sample: Sample) -> Sample:
+        return sample.cleaned(self.cleaning, self.seed)
+
+    def posterior(self, sample: Sample) -> Posterior | None:
+        """Fit a sample that is already cleaned. Return None if the model has no posterior for it."""
+        if sample.reads < MIN_READS:
+            return None
+        rng = sample.generator(self.seed, self.name)
+        if self.name == MIXTURE:
+            return MixturePosterior(sample, rng)
+        if self.name == DIRICHLET:
+            has_posterior = bounds_total(sample)
+            return DirichletPosterior(sample, self.concentration, rng, unbias=self.unbias) if has_posterior else None
+        return RareCountsPosterior(sample, self.detection, rng)

@@ -40,6 +40,18 @@ def is_constant(matrix: np.ndarray) -> np.ndarray:
     return np.ptp(matrix, axis=0) <= 1e-12 * np.abs(matrix).max(axis=0)
 
 
+def independent_columns(matrix: np.ndarray) -> list[int]:
+    """Return the columns that don't follow from earlier ones and a constant."""
+    basis, kept = np.empty((len(matrix), 0)), []
+    for index in np.flatnonzero(~is_constant(matrix)):
+        centred = matrix[:, index] - matrix[:, index].mean()
+        rest = centred - basis @ (basis.T @ centred)
+        if np.linalg.norm(rest) > _DEPENDENT * np.linalg.norm(centred):
+            basis = np.column_stack([basis, rest / np.linalg.norm(rest)])
+            kept.append(int(index))
+    return kept
+
+
 def dependent_columns(matrix: np.ndarray) -> list[int]:
     """Return the first set of columns of which one follows from the others and a constant; none may be constant."""
     if matrix.shape[1] < 2:

@@ -7,11 +7,18 @@ import numpy as np
 import pandas as pd
 
 from q2_dbotu.messages import name_some, suggest
+from q2_dbotu.stats.facts import MissingWords
 
 LEFT_OUT_COLUMNS = ["kind", "id", "reason"]
 
 _NUMBER_LIKE = re.compile(r"[<>~+\-−]?\s*\d[\d.,\s]*%?|[+-]?\d*\.?\d+([eE][+-]?\d+)?")
-_MISSING_LIKE = re.compile(r"na|n/a|#n/a|nan|null|unknown|missing.*|not (applicable|collected|provided)|[-?.]")
+# The vocabularies of the INSDC and of Qiita mean missing in any column.
+_MISSING_TERM = re.compile(r"missing\s*(:.*)?|not[ _](applicable|collected|provided)|restricted[ _]access|unspecified")
+# These mean missing among numbers. Among labels they may name a group, as NA names North America.
+_PLACEHOLDER = re.compile(
+    r"n\.?a\.?|#?n/a|<na>|n\.?d\.?|nan|null|unknown|no[ _]data|not[ _]available|missing.*|-+|[?.]"
+)
+_MOST_NUMBERED_LABELS = 4
 
 
 def require_columns(data: pd.DataFrame, names: Iterable[str], others: Iterable[str] = ()) -> None:
@@ -24,12 +31,26 @@ def require_columns(data: pd.DataFrame, names: Iterable[str], others: Iterable[s
             raise ValueError(f"The metadata has {columns.count(name)} columns named {name!r}. Rename all but one.")
 
 
+def without_missing_words(data: pd.DataFrame) -> tuple[pd.DataFrame, list[MissingWords]]:
+    """Return the columns with NaN for blank cells and for words that mean missing, and a count of those words."""
+    cleaned, facts = data.copy(), []
+    for name in data.columns:
+        column = data[name]
+        if pd.api.types.is_numeric_dtype(column.dtype):
+            continue
+        stated = column.dropna()
+        among_numbers = _is_mostly_numbers(stated)
+        cells = list(stated.unique())
+        words = [cell for cell in cells if (looks_missing if among_numbers else _is_missing_term)(str(cell))]
+        cleaned[name] = column.mask(column.isin([*words, *(cell for cell in cells if not str(cell).strip())]))
+        if words:
+            facts.append(MissingWords(name, tuple(sorted(map(str, words))), int(column.isin(words).sum())))
+    return cleaned, facts
+
+
 def complete_rows(data: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return the rows with no missing or blank cell, and the others as rows of `LatentModelResults.left_out`."""
-    missing = data.isna().to_numpy(copy=True)
-    for position, dtype in enumerate(data.dtypes):
-        if not pd.api.types.is_numeric_dtype(dtype):
-            missing[:, position] |= np.array([not str(cell).strip() for cell in data.iloc[:, position]], dtype=bool)
+    """Return the rows with no missing cell, and the others as rows of `LatentModelResults.left_out`."""
+    missing = data.isna().to_numpy()
     dropped = missing.any(axis=1)
     if len(data) and dropped.all():
         worst = missing.sum(axis=0).argmax()
@@ -104,21 +125,24 @@ def is_numeric(column: pd.Series) -> bool:
         return not pd.api.types.is_bool_dtype(column.dtype)
     if isinstance(column.dtype, pd.CategoricalDtype) and np.isfinite(_parsed(column)).all():
         return False
-    cells = [str(cell).strip() for cell in column]
-    stated = [cell for cell in cells if not looks_missing(cell)]
-    return 2 * sum(bool(_NUMBER_LIKE.fullmatch(cell)) for cell in stated) > len(stated)
+    return _is_mostly_numbers(column)
 
 
 def looks_missing(label: str) -> bool:
     """Tell whether a label is a usual stand-in for a missing value, such as ``NA``."""
-    return bool(_MISSING_LIKE.fullmatch(label.strip().casefold()))
+    return _is_missing_term(label) or bool(_PLACEHOLDER.fullmatch(label.strip().casefold()))
 
 
-def placeholder_notes(name: str, levels: Iterable[str]) -> list[str]:
-    """Return a caution if one of a column's levels may stand for a missing value."""
-    placeholders = list(filter(looks_missing, levels))
-    note = f"In {name!r}, {name_some(placeholders)} was analysed as a group. If it means missing, empty those cells."
-    return [note] if placeholders else []
+def _is_missing_term(label: str) -> bool:
+    return bool(_MISSING_TERM.fullmatch(label.strip().casefold()))
+
+
+def _is_mostly_numbers(column: pd.Series) -> bool:
+    """Count distinct values too, so that one word in half of the cells can't turn ages into groups."""
+    cells = column.astype(str).str.strip().value_counts()
+    stated = cells[[bool(cell) and not looks_missing(cell) for cell in cells.index]]
+    numeric = stated[[bool(_NUMBER_LIKE.fullmatch(cell)) for cell in stated.index]]
+    return bool(2 * numeric.sum() > stated.sum() or len(numeric) > max(_MOST_NUMBERED_LABELS, len(stated) / 2))
 
 
 def _parsed(column: pd.Series) -> np.ndarray:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, special
 
-_CELLS_PER_CHUNK = 2**20
+from q2_dbotu.stats.resampling import permutations
 
 
 @dataclass(frozen=True)
@@ -133,23 +133,6 @@ def wilks_test(fit: LeastSquares) -> WilksTest:
 def permuted_wilks_statistics(fit: LeastSquares, n_resamples: int, rng: np.random.Generator) -> np.ndarray:
     """Return the statistic of `wilks_test` for each Freedman-Lane permutation."""
     return _rao_f(fit, _wilks_lambdas(fit, permutations(fit.blocks, n_resamples, fit.basis.size, rng)))[0]
-
-
-def permutations(
-    blocks: np.ndarray, n_resamples: int, cells_each: int, rng: np.random.Generator
-) -> Iterator[np.ndarray]:
-    """Yield permutations within integer `blocks`, one a row, in chunks that bound memory at `cells_each` for each."""
-    by_block = np.argsort(blocks, kind="stable")
-    for size in chunk_sizes(n_resamples, cells_each):
-        orders = np.empty((size, len(blocks)), dtype=np.intp)
-        orders[:, by_block] = np.argsort(blocks + rng.random(orders.shape), axis=1)
-        yield orders
-
-
-def chunk_sizes(total: int, cells_each: int) -> list[int]:
-    """Split `total` items into chunks whose arrays, at `cells_each` numbers an item, take a few megabytes."""
-    size = max(1, _CELLS_PER_CHUNK // cells_each)
-    return [min(size, total - start) for start in range(0, total, size)]
 
 
 def _wilks_lambdas(fit: LeastSquares, chunks: Iterator[np.ndarray]) -> np.ndarray:

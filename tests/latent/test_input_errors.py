@@ -50,10 +50,10 @@ def test_faults_of_the_model(study, model, message):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda d: d.assign(age=d.age.astype(object).mask(d.index == "s05", "NA")), "has 'NA' for 's05'"),
+        (lambda d: d.assign(age=d.age.astype(object).mask(d.index == "s05", "old")), "has 'old' for 's05'"),
         (lambda d: d.assign(age=d.age.astype(str).str.replace(".", ",", regex=False)), "with a decimal point"),
         (lambda d: d.assign(y2=d.y2.mask(d.index == "s01", -np.inf)), "has '-inf' for 's01'"),
-        (lambda d: d.assign(age=pd.Categorical(["1", "2", "3", "unknown"] * 10)), "has 'unknown' for 's03'"),
+        (lambda d: d.assign(age=pd.Categorical(["1", "2", "3", "many"] * 10)), "has 'many' for 's03'"),
         (lambda d: d.assign(y2=3.0), "The outcome 'y2' is constant"),
         (lambda d: d.assign(age=3.0), "The covariate 'age' is constant"),
         (lambda d: d.assign(age=5 * (d.group == "case")), "'group[control]', 'age' are collinear"),

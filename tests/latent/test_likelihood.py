@@ -9,7 +9,7 @@ from q2_dbotu.latent import fit_latent_model
 from q2_dbotu.latent.fit.likelihood import Moments, derivatives, discrepancy
 from q2_dbotu.latent.model.specification import Variables, find_roles, specify
 from q2_dbotu.latent.model.syntax import parse_model
-from q2_dbotu.stats.design import Term
+from q2_dbotu.stats.coding import Term
 
 MODELS = [
     "a =~ y1 + y2 + y3; b =~ y4 + l*y5 + l*y6; b ~ a + x; a ~ z; y2 ~~ y5; y3 ~ x",

@@ -2,13 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from q2_dbotu.stats.least_squares import (
-    fit_least_squares,
-    permutation_maxima,
-    permutations,
-    permuted_wilks_statistics,
-    wilks_test,
-)
+from q2_dbotu.stats.least_squares import fit_least_squares, permutation_maxima, permuted_wilks_statistics, wilks_test
+from q2_dbotu.stats.resampling import permutations
 
 
 def plain_t(design, outcomes, contrast):

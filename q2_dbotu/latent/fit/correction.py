@@ -20,7 +20,7 @@ from q2_dbotu.latent.fit.likelihood import (
     weigh,
 )
 from q2_dbotu.latent.model.structure import Cell, Point, Slopes, Structure, flip
-from q2_dbotu.stats.least_squares import chunk_sizes
+from q2_dbotu.stats.resampling import chunk_sizes
 
 _MOST_ROUNDS = 500
 _COMPARABLE_UNITS = 100

@@ -9,7 +9,7 @@ from q2_dbotu.latent.fit.likelihood import Moments, information_by_cell, invert,
 from q2_dbotu.latent.fit.optimizer import Minima, minimize
 from q2_dbotu.latent.fit.starts import starting_values
 from q2_dbotu.latent.model.structure import Cell, Point, Structure, flip
-from q2_dbotu.stats.least_squares import chunk_sizes
+from q2_dbotu.stats.resampling import chunk_sizes
 
 _TOLERANCE = 1e-11
 _REFIT_TOLERANCE = 1e-6  # the last Newton step squares it

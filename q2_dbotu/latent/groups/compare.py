@@ -28,8 +28,8 @@ from q2_dbotu.latent.results import (
     LatentModelResults,
 )
 from q2_dbotu.options import checked_seed, checked_whole, require_choice, require_number
-
-COMPARISONS = ("reference", "all-pairs")
+from q2_dbotu.stats.question import COMPARISONS
+from q2_dbotu.stats.subjects import require_unit
 
 
 def compare_groups(
@@ -41,6 +41,7 @@ def compare_groups(
     comparisons: str = "reference",
     covariates: Sequence[str] = (),
     subject: str | None = None,
+    independent: bool = False,
     features: Sequence[str] | None = None,
     min_prevalence: float | None = None,
     sampling_depth: int | None = None,
@@ -62,6 +63,8 @@ def compare_groups(
         Columns to adjust for. They are not tested.
     subject
         The column that says whose sample it is, if subjects gave several.
+    independent
+        Your word that no subject gave several samples, although a column with a usual name for subjects repeats.
     features, min_prevalence
         The IDs to test. By default, all that are found in `min_prevalence` of the samples at the sampling depth.
         That is 10%, or half the smallest group's share of the samples if this is less, and at least 1%.
@@ -97,6 +100,7 @@ def compare_groups(
 
     record = Record()
     study = select_samples(table, metadata, group, reference, covariates, subject, sampling_depth, record)
+    require_unit(metadata, list(study.sample_ids), [group, *covariates], subject, independent)
     planned = plan_comparisons(study, group, comparisons == "all-pairs", record)
     columns = select_features(study, named, min_prevalence, record)
     check_size(len(columns), planned)

@@ -14,7 +14,7 @@ from q2_dbotu.latent.groups.outcomes import Outcomes
 from q2_dbotu.latent.groups.samples import Study
 from q2_dbotu.latent.model.syntax import parameter_name, quote
 from q2_dbotu.latent.results import PATH_COLUMNS, VARIABLE_COLUMNS
-from q2_dbotu.stats.design import Term
+from q2_dbotu.stats.coding import Term
 from q2_dbotu.stats.least_squares import LeastSquares, fit_least_squares
 
 _MOST_FOR_WALD = 300

@@ -9,10 +9,12 @@ import pandas as pd
 from scipy import sparse
 
 from q2_dbotu.counts import checked_counts, feature_ids, require_metadata_for, sample_ids
+from q2_dbotu.facts import Caution, Choice, worded
 from q2_dbotu.latent.groups.record import Record
 from q2_dbotu.messages import name_some
-from q2_dbotu.stats.columns import complete_rows, labels_and_levels, looks_missing, placeholder_notes, require_columns
-from q2_dbotu.stats.design import Design, code_covariates
+from q2_dbotu.stats.coding import Coded, code_columns, level_cautions
+from q2_dbotu.stats.columns import complete_rows, labels_and_levels, require_columns, without_missing_words
+from q2_dbotu.stats.subjects import subject_labels
 
 MAX_GROUPS = 30
 SMALLEST_GROUP = 2
@@ -36,7 +38,7 @@ class Study:
     groups: np.ndarray
     levels: list[str]
     subjects: np.ndarray
-    covariates: Design
+    covariates: Coded
     sampling_depth: int
 
     @property
@@ -72,16 +74,16 @@ def select_samples(
     labels, levels = labels_and_levels(frame[group], reference)
     _require_few_groups(group, levels, len(frame))
     groups = pd.Series(labels, frame.index)
-    subjects = frame.index.to_series() if subject is None else _subjects(frame[subject])
+    subjects = frame.index.to_series() if subject is None else subject_labels(frame[subject])
     reads = pd.Series(np.ravel(counts.sum(axis=1)), ids)[frame.index]
 
     deep, depth = _deep_enough(reads, groups, sampling_depth, record)
     levels = _levels_with_subjects(groups[deep], subjects[deep], levels, reference is not None, depth, record)
     kept = frame.index[deep & groups.isin(levels)]
     _note_uneven_depths(reads[kept], groups[kept], record)
-    design = code_covariates(frame.loc[kept, list(covariates)], {})
-    record.choices += design.choices
-    record.notes += [*placeholder_notes(group, levels), *design.notes]
+    design = code_columns(frame.loc[kept, list(covariates)], {})
+    record.choices += worded(design.facts, Choice)
+    record.notes += worded([*level_cautions(group, groups[kept].to_numpy()), *design.facts], Caution)
 
     features = np.array(feature_ids(table), dtype=object)
     by_id = np.argsort(features)
@@ -115,7 +117,9 @@ def _complete_metadata(table: biom.Table, metadata: pd.DataFrame, columns: list[
     require_metadata_for(table, frame.index)
     if absent := len(frame) - table.shape[1]:
         record.choices.append(f"The table lacks {absent:,} of the metadata's samples, which played no part.")
-    frame, incomplete = complete_rows(frame.loc[sorted(sample_ids(table))])
+    frame, words = without_missing_words(frame.loc[sorted(sample_ids(table))])
+    record.choices += worded(words, Choice)
+    frame, incomplete = complete_rows(frame)
     record.left_out += incomplete.itertuples(index=False, name=None)
     if len(incomplete):
         record.choices.append(f"Samples with a missing value in the metadata were left out: {len(incomplete):,}.")
@@ -129,24 +133,6 @@ def _require_few_groups(group: str, levels: list[str], n_samples: int) -> None:
             f"{name_some(levels)}, and the limit is {MAX_GROUPS} groups. Choose a column that names groups, or sort "
             "these values into a few classes."
         )
-
-
-def _subjects(column: pd.Series) -> pd.Series:
-    repeated = column[column.duplicated()].unique()
-    if decimals := [cell for cell in repeated if isinstance(cell, float) and not cell.is_integer()]:
-        raise ValueError(
-            f"The subjects in column {column.name!r} were read as numbers, such as {name_some(decimals)}, so that 1.1 "
-            "and 1.10 would be one subject. Declare the column categorical in the metadata's #q2:types row, or start "
-            "each code with a letter."
-        )
-    if placeholders := [cell for cell in repeated if looks_missing(str(cell))]:
-        raise ValueError(
-            f"In column {column.name!r}, {name_some(placeholders)} is ambiguous: its samples would count as one "
-            "subject. If it means missing, empty those cells; if not, give that subject another name."
-        )
-    if column.nunique() == 1:
-        return column.astype(str)
-    return pd.Series(labels_and_levels(column)[0], column.index)
 
 
 def _deep_enough(

@@ -11,8 +11,9 @@ from q2_dbotu.latent.fit.fitted import Fitted
 from q2_dbotu.latent.inference.shared_design import SharedDesign
 from q2_dbotu.latent.inference.wald import Contrasts, GlobalTest
 from q2_dbotu.latent.model.structure import Point
-from q2_dbotu.stats.least_squares import chunk_sizes, permutation_maxima, permutations
+from q2_dbotu.stats.least_squares import permutation_maxima
 from q2_dbotu.stats.max_test import MaxTest, resampled_max_test
+from q2_dbotu.stats.resampling import chunk_sizes, permutations
 
 PERMUTATION = "Freedman-Lane permutation"
 BOOTSTRAP = "parametric bootstrap"

@@ -16,8 +16,8 @@ from q2_dbotu.latent.fit.likelihood import (
 )
 from q2_dbotu.latent.inference.resampling import BOOTSTRAP, Resampled, normal_draws
 from q2_dbotu.latent.model.structure import Cell, Point, Slopes, Structure, flip
-from q2_dbotu.stats.least_squares import chunk_sizes
 from q2_dbotu.stats.max_test import MaxTest, max_test, resampled_max_test
+from q2_dbotu.stats.resampling import chunk_sizes
 
 BOLLEN_STINE = "Bollen-Stine bootstrap"
 

@@ -9,7 +9,7 @@ from itertools import combinations, groupby
 from q2_dbotu.latent.model.structure import Cell, Structure
 from q2_dbotu.latent.model.syntax import INTERCEPT, ParsedModel, Relation, parameter_name, quote
 from q2_dbotu.messages import name_some, suggest
-from q2_dbotu.stats.design import Term
+from q2_dbotu.stats.coding import Term
 
 MAX_OUTCOMES = 100
 MAX_LATENTS = 20

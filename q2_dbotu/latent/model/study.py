@@ -6,16 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from q2_dbotu.facts import Caution, Choice, worded
 from q2_dbotu.latent.model.specification import Roles, Variables
 from q2_dbotu.messages import name_some, suggest
+from q2_dbotu.stats.coding import code_columns
 from q2_dbotu.stats.collinearity import (
     dependent_columns,
     is_constant,
     require_independent_covariates,
     require_subjects,
 )
-from q2_dbotu.stats.columns import complete_rows, numbers, require_columns
-from q2_dbotu.stats.design import code_covariates
+from q2_dbotu.stats.columns import complete_rows, numbers, require_columns, without_missing_words
 
 MAX_SUBJECTS = 100_000
 
@@ -44,12 +45,13 @@ def prepare_study(
     covariates = [*roles.covariates, *candidates]
     require_columns(data, [*roles.outcomes, *covariates], roles.latents)
     _require_sample_ids(data)
-    kept, left_out = complete_rows(data[[*roles.outcomes, *covariates]])
+    stated, words = without_missing_words(data[[*roles.outcomes, *covariates]])
+    kept, left_out = complete_rows(stated)
     require_subjects(len(kept), 1 + len(roles.covariates))
 
     remedy = "The model makes it an outcome: a column of labels can only stand on the right of ~."
     measured = {name: numbers(kept[name], remedy) for name in roles.outcomes}
-    coded = code_covariates(kept[covariates], _references(reference_levels, covariates))
+    coded = code_columns(kept[covariates], _references(reference_levels, covariates))
     names = [*roles.outcomes, *roles.latents, *(term.name for term in coded.terms)]
     if repeated := {name for name in names if names.count(name) > 1}:
         raise ValueError(f"{name_some(repeated)} names both a column and a level of a covariate. Rename the column.")
@@ -81,8 +83,8 @@ def prepare_study(
         np.column_stack([np.ones(len(kept)), coded.matrix])[by_id],
         pd.DataFrame({**measured, **coded.columns}, index=pd.Index(ids, name="id")),
         left_out,
-        coded.choices,
-        (*coded.notes, *notes),
+        worded([*words, *coded.facts], Choice),
+        (*worded(coded.facts, Caution), *notes),
     )
 
 

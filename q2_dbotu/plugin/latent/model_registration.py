@@ -1,0 +1,75 @@
+"""Registration of the actions that fit and show a model, with their help."""
+
+from qiime2.plugin import Bool, List, Metadata, Plugin, Str
+
+from q2_dbotu.plugin.citations import cited
+from q2_dbotu.plugin.latent import actions, examples
+from q2_dbotu.plugin.latent.artifacts import LatentModelResults
+from q2_dbotu.plugin.parameters import RESAMPLING, SEED_HELP
+
+
+def register_models(plugin: Plugin) -> None:
+    plugin.methods.register_function(
+        function=actions.fit_latent_model,
+        name="Test effects on correlated measurements",
+        description=(
+            "Fits a regression or latent variable model to metadata columns, such as richness, ordination axes or "
+            "blood markers, and tests its effects together, with corrections for a small study and for multiple "
+            "testing. Each sample must be from a different subject. See the results with visualize-latent-model."
+        ),
+        inputs={},
+        parameters={
+            "metadata": Metadata,
+            "model": Str,
+            "hypotheses": List[Str],
+            "reference_levels": List[Str],
+            "correction": Bool,
+            "score_tests": Bool,
+            "links": List[Str],
+            **RESAMPLING,
+        },
+        parameter_descriptions={
+            "metadata": (
+                "The model's columns: metadata files, artifacts such as richness estimates, or several of them. "
+                "QIIME 2 passes on only the samples that are in every file. A sample with an empty cell in a column "
+                "used is left out, and listed."
+            ),
+            "model": (
+                "The model in lavaan's syntax, with semicolons between statements. 'richness ~ group + age' is a "
+                "regression; say in hypotheses which of its effects to test. In 'f =~ a + b + c; a + b + c ~ group', "
+                "the columns a, b and c share a latent variable f and each depends on the group. 'a ~~ b' adds a "
+                "covariance. Put a name with spaces in backticks."
+            ),
+            "hypotheses": (
+                "The effects to test: 'group' for all of that column's effects, or single ones such as 'a~group', "
+                "'a~group[Patient]' or 'a~group - b~group'. By default every regression coefficient, those of "
+                "covariates such as age too: to test only the group, name it here."
+            ),
+            "reference_levels": (
+                "The level that a categorical column's others are compared with, such as 'group=Control'. By default, "
+                "the first in the alphabet."
+            ),
+            "correction": "Correct standard errors and p-values for a small study. Without it, they are too small.",
+            "score_tests": "Also test whether the model lacks a link, such as a covariance between two outcomes.",
+            "links": "The missing links to test, such as 'a~~b' or 'a~age'. By default, all that the model could take.",
+            "n_resamples": "The number of permutations or bootstrap samples. With 0, all p-values are analytic.",
+            "random_seed": SEED_HELP,
+        },
+        outputs=[("results", LatentModelResults)],
+        output_descriptions={"results": "Estimates, p-values, and all that was chosen or left out."},
+        citations=cited("ozenne2020", "ozenne2022", "hothorn2008", "wei1998", "freedman1983", "bollen1992"),
+        examples={"fit_three_markers": examples.fit_three_markers},
+    )
+    plugin.visualizers.register_function(
+        function=actions.visualize_latent_model,
+        name="Show a group comparison or latent variable model",
+        description=(
+            "Says in plain sentences whether the groups differ, and in what. Shows the effects with their intervals, "
+            "the data by group, the p-values, the model, all that was chosen or left out, and a methods paragraph."
+        ),
+        inputs={"results": LatentModelResults},
+        input_descriptions={"results": "The output of compare-groups or fit-latent-model."},
+        parameters={},
+        citations=cited("ozenne2020", "ozenne2022", "hothorn2008"),
+        examples={"visualize_comparison": examples.visualize_comparison},
+    )

@@ -1,0 +1,114 @@
+"""The unit of replication: whose sample is it?"""
+
+import re
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from q2_dbotu.messages import name_some
+from q2_dbotu.stats.columns import labels_and_levels, looks_missing
+
+_SUBJECTS = "subject|subj|patient|participant|individual|volunteer|donor|person|mouse|rat|animal"
+# On their own these usually name a kind, as in host = human, so they count only with a word for an ID.
+_KINDS = "host|child|infant|baby|mother|pig|piglet|cow|calf|sheep|horse|dog|cat|bird|chicken|fish|plant|p|pt"
+_ID_WORDS = "ids?|identifier|code|no|nr|num|number"
+_SUBJECT_NAME = re.compile(
+    rf"(host|study|unique|anonymi[sz]ed)?(({_SUBJECTS})(s|name|{_ID_WORDS})?|({_KINDS})({_ID_WORDS})"
+    rf"|id({_SUBJECTS}))"
+)
+_MOST_CORRELATION = 0.99
+
+
+def names_subjects(column_name: object) -> bool:
+    """Tell whether a column has a usual name for subjects, in any spelling."""
+    return bool(_SUBJECT_NAME.fullmatch(re.sub(r"[\W_]", "", str(column_name).casefold())))
+
+
+def require_unit(
+    metadata: pd.DataFrame, analysed: Sequence[str], used: Collection[str], subject: str | None, independent: bool
+) -> None:
+    """Raise ValueError if the `analysed` samples seem to repeat subjects, and the call takes no notice of them."""
+    if subject is not None and independent:
+        raise ValueError(
+            f"`subject` ({subject!r}) and `independent` contradict each other. Give `subject` if some samples are "
+            "from one subject, and `independent` if none are."
+        )
+    if subject is not None or independent:
+        return
+    rows = metadata[metadata.index.map(str).isin(analysed)]
+    repeating = {
+        name: codes
+        for name, column in rows.items()
+        if names_subjects(name) and (codes := _stated(column)).duplicated().any()
+    }
+    accounted = [codes for name, codes in repeating.items() if name in used]
+    for name, codes in repeating.items():
+        # A study may name its subjects twice, by a code and by a number.
+        if not any(codes.groupby(other).nunique().max() == 1 for other in accounted):
+            raise ValueError(
+                f"Column {name!r} says that the {len(codes):,} samples come from {codes.nunique():,} subjects: "
+                f"{name_some(codes[codes.duplicated()].unique())} gave several. Taking them as independent would give "
+                f"false findings. Give {name!r} as `subject`, for conclusions about the population; or as a "
+                "covariate, for conclusions about these subjects alone; or set `independent` if the samples really are."
+            )
+
+
+def subject_labels(column: pd.Series) -> pd.Series:
+    """Return each sample's subject as text, or raise ValueError if two subjects could be taken for one."""
+    repeated = column[column.duplicated()].unique()
+    if decimals := [cell for cell in repeated if isinstance(cell, float) and not cell.is_integer()]:
+        raise ValueError(
+            f"The subjects in column {column.name!r} were read as numbers, such as {name_some(decimals)}, so that 1.1 "
+            "and 1.10 would be one subject. Declare the column categorical in the metadata's #q2:types row, or start "
+            "each code with a letter."
+        )
+    if placeholders := [cell for cell in repeated if looks_missing(str(cell))]:
+        raise ValueError(
+            f"In column {column.name!r}, {name_some(placeholders)} is ambiguous: its samples would count as one "
+            "subject. If it means missing, empty those cells; if not, give that subject another name."
+        )
+    if column.nunique() == 1:
+        return column.astype(str)
+    return pd.Series(labels_and_levels(column)[0], column.index)
+
+
+def summing_matrix(subjects: np.ndarray) -> sparse.csr_matrix:
+    """Return the matrix that adds up each subject's samples; its rows are in the order of the subjects' codes."""
+    codes = np.unique(subjects, return_inverse=True)[1]
+    return sparse.csr_matrix((np.ones(len(codes)), (codes, np.arange(len(codes)))))
+
+
+def subject_means(values: np.ndarray, subjects: np.ndarray) -> np.ndarray:
+    """Return for each row of `values` the mean of its subject's rows."""
+    summing = summing_matrix(subjects)
+    return (summing.T @ sparse.diags(1 / np.diff(summing.indptr))) @ (summing @ values)
+
+
+def correlation_within(residuals: np.ndarray, subjects: np.ndarray) -> np.ndarray:
+    """Return for each column the correlation of two residuals of one subject, by the analysis of variance."""
+    sizes = np.unique(subjects, return_counts=True)[1]
+    if len(sizes) in (1, len(subjects)):
+        return np.zeros(residuals.shape[1])
+    means = subject_means(residuals, subjects)
+    within = ((residuals - means) ** 2).sum(axis=0) / (len(subjects) - len(sizes))
+    between = ((means - residuals.mean(axis=0)) ** 2).sum(axis=0) / (len(sizes) - 1)
+    typical_size = (sizes.sum() - sizes @ sizes / sizes.sum()) / (len(sizes) - 1)
+    total = np.maximum(between + (typical_size - 1) * within, np.finfo(float).tiny)
+    return np.clip((between - within) / total, 0, _MOST_CORRELATION)
+
+
+def decorrelated(values: np.ndarray, subjects: np.ndarray, correlation: float) -> np.ndarray:
+    """Transform rows so that least squares becomes generalised least squares under a random intercept.
+
+    That weighs the comparisons within subjects against those between them, and subjects by their number of samples.
+    """
+    _, codes, sizes = np.unique(subjects, return_inverse=True, return_counts=True)
+    shrinkage = 1 - np.sqrt((1 - correlation) / (1 - correlation + sizes[codes] * correlation))
+    return values - (shrinkage * subject_means(values, subjects).T).T
+
+
+def _stated(column: pd.Series) -> pd.Series:
+    texts = column.dropna().astype(str).str.strip()
+    return texts[[bool(text) and not looks_missing(text) for text in texts]]

@@ -23,6 +23,15 @@ class Caution(Fact):
     """Something that changes how a result should be read. The command line shows it too."""
 
 
+class Sentence(str):
+    """A fact in words, which still knows the fact."""
+
+    fact: Fact
+
+
 def worded(facts: Iterable[Fact], kind: type[Fact]) -> tuple[str, ...]:
     """Return the sentences of the facts of one kind, each once."""
-    return tuple(dict.fromkeys(fact.sentence() for fact in facts if isinstance(fact, kind)))
+    sentences = {Sentence(fact.sentence()): fact for fact in facts if isinstance(fact, kind)}
+    for sentence, fact in sentences.items():
+        sentence.fact = fact
+    return tuple(sentences)

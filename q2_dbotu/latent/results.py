@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from q2_dbotu.facts import Fact, Sentence
+
 Setting = str | int | float | bool | list[str] | None
 
 PARAMETER_COLUMNS = ["estimate", "se", "df"]
@@ -98,3 +100,8 @@ class LatentModelResults:
     choices: tuple[str, ...]
     notes: tuple[str, ...]
     left_out: pd.DataFrame
+
+    @property
+    def facts(self) -> list[Fact]:
+        """The `choices` and `notes` as typed values. A saved result keeps only their sentences."""
+        return [each.fact for each in (*self.choices, *self.notes) if isinstance(each, Sentence)]

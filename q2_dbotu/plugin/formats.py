@@ -24,6 +24,8 @@ class TableFormat(TextFileFormat):
     """One tab-separated file, with a row for each feature or sample."""
 
     id_header: ClassVar[str]
+    metadata_prefix: ClassVar[str]
+    distinctive_columns: ClassVar[tuple[str, ...]]  # those that keep their names as metadata
 
     def read(self) -> pd.DataFrame:
         """Return the rows, or raise ValueError saying what is wrong with them."""
@@ -52,4 +54,4 @@ def register_views(plugin: Plugin, table_format: type[TableFormat]) -> None:
 
     @plugin.register_transformer
     def to_metadata(file: table_format) -> qiime2.Metadata:  # type: ignore[valid-type]
-        return as_metadata(table_format.read(file))
+        return as_metadata(table_format.read(file), table_format.metadata_prefix, table_format.distinctive_columns)

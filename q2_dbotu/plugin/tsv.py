@@ -1,7 +1,8 @@
 """Tab-separated text, in which all of the plugin's artifacts are saved."""
 
+import csv
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,10 @@ _MISSING = ("", " ", "NA")  # R writes NA
 
 def write_tsv(frame: pd.DataFrame, path: Path | str) -> None:
     """Write a frame with its index first, and missing values as empty cells."""
-    frame.to_csv(path, sep="\t", encoding="utf-8", lineterminator="\n")
+    text = frame.to_csv(sep="\t", lineterminator="\n")
+    if "\r" in text:  # it ends a line for every reader, yet is left unquoted
+        text = frame.to_csv(sep="\t", lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    Path(path).write_bytes(text.encode())
 
 
 def read_tsv(
@@ -60,9 +64,14 @@ def read_tsv(
     return frame
 
 
-def as_metadata(frame: pd.DataFrame) -> qiime2.Metadata:
-    """View a frame as metadata, which has no infinite numbers and no empty text: both become missing."""
-    return qiime2.Metadata(frame.mask(frame.isin([np.inf, -np.inf, ""])))
+def as_metadata(frame: pd.DataFrame, prefix: str, distinctive: Collection[str]) -> qiime2.Metadata:
+    """View a frame as metadata, which has no infinite numbers and no empty text: both become missing.
+
+    QIIME 2 refuses to merge metadata that share a column's name, so all but the `distinctive` columns get the prefix.
+    They get underscores too, since q2-longitudinal's formulas can't take a hyphen.
+    """
+    names = {name: f"{prefix}_{name.replace('-', '_')}" for name in frame.columns if name not in distinctive}
+    return qiime2.Metadata(frame.mask(frame.isin([np.inf, -np.inf, ""])).rename(columns=names))
 
 
 def _numbers(cells: pd.Series) -> pd.Series:

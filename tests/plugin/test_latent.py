@@ -102,8 +102,8 @@ def test_a_comparison_is_metadata_by_feature_id(compared):
     assert sorted(view.ids) == sorted(FEATURES)
     assert view.get_ids("differs='yes'") == set(FEATURES[:2])
     assert view.get_ids("[skin / gut: differs]='yes' AND [skin / gut: estimate] > 3") == {FEATURES[0]}
-    assert frame.loc[FEATURES[1], ["comparison", "detected-in"]].tolist() == ["NA / gut", "gut only"]
-    assert frame.loc["007", "taxon"] == "k__Bacteria; g__Dorea"
+    assert frame.loc[FEATURES[1], ["groups_comparison", "detected-in"]].tolist() == ["NA / gut", "gut only"]
+    assert frame.loc["007", "groups_taxon"] == "k__Bacteria; g__Dorea"
 
 
 def test_a_fit_says_why_it_is_no_metadata(fitted):
@@ -125,7 +125,7 @@ def test_blank_fields_mean_the_default(table, metadata):
 @pytest.mark.parametrize(
     ("file", "old", "new", "message"),
     [
-        ("about.tsv", "format-version\t1", "format-version\t2", "update the plugin"),
+        ("about.tsv", "format-version\t2", "format-version\t3", "update the plugin"),
         ("about.tsv", "verdict-column\tp-resampled", "verdict-column\tp", "needs a verdict-column"),
         ("hypotheses.tsv", "\tfeature-id", "\tfeature", "lacks the columns 'feature-id'"),
         ("hypotheses.tsv", "\t0.01\t", "\t1.5\t", "outside 0 to 1"),
@@ -145,6 +145,24 @@ def test_damaged_files_are_refused(compared, tmp_path, file, old, new, message):
     (tmp_path / file).write_text(text.replace(old, new), encoding="utf-8")
     with pytest.raises(ValidationError, match=message):
         qiime2.Artifact.import_data("LatentModelResults", str(tmp_path))
+
+
+def test_a_label_with_a_carriage_return_survives():
+    frame = make_metadata().assign(site=np.resize(["gut", "high\rfat"], 24))
+    (saved,) = dbotu.actions.fit_latent_model(qiime2.Metadata(frame), "b ~ site", n_resamples=0)
+    assert_same(saved.view(LatentModelResults), latent.fit_latent_model(frame, "b ~ site", n_resamples=0))
+
+
+@pytest.mark.parametrize("analysis", ["compared", "fitted"])
+def test_a_file_cut_short_fails_validation(request, analysis, tmp_path):
+    request.getfixturevalue(analysis).export_data(str(tmp_path))
+    for path in tmp_path.iterdir():
+        whole = path.read_bytes()
+        for length in (len(whole) - 2, whole.rfind(b"\n", 0, -1) + 1):
+            path.write_bytes(whole[:length])
+            with pytest.raises(ValidationError):
+                qiime2.Artifact.import_data("LatentModelResults", str(tmp_path))
+        path.write_bytes(whole)
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,7 @@ def test_estimates_are_metadata(results):
     metadata = results.estimates.view(qiime2.Metadata)
     assert list(metadata.ids) == IDS
     assert metadata.get_column("richness").type == "numeric"
-    assert metadata.get_column("note").get_value("empty") == "No estimate: the sample has no reads."
+    assert metadata.get_column("richness_note").get_value("empty") == "No estimate: the sample has no reads."
 
 
 def test_richness_states_its_depth_and_leaves_out_samples_without_one(results, tmp_path):

@@ -42,6 +42,7 @@ class LatentModelResultsDirectoryFormat(model.DirectoryFormat):
     paths = model.File("paths.tsv", format=LatentModelTableFormat)
     resampling = model.File("resampling.tsv", format=LatentModelTableFormat)
     left_out = model.File("left-out.tsv", format=LatentModelTableFormat)
+    contents = model.File("contents.tsv", format=LatentModelTableFormat, optional=True)  # from version 2
 
     def _validate_(self, level: str) -> None:
         with as_validation_error():
@@ -89,4 +90,5 @@ def _to_metadata(folder: LatentModelResultsDirectoryFormat) -> qiime2.Metadata:
     strongest = ranked.loc[~ranked.index.duplicated(), _OF_STRONGEST]
     comparisons = tests.groupby("comparison", sort=False)
     each = [rows[_PER_COMPARISON].add_prefix(f"{name}: ") for name, rows in comparisons if comparisons.ngroups > 1]
-    return as_metadata(strongest.join(each).rename_axis("feature-id") if each else strongest)
+    frame = strongest.join(each).rename_axis("feature-id") if each else strongest
+    return as_metadata(frame, "groups", ["differs", "detected-in", *(name for rows in each for name in rows)])

@@ -6,7 +6,7 @@ from qiime2.plugin import Bool, Choices, Float, Int, List, Metadata, Plugin, Ran
 
 from q2_dbotu.latent.groups.links import FEWEST_FEATURES, MOST_FEATURES
 from q2_dbotu.plugin.citations import cited
-from q2_dbotu.plugin.latent import actions, examples
+from q2_dbotu.plugin.latent import actions, group_examples
 from q2_dbotu.plugin.latent.artifacts import LatentModelResults
 from q2_dbotu.plugin.parameters import DESIGN_HELP, RESAMPLING, SEED_HELP
 from q2_dbotu.stats.question import COMPARISONS
@@ -87,5 +87,5 @@ def register_groups(plugin: Plugin) -> None:
             )
         },
         citations=cited("ozenne2022", "hothorn2008", "freedman1983"),
-        examples={"compare_two_groups": examples.compare_two_groups},
+        examples={"compare_two_groups": group_examples.compare_two_groups},
     )

@@ -3,7 +3,7 @@
 from qiime2.plugin import Bool, List, Metadata, Plugin, Str
 
 from q2_dbotu.plugin.citations import cited
-from q2_dbotu.plugin.latent import actions, examples
+from q2_dbotu.plugin.latent import actions, group_examples, model_examples
 from q2_dbotu.plugin.latent.artifacts import LatentModelResults
 from q2_dbotu.plugin.parameters import RESAMPLING, SEED_HELP
 
@@ -58,7 +58,7 @@ def register_models(plugin: Plugin) -> None:
         outputs=[("results", LatentModelResults)],
         output_descriptions={"results": "Estimates, p-values, and all that was chosen or left out."},
         citations=cited("ozenne2020", "ozenne2022", "hothorn2008", "wei1998", "freedman1983", "bollen1992"),
-        examples={"fit_three_markers": examples.fit_three_markers},
+        examples={"fit_three_markers": model_examples.fit_three_markers},
     )
     plugin.visualizers.register_function(
         function=actions.visualize_latent_model,
@@ -71,5 +71,5 @@ def register_models(plugin: Plugin) -> None:
         input_descriptions={"results": "The output of compare-groups or fit-latent-model."},
         parameters={},
         citations=cited("ozenne2020", "ozenne2022", "hothorn2008"),
-        examples={"visualize_comparison": examples.visualize_comparison},
+        examples={"visualize_comparison": group_examples.visualize_comparison},
     )

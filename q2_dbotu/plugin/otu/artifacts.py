@@ -20,6 +20,8 @@ class OTUMembershipFormat(TableFormat):
     """One row per feature; docs/reference/actions.md lists the columns."""
 
     id_header = ID_HEADER
+    metadata_prefix = "otu"
+    distinctive_columns = ("otu-id", "compared-with", "gen-crit", "abund-crit", "pval-crit", "jsd-crit")
 
     def read(self) -> pd.DataFrame:
         membership = read_tsv(self.path, _NUMBERS, ID_HEADER)

@@ -30,6 +30,8 @@ class RichnessEstimatesFormat(TableFormat):
     """One row per sample; docs/guide/richness.md lists the columns."""
 
     id_header = ID_HEADER
+    metadata_prefix = "richness"
+    distinctive_columns = ("richness", *(name for name in _NUMERIC if "-" in name and name != "random-seed"))
 
     def read(self) -> pd.DataFrame:
         estimates = read_tsv(self.path, _NUMERIC, ID_HEADER)

@@ -28,20 +28,6 @@ def compare_two_groups(use: Usage) -> None:
     results.assert_output_type("LatentModelResults")
 
 
-def fit_three_markers(use: Usage) -> None:
-    (results,) = use.action(
-        use.UsageAction(plugin_id="dbotu", action_id="fit_latent_model"),
-        use.UsageInputs(
-            metadata=_metadata(use),
-            model="inflammation =~ crp + il6 + tnf; crp + il6 + tnf ~ treatment + age",
-            hypotheses=["crp~treatment", "il6~treatment", "tnf~treatment"],
-            reference_levels=["treatment=placebo"],
-        ),
-        use.UsageOutputNames(results="results"),
-    )
-    results.assert_output_type("LatentModelResults")
-
-
 def visualize_comparison(use: Usage) -> None:
     (report,) = use.action(
         use.UsageAction(plugin_id="dbotu", action_id="visualize_latent_model"),

@@ -7,6 +7,7 @@ import pandas as pd
 
 from q2_dbotu.latent import LatentModelResults
 from q2_dbotu.reports import write_page
+from q2_dbotu.reports.groups import write_groups_report
 from q2_dbotu.reports.latent import summary
 from q2_dbotu.reports.latent.diagram import path_diagram, shown_outcomes
 from q2_dbotu.reports.latent.effects import charted_tests, forest_plot, p_value_plot
@@ -20,6 +21,9 @@ _MOST_VALUES = 500_000
 
 def write_latent_report(output_dir: str | Path, results: LatentModelResults) -> None:
     """Write the report of `compare_groups` or `fit_latent_model` into a folder."""
+    if results.settings["analysis"] == "compare_groups":
+        write_groups_report(output_dir, results)
+        return
     findings = read_findings(results)
     charts = {"diagram": path_diagram(findings)}
     if len(findings.tests):

@@ -1,0 +1,158 @@
+"""Charts of the strongest tests: the forest plot, and the p-values side by side."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from q2_dbotu.reports import GREY, PALETTE, Chart
+from q2_dbotu.reports.groups.findings import Findings
+from q2_dbotu.stats.max_test import ALPHA
+
+_FEWEST_ROWS, _MOST_ROWS = 15, 40
+_ROW_HEIGHT = 32
+_SMALLEST_P = 1e-16
+_HOVER = "%{text}<extra></extra>"
+
+
+def charted_tests(findings: Findings) -> pd.DataFrame:
+    """Return every finding, up to a limit, and the nearest misses."""
+    return findings.tests.head(int(np.clip(len(findings.found) + 5, _FEWEST_ROWS, _MOST_ROWS)))
+
+
+def forest_plot(findings: Findings) -> Chart:
+    tests = charted_tests(findings).reset_index(drop=True)
+    sizes = tests[["estimate", "lower", "upper"]].to_numpy()
+    finite = np.append(sizes[np.isfinite(sizes)], 0)
+    low, high = finite.min(), finite.max()
+    if findings.compares_groups:
+        high = min(np.abs(finite).max(), np.nanmax(np.abs(np.append(sizes[:, 0], 0))) + 4) + 1
+        low = -high
+    margin = 0.06 * (high - low) or 1
+    traces: list[dict[str, Any]] = []
+    for found, name, colour in ((True, f"Adjusted p ≤ {ALPHA}", PALETTE[1]), (False, "Could be chance", GREY)):
+        rows = tests[(tests["found"] == found) & tests["estimate"].notna()]
+        traces += _intervals(rows, name, colour, low, high) if len(rows) else []
+    one_sided = tests[tests["estimate"].isna() & (tests["statistic"] != 0)]
+    if findings.compares_groups and len(one_sided):
+        traces.append(
+            {
+                "name": "In one group only",
+                "mode": "markers",
+                "x": np.where(one_sided["statistic"] > 0, high, low),
+                "y": one_sided.index,
+                "text": one_sided["label"] + "\nDetected in " + one_sided["detected-in"],
+                "hovertemplate": _HOVER,
+                "marker": {
+                    "symbol": "diamond-open",
+                    "size": 10,
+                    "color": np.where(one_sided["found"], PALETTE[1], GREY),
+                    "line": {"width": 2},
+                },
+            }
+        )
+    axis: dict[str, Any] = {"range": [low - margin, high + margin]}
+    title = "Estimate, in the units of each outcome"
+    if findings.compares_groups:
+        step = max(1, int(np.ceil(high / 2.9)))
+        ticks = np.arange(-2, 3) * step
+        axis |= {
+            "tickvals": ticks,
+            "ticktext": [f"{2**tick:,}" if tick >= 0 else f"1/{2**-tick:,}" for tick in ticks.tolist()],
+        }
+        names = findings.tests["comparison"].unique()
+        title = f"Fold change, {names[0] if len(names) == 1 else 'first group / second'}"
+    return _by_row(traces, tests, title, axis, 0, findings)
+
+
+def p_value_plot(findings: Findings) -> Chart:
+    tests = charted_tests(findings)
+    kinds = [
+        ("p-value", "Unadjusted", "circle-open", GREY),
+        ("p-bonferroni", "Bonferroni", "square-open", PALETTE[2]),
+        ("p-max", "Max-test", "x-thin-open", PALETTE[0]),
+        ("p-resampled", "Resampled", "circle", PALETTE[1]),
+    ]
+    traces = [
+        {
+            "name": name,
+            "mode": "markers",
+            "x": tests[column].clip(lower=_SMALLEST_P),
+            "y": np.arange(len(tests)),
+            "text": [f"{label}\n{name}: p = {p:.2g}" for label, p in zip(tests["label"], tests[column], strict=True)],
+            "hovertemplate": _HOVER,
+            "marker": {"symbol": symbol, "color": colour, "size": 9, "line": {"width": 1.5, "color": colour}},
+        }
+        for column, name, symbol, colour in kinds
+        if tests[column].notna().any()
+    ]
+    lowest = np.log10(np.clip(tests[["p-value", "p-max", "p-resampled"]].min().min(), _SMALLEST_P, 0.01))
+    axis = {
+        "type": "log",
+        "range": [1.05 * lowest, -0.05 * lowest],
+        "exponentformat": "power",
+        "tickangle": 0,
+        "dtick": int(-lowest // 3) + 1,
+    }
+    return _by_row(traces, tests, "p-value", axis, ALPHA, findings)
+
+
+def _intervals(rows: pd.DataFrame, name: str, colour: str, low: float, high: float) -> list[dict[str, Any]]:
+    lower, upper = rows["lower"].clip(lower=low), rows["upper"].clip(upper=high)
+    points = {
+        "name": name,
+        "mode": "markers",
+        "x": rows["estimate"],
+        "y": rows.index,
+        "text": [f"{label}\nAdjusted p = {p:.2g}" for label, p in zip(rows["label"], rows["p-adjusted"], strict=True)],
+        "hovertemplate": _HOVER,
+        "marker": {"color": colour, "size": 9},
+        "error_x": {
+            "array": upper - rows["estimate"],
+            "arrayminus": rows["estimate"] - lower,
+            "width": 0,
+            "color": colour,
+        },
+    }
+    left, right = rows.index[rows["lower"] < low], rows.index[rows["upper"] > high]
+    arrows = {
+        "mode": "markers",
+        "x": [low] * len(left) + [high] * len(right),
+        "y": [*left, *right],
+        "marker": {
+            "color": colour,
+            "size": 8,
+            "symbol": ["triangle-left"] * len(left) + ["triangle-right"] * len(right),
+        },
+        "hoverinfo": "skip",
+        "showlegend": False,
+    }
+    return [points, arrows]
+
+
+def _by_row(
+    traces: list[dict[str, Any]], tests: pd.DataFrame, title: str, axis: dict[str, Any], mark: float, findings: Findings
+) -> Chart:
+    line = {
+        "type": "line",
+        "x0": mark,
+        "x1": mark,
+        "yref": "paper",
+        "y0": 0,
+        "y1": 1,
+        "line": {"width": 1, "dash": "dot"},
+    }
+    layout = {
+        "height": 150 + _ROW_HEIGHT * len(tests),
+        "xaxis": axis,
+        "yaxis": {
+            "tickvals": np.arange(len(tests)),
+            "ticktext": tests["label"].tolist(),
+            "tickfont": {"size": 11},
+            "range": [len(tests) - 0.5, -0.7],
+        },
+        "meta": {"hasThinRows": True},
+        "shapes": [line],
+        "showlegend": True,
+    }
+    return Chart(traces, x=title, y="Feature" if findings.compares_groups else "Effect", layout=layout)

@@ -1,4 +1,4 @@
-"""The report of a group comparison or a latent variable model."""
+"""The report of a latent variable model."""
 
 from q2_dbotu.reports.latent.report import write_latent_report
 

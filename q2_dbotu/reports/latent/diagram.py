@@ -10,8 +10,6 @@ import pandas as pd
 from q2_dbotu.reports import GREY, PALETTE, Chart
 from q2_dbotu.reports.latent.findings import Findings
 
-MOST_OUTCOMES = 12
-
 _WIDTHS = {"covariate": 0.22, "outcome": 0.32, "latent": 0.22}
 _CHARACTERS_ACROSS = 52  # on a phone
 _HALF_HEIGHT = 0.4
@@ -69,19 +67,11 @@ def path_diagram(findings: Findings) -> Chart:
     return Chart([*traces, centres], x="", y="", layout=layout)
 
 
-def shown_outcomes(findings: Findings) -> list[str]:
-    """Return the outcomes to draw: all of a written model, and the features with the strongest tests."""
-    if findings.compares_groups:
-        return findings.tests["feature-id"].drop_duplicates().head(MOST_OUTCOMES).tolist()
-    variables = findings.results.variables
-    return variables.index[variables["role"] == "outcome"].tolist()
-
-
 def _place(findings: Findings, paths: pd.DataFrame) -> dict[str, _Node]:
     roles = findings.results.variables["role"]
     on_latents = ((paths["source"].map(roles) == "covariate") & (paths["target"].map(roles) == "latent")).any()
     order = ("covariate", "latent", "outcome") if on_latents else ("covariate", "outcome", "latent")
-    columns = {role: roles.index[roles == role].tolist() for role in order} | {"outcome": shown_outcomes(findings)}
+    columns = {role: roles.index[roles == role].tolist() for role in order}
     columns = {role: names for role, names in columns.items() if names}
     gap = (1 - sum(_WIDTHS[role] for role in columns)) / max(len(columns) - 1, 1)
     n_rows, left, nodes = max(map(len, columns.values())), 0.0, {}

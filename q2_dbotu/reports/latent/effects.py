@@ -25,44 +25,12 @@ def forest_plot(findings: Findings) -> Chart:
     sizes = tests[["estimate", "lower", "upper"]].to_numpy()
     finite = np.append(sizes[np.isfinite(sizes)], 0)
     low, high = finite.min(), finite.max()
-    if findings.compares_groups:
-        high = min(np.abs(finite).max(), np.nanmax(np.abs(np.append(sizes[:, 0], 0))) + 4) + 1
-        low = -high
     margin = 0.06 * (high - low) or 1
     traces: list[dict[str, Any]] = []
     for found, name, colour in ((True, f"Adjusted p ≤ {ALPHA}", PALETTE[1]), (False, "Could be chance", GREY)):
         rows = tests[(tests["found"] == found) & tests["estimate"].notna()]
         traces += _intervals(rows, name, colour, low, high) if len(rows) else []
-    one_sided = tests[tests["estimate"].isna() & (tests["statistic"] != 0)]
-    if findings.compares_groups and len(one_sided):
-        traces.append(
-            {
-                "name": "In one group only",
-                "mode": "markers",
-                "x": np.where(one_sided["statistic"] > 0, high, low),
-                "y": one_sided.index,
-                "text": one_sided["label"] + "\nDetected in " + one_sided["detected-in"],
-                "hovertemplate": _HOVER,
-                "marker": {
-                    "symbol": "diamond-open",
-                    "size": 10,
-                    "color": np.where(one_sided["found"], PALETTE[1], GREY),
-                    "line": {"width": 2},
-                },
-            }
-        )
-    axis: dict[str, Any] = {"range": [low - margin, high + margin]}
-    title = "Estimate, in the units of each outcome"
-    if findings.compares_groups:
-        step = max(1, int(np.ceil(high / 2.9)))
-        ticks = np.arange(-2, 3) * step
-        axis |= {
-            "tickvals": ticks,
-            "ticktext": [f"{2**tick:,}" if tick >= 0 else f"1/{2**-tick:,}" for tick in ticks.tolist()],
-        }
-        names = findings.tests["comparison"].unique()
-        title = f"Fold change, {names[0] if len(names) == 1 else 'first group / second'}"
-    return _by_row(traces, tests, title, axis, 0, findings)
+    return _by_row(traces, tests, "Estimate, in the units of each outcome", {"range": [low - margin, high + margin]}, 0)
 
 
 def p_value_plot(findings: Findings) -> Chart:
@@ -94,7 +62,7 @@ def p_value_plot(findings: Findings) -> Chart:
         "tickangle": 0,
         "dtick": int(-lowest // 3) + 1,
     }
-    return _by_row(traces, tests, "p-value", axis, ALPHA, findings)
+    return _by_row(traces, tests, "p-value", axis, ALPHA)
 
 
 def _intervals(rows: pd.DataFrame, name: str, colour: str, low: float, high: float) -> list[dict[str, Any]]:
@@ -130,9 +98,7 @@ def _intervals(rows: pd.DataFrame, name: str, colour: str, low: float, high: flo
     return [points, arrows]
 
 
-def _by_row(
-    traces: list[dict[str, Any]], tests: pd.DataFrame, title: str, axis: dict[str, Any], mark: float, findings: Findings
-) -> Chart:
+def _by_row(traces: list[dict[str, Any]], tests: pd.DataFrame, title: str, axis: dict[str, Any], mark: float) -> Chart:
     line = {
         "type": "line",
         "x0": mark,
@@ -155,4 +121,4 @@ def _by_row(
         "shapes": [line],
         "showlegend": True,
     }
-    return Chart(traces, x=title, y="Feature" if findings.compares_groups else "Effect", layout=layout)
+    return Chart(traces, x=title, y="Effect", layout=layout)

@@ -2,7 +2,7 @@
 "use strict";
 
 (() => {
-  const { ids, unit, outcomes, predictors, outcomeOfTest, predictorOfTest } = Report.data;
+  const { ids, outcomes, predictors, outcomeOfTest, predictorOfTest } = Report.data;
   const outcomeMenu = document.getElementById("outcome");
   const predictorMenu = document.getElementById("predictor");
   const hovertemplate = "%{text}<br>%{y}<extra></extra>";
@@ -33,8 +33,7 @@
     const traces = predictor.levels
       ? boxes(outcome.values, predictor)
       : [{ mode: "markers", x: predictor.values, y: outcome.values, text: ids, hovertemplate }];
-    const y = unit ? `${outcome.name}, ${unit}` : outcome.name;
-    Report.draw("by-group", { traces, x: predictor.name, y, layout: { showlegend: false, height: 420 } });
+    Report.draw("by-group", { traces, x: predictor.name, y: outcome.name, layout: { showlegend: false, height: 420 } });
   }
 
   outcomeMenu.addEventListener("change", draw);

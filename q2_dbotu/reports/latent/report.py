@@ -9,14 +9,13 @@ from q2_dbotu.latent import LatentModelResults
 from q2_dbotu.reports import write_page
 from q2_dbotu.reports.groups import write_groups_report
 from q2_dbotu.reports.latent import summary
-from q2_dbotu.reports.latent.diagram import path_diagram, shown_outcomes
+from q2_dbotu.reports.latent.diagram import path_diagram
 from q2_dbotu.reports.latent.effects import charted_tests, forest_plot, p_value_plot
 from q2_dbotu.reports.latent.findings import Findings, read_findings
 from q2_dbotu.reports.latent.methods import methods_paragraph
 from q2_dbotu.reports.latent.tables import make_downloads, make_tables, tabled_tests
 
 _MOST_POINTS = 5_000
-_MOST_VALUES = 500_000
 
 
 def write_latent_report(output_dir: str | Path, results: LatentModelResults) -> None:
@@ -32,7 +31,7 @@ def write_latent_report(output_dir: str | Path, results: LatentModelResults) -> 
     write_page(
         output_dir,
         "latent/report.html",
-        title="Group comparison" if findings.compares_groups else "Latent variable model",
+        title="Latent variable model",
         summary=summary.answers(findings),
         cautions=results.notes,
         methods=methods_paragraph(findings),
@@ -45,11 +44,10 @@ def write_latent_report(output_dir: str | Path, results: LatentModelResults) -> 
         findings=findings,
         plotted=data,
         n_rows={name: len(table.columns[0].values) for name, table in tables.items()},
-        strongest=summary.strongest_findings(findings) if findings.compares_groups or len(findings.tests) > 1 else [],
+        strongest=summary.strongest_findings(findings) if len(findings.tests) > 1 else [],
         figures=summary.key_figures(findings),
         link_verdict=summary.link_verdict(findings),
         n_charted=len(charted_tests(findings)),
-        n_drawn=len(shown_outcomes(findings)),
     )
 
 
@@ -59,18 +57,12 @@ def _data_by_group(findings: Findings) -> dict[str, Any]:
     variables, data = results.variables, results.data
     if len(data) > _MOST_POINTS:
         data = data.sample(_MOST_POINTS, random_state=0)
-    if findings.compares_groups:
-        outcomes = tests["feature-id"].drop_duplicates().head(_MOST_VALUES // len(data)).tolist()
-        predictors = data.columns[(variables["role"] == "outcome").sum() :].tolist()
-        by = [predictors[0]] * len(tests)
-    else:
-        outcomes = shown_outcomes(findings)
-        sources = results.paths["source"][results.paths["kind"] == "regression"]
-        predictors = [column for column in variables["column"][sources].unique() if column]
-        by = tests["predictor"].map(variables["column"]).tolist()
+    outcomes = variables.index[variables["role"] == "outcome"].tolist()
+    sources = results.paths["source"][results.paths["kind"] == "regression"]
+    predictors = [column for column in variables["column"][sources].unique() if column]
+    by = tests["predictor"].map(variables["column"]).tolist()
     return {
         "ids": data.index,
-        "unit": "log2(1 + reads / pseudocount)" if findings.compares_groups else "",
         "outcomes": [{"name": findings.labels[name], "values": _rounded(data[name])} for name in outcomes],
         "predictors": [_predictor(data[name], findings) for name in predictors]
         or [{"name": "Subjects", "values": ["all"] * len(data), "levels": ["all"]}],

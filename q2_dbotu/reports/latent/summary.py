@@ -1,8 +1,5 @@
 """The two answers in plain sentences: is there a difference at all, and where?"""
 
-from typing import Any
-
-import numpy as np
 import pandas as pd
 
 from q2_dbotu.reports import counted, listed
@@ -15,7 +12,7 @@ _MOST_LISTED = 5
 def answers(findings: Findings) -> list[str]:
     if findings.tests.empty:
         return ["The model was fitted, and no hypothesis was tested. Its estimates are under Model."]
-    paragraphs = _of_groups(findings) if findings.compares_groups else _of_model(findings)
+    paragraphs = _of_model(findings)
     errors = findings.tests[f"{findings.results.verdict_column}-error"]
     if findings.resampled and (near := ((findings.tests["p-adjusted"] - ALPHA).abs() < errors).sum()):
         paragraphs[-1] += (
@@ -32,10 +29,7 @@ def answers(findings: Findings) -> list[str]:
 def strongest_findings(findings: Findings) -> list[tuple[str, str]]:
     """Return the label of each of the first findings, and what was found."""
     tests = [test for _, test in findings.found.head(_MOST_LISTED).iterrows()]
-    if findings.compares_groups:
-        described = [(findings.labels[test["feature-id"]], _fold_change(test)) for test in tests]
-    else:
-        described = [(test["label"], _effect(test, findings)) for test in tests]
+    described = [(test["label"], _effect(test, findings)) for test in tests]
     return [
         (label, f"{text}; adjusted {_p(test['p-adjusted'])}.")
         for (label, text), test in zip(described, tests, strict=True)
@@ -45,28 +39,12 @@ def strongest_findings(findings: Findings) -> list[tuple[str, str]]:
 def key_figures(findings: Findings) -> list[tuple[str, str]]:
     results = findings.results
     n_lost = results.left_out["id"][results.left_out["kind"] == "sample"].nunique()
-    if not findings.compares_groups:
-        return [
-            ("Samples analysed", f"{len(results.data):,}"),
-            ("Samples left out", f"{n_lost:,}"),
-            ("Hypotheses", f"{len(findings.tests):,}"),
-            ("Free parameters", f"{results.fit['n-free-parameters']:,}"),
-        ]
-    fit = results.fit
     return [
-        ("Samples analysed", f"{fit['n-samples']:,} of {fit['n-samples-in-table']:,}"),
-        ("Features tested", f"{findings.tests['feature-id'].nunique():,} of {fit['n-features-in-table']:,}"),
-        ("Their share of reads", f"{fit['share-of-reads-tested']:.0%}"),
-        ("Sampling depth", f"{results.settings['sampling_depth']:,}"),
+        ("Samples analysed", f"{len(results.data):,}"),
+        ("Samples left out", f"{n_lost:,}"),
+        ("Hypotheses", f"{len(findings.tests):,}"),
+        ("Free parameters", f"{results.fit['n-free-parameters']:,}"),
     ]
-
-
-def group_sizes(findings: Findings) -> str:
-    """Return "Control (39 samples) and Patient (48 samples)"."""
-    settings = findings.results.settings
-    sizes = findings.results.data[settings["group"]].value_counts()
-    levels = dict.fromkeys(findings.results.hypotheses[["reference", "level"]].to_numpy().ravel())
-    return listed([f"{level} ({counted(sizes[level], findings.group_unit)})" for level in levels])
 
 
 def link_verdict(findings: Findings) -> str:
@@ -76,43 +54,8 @@ def link_verdict(findings: Findings) -> str:
     missing = results.links.index[results.links[results.link_verdict_column] <= ALPHA]
     if missing.empty:
         return f"There is no evidence that the model lacks any of the {counted(len(results.links), 'link')} tested."
-    advice = (
-        "Those features vary together more than one latent variable explains, which the permutation test allows for."
-        if findings.compares_groups
-        else "If the strongest makes sense, add it to the model and fit again: the others may then vanish."
-    )
+    advice = "If the strongest makes sense, add it to the model and fit again: the others may then vanish."
     return f"The data suggest {counted(len(missing), 'link')} that the model lacks. {advice}"
-
-
-def _of_groups(findings: Findings) -> list[str]:
-    settings: dict[str, Any] = findings.results.settings
-    tests, found = findings.tests, findings.found
-    p = _p(findings.results.global_tests.loc["recommended", "p-value"])
-    headline = f"The groups differ ({p})" if len(found) else f"There is no evidence that the groups differ ({p})"
-    if settings["denominator"] == "total-reads":
-        headline += ", in shares of all reads: they have too few features in common to anchor the comparison"
-    elif settings["denominator"] == "mixed":
-        headline += ", partly in shares of all reads: some groups have too few features in common to anchor on"
-    n_features = tests["feature-id"].nunique()
-    if found.empty:
-        where = (
-            f"None of the {counted(n_features, 'feature')} tested stands out from chance. That doesn't show the groups "
-            "to be alike: the intervals below say how large a difference could have been missed."
-        )
-    else:
-        n_found = found["feature-id"].nunique()
-        where = (
-            f"Of the {counted(n_features, 'feature')} tested, {n_found:,} {'differs' if n_found == 1 else 'differ'}, "
-            f"by a test that has at most a {ALPHA:.0%} chance of any false finding."
-        )
-        if tests["comparison"].nunique() > 1:
-            counts = found["comparison"].value_counts()
-            where += f" By comparison: {listed([f'{count:,} in {name}' for name, count in counts.items()])}."
-    adjusted = f", adjusted for {listed(settings['covariates'])}" if settings["covariates"] else ""
-    against = ""
-    if tests["comparison"].nunique() > 1:
-        against = ", in all pairs" if settings["comparisons"] == "all-pairs" else f", against {settings['reference']}"
-    return [f"{headline}. The comparison is of {group_sizes(findings)}{against}{adjusted}.", where]
 
 
 def _of_model(findings: Findings) -> list[str]:
@@ -143,22 +86,6 @@ def _of_model(findings: Findings) -> list[str]:
     return [headline, where]
 
 
-def _fold_change(test: pd.Series) -> str:
-    sides, (estimate, lower, upper) = ["level", "reference"], test[["estimate", "lower", "upper"]]
-    if test["statistic"] < 0:
-        sides, estimate, lower, upper = sides[::-1], -estimate, -upper, -lower
-    higher, other = test[sides]
-    prevalences = [_percent(test[f"prevalence-{side}"]) for side in sides]
-    if test["detected-in"] == f"{higher} only":
-        return f"detected in {prevalences[0]} of the samples of {higher}, and in none of {other}"
-    shares = [f"{_number(100 * test[f'share-{side}'], 2)}%" for side in sides]
-    seen = f"found in {listed(prevalences)} of their samples, with on average {listed(shares)} of the reads"
-    if np.isnan(estimate):
-        return f"higher in {higher} than in {other}, by a factor that can't be estimated; {seen}"
-    interval = f"{_fold(lower)} or more" if np.isinf(upper) else f"{_fold(lower)} to {_fold(upper)}"
-    return f"{_fold(estimate)} times as abundant in {higher} as in {other} (95% interval {interval}); {seen}"
-
-
 def _effect(test: pd.Series, findings: Findings) -> str:
     estimate, lower, upper = (_number(test[column], 3) for column in ("estimate", "lower", "upper"))
     if not test["predictor"]:
@@ -176,14 +103,6 @@ def _baseline(test: pd.Series, findings: Findings) -> str:
     modelled = paths["source"][(paths["kind"] == "regression") & (paths["target"] == test["outcome"])]
     pooled = variables["level"][(variables["column"] == column) & ~variables.index.isin(modelled)]
     return f"{listed([reference, *pooled])} together" if len(pooled) else reference
-
-
-def _fold(log2: float) -> str:
-    return _number(2**log2, 3 if log2 < 0.5 else 2)
-
-
-def _percent(share: float) -> str:
-    return "under 1%" if 0 < share < 0.01 else f"{share:.0%}"
 
 
 def _number(value: float, digits: int) -> str:

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from q2_dbotu.latent.model.syntax import quote
 from q2_dbotu.reports import Column, Download, Table
 from q2_dbotu.reports.latent.findings import Findings
 
@@ -29,9 +28,8 @@ def tabled_tests(findings: Findings) -> pd.DataFrame:
 
 def make_downloads(findings: Findings) -> list[Download]:
     results = findings.results
-    scale = " Estimates and intervals are log2 fold changes." if findings.compares_groups else ""
     downloads = [
-        Download("tests.tsv", f"Every test, the strongest first; p-adjusted gives the verdict.{scale}", findings.tests),
+        Download("tests.tsv", "Every test, the strongest first; p-adjusted gives the verdict.", findings.tests),
         Download("global-tests.tsv", "The tests of all hypotheses at once.", results.global_tests),
         Download("parameters.tsv", "The model's parameters.", _all_parameters(findings)),
         Download("score-tests.tsv", "The tests of links missing from the model.", results.links),
@@ -43,33 +41,15 @@ def make_downloads(findings: Findings) -> list[Download]:
 
 def _tests(findings: Findings) -> Table:
     tests = tabled_tests(findings)
-    if not findings.compares_groups:
-        columns = [
-            Column("Effect", tests["label"]),
-            Column("Estimate", tests["estimate"], "number"),
-            Column("From", tests["lower"], "number", "The simultaneous 95% interval"),
-            Column("To", tests["upper"], "number", "The simultaneous 95% interval"),
-            Column("Standard error", tests["se"], "number"),
-            Column("df", tests["df"], "number", "Degrees of freedom"),
-        ]
-        return Table([*columns, *_p_values(tests, findings.results.verdict_column)], selectable=True)
-    several = tests["comparison"].nunique() > 1
-    first, second = ("first group", "second group") if several else tests.iloc[0][["level", "reference"]]
     columns = [
-        Column("Feature", tests["feature-id"].map(findings.labels)),
-        Column("ID and taxon", tests["feature-id"] + " " + tests["taxon"], "hidden"),
-        *([Column("Comparison", tests["comparison"])] if several else []),
-        Column("Fold change", 2 ** tests["estimate"], "number", f"Abundance in {first} over that in {second}"),
-        Column("From", 2 ** tests["lower"], "number", "The simultaneous 95% interval; 0 if the data set no bound"),
-        Column("To", 2 ** tests["upper"], "number", "The simultaneous 95% interval; ∞ if the data set no bound"),
-        *_p_values(tests, findings.results.verdict_column),
-        Column(f"Prevalence in {first}", tests["prevalence-level"].round(2), "percent", "At the common depth"),
-        Column(f"Prevalence in {second}", tests["prevalence-reference"].round(2), "percent", "At the common depth"),
-        Column(f"Share in {first}", tests["share-level"], "percent", "Mean share of the reads"),
-        Column(f"Share in {second}", tests["share-reference"], "percent", "Mean share of the reads"),
-        Column("Detected in", tests["detected-in"]),
+        Column("Effect", tests["label"]),
+        Column("Estimate", tests["estimate"], "number"),
+        Column("From", tests["lower"], "number", "The simultaneous 95% interval"),
+        Column("To", tests["upper"], "number", "The simultaneous 95% interval"),
+        Column("Standard error", tests["se"], "number"),
+        Column("df", tests["df"], "number", "Degrees of freedom"),
     ]
-    return Table(columns, selectable=True)
+    return Table([*columns, *_p_values(tests, findings.results.verdict_column)], selectable=True)
 
 
 def _p_values(tests: pd.DataFrame, verdict_column: str) -> list[Column]:
@@ -121,12 +101,7 @@ def _parameters(findings: Findings) -> Table:
 
 def _links(findings: Findings) -> Table:
     links = findings.results.links.sort_values("statistic", ascending=False)
-    names = links.index
-    if findings.compares_groups and len(links):
-        labels = findings.labels
-        pairs = {f"{quote(a)}~~{quote(b)}": f"{labels[a]} with {labels[b]}" for a in labels for b in labels}
-        names = names.map(pairs)
-    columns = [Column("Missing link", names), Column("Chi-squared", links["statistic"], "number")]
+    columns = [Column("Missing link", links.index), Column("Chi-squared", links["statistic"], "number")]
     return Table([*columns, *_p_values(links, findings.results.link_verdict_column)], page_size=5)
 
 

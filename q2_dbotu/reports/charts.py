@@ -17,6 +17,7 @@ class Chart:
     x: str
     y: str
     layout: Mapping[str, Any] = field(default_factory=dict)
+    title: str = ""  # of the saved SVG; by default the heading above the chart
 
 
 def translucent(colour: str, opacity: float = 0.2) -> str:

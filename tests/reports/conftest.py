@@ -1,6 +1,7 @@
 """Open reports in headless Chromium, from a file. A script error or a request to the network fails the test."""
 
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -77,15 +78,22 @@ class OpenReport:
         self.page.locator(f"#{name} tbody tr").nth(place).click()
 
     def download(self, file_name):
-        return self._saved(self.page.get_by_role("link", name=file_name, exact=True))
+        return self.saved_by(self.page.get_by_role("link", name=file_name, exact=True))
 
     def save_svg(self, name):
-        return self._saved(self.page.locator(f"[data-save='{name}']"))
+        return self.saved_by(self.page.locator(f"[data-save='{name}']"))
+
+    def printed_text(self, paper="A4"):
+        """Return the text that lands on the pages of a PDF."""
+        command = ["pdftotext", "-layout", "-", "-"]
+        return subprocess.run(
+            command, input=self.page.pdf(format=paper), capture_output=True, check=True
+        ).stdout.decode()
 
     def screenshot(self, path):
         self.page.screenshot(path=path, full_page=True)
 
-    def _saved(self, control):
+    def saved_by(self, control):
         with self.page.expect_download() as download:
             control.click()
         return Path(download.value.path()).read_text(encoding="utf-8")

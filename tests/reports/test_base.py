@@ -1,4 +1,8 @@
 import io
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from xml.etree import ElementTree
 
 import jinja2
@@ -14,12 +18,25 @@ TEMPLATE = """
 {% call ui.section("Results") %}
   {{ ui.chart("bars", "Reads of each name.") }}
   <div id="folded" hidden>{{ ui.chart("late", "Hidden at first.") }}</div>
+  {{ ui.select("menu", "Show", ["first", "second"]) }}
+  {{ ui.chart("long", "Long names.", heading="Taxa by reads") }}
+  <details><summary>More</summary>{{ ui.table("wide") }}</details>
   {{ ui.table("names") }}
   {{ ui.table("many") }}
 {% endcall %}
 {% endblock %}
 """
 N_ROWS = 30_000
+LONG_NAMES = [f"{'Bacteria; Firmicutes; ' * 6}{genus}{'; unclassified' * 9}" for genus in ("Dorea", "Blautia", "Dorei")]
+# As q2view does: the server answers every address with the viewer's page, and only the worker has the report.
+VIEWER = """<script>
+navigator.serviceWorker.oncontrollerchange = () => document.write('<iframe src="session/index.html"></iframe>');
+navigator.serviceWorker.register("worker.js");
+</script>"""
+WORKER = """
+onactivate = (event) => event.waitUntil(clients.claim());
+onfetch = (event) => event.respondWith(fetch(event.request.url.replace("/session/", "/archive/")));
+"""
 
 
 @pytest.fixture(scope="module")
@@ -41,10 +58,12 @@ def folder(tmp_path_factory, awkward_names):
             methods=f"We followed others {cite('preheim2013', 'freedman1983')}.",
             charts={
                 "bars": Chart([bars], "<b>Reads</b>", "Name", {"showlegend": True}),
+                "long": Chart([{"type": "bar", "orientation": "h", "y": LONG_NAMES, "x": [1, 2, 3]}], "Reads", "Taxon"),
                 "late": Chart([{"x": [1, 2], "y": [3, 4]}], "Depth", "Features"),
             },
             tables={
                 "names": Table([Column("<b>Name</b>", awkward_names), Column("Reads", reads, "number")]),
+                "wide": Table([Column(f"Column{at}", [f"cell{at}x{row}" for row in range(25)]) for at in range(16)]),
                 "many": Table(many, selectable=True),
             },
             downloads=[Download("names.tsv", "The names.", pd.DataFrame({"name": awkward_names}))],
@@ -54,7 +73,7 @@ def folder(tmp_path_factory, awkward_names):
 
 def test_users_text_stays_text_at_any_width(open_report, folder, awkward_names, width):
     report = open_report(folder, width)
-    assert report.assert_charts_drawn() == ["bars"]
+    assert report.assert_charts_drawn() == ["bars", "long"]
     report.assert_fits_width()
     assert report.page.locator("#summary p").all_text_contents() == awkward_names
     assert [row["<b>Name</b>"] for row in report.rows("names")] == awkward_names
@@ -65,7 +84,7 @@ def test_users_text_stays_text_at_any_width(open_report, folder, awkward_names, 
 def test_a_chart_follows_its_container(open_report, folder):
     report = open_report(folder)
     report.page.evaluate("document.getElementById('folded').hidden = false")
-    assert report.assert_charts_drawn() == ["bars", "late"]
+    assert report.assert_charts_drawn() == ["bars", "late", "long"]
     report.page.set_viewport_size({"width": 400, "height": 800})
     report.wait_for_charts()
     assert 300 < report.page.locator("#late svg").first.bounding_box()["width"] < 400
@@ -86,8 +105,10 @@ def test_a_long_table_is_paged_searched_and_selected_from(open_report, folder):
     assert report.text("#many [role=status]") == "Rows 11–20 of 30,000"
     report.search("many", "ALIAS-29123- f29")
     assert report.rows("many") == [{"ID": "f29123", "Row": "29,123"}]
-    report.select_row("many", 0)
     assert report.page.evaluate("window.chosen") == 29123
+    report.search("many", "f2912")
+    report.select_row("many", 1)
+    assert report.page.evaluate("window.chosen") == 29120
     report.search("many", "absent")
     assert report.text("#many [role=status]") == "No rows to show"
 
@@ -96,6 +117,39 @@ def test_figures_and_tables_can_be_saved(open_report, folder, awkward_names):
     report = open_report(folder)
     assert set(awkward_names) <= set(ElementTree.fromstring(report.save_svg("bars")).itertext())
     assert "'=1+1" in report.download("names.tsv").splitlines()
+    assert report.page.locator("a[download]").count() == 0
+
+
+def test_a_saved_figure_names_what_it_shows(open_report, folder):
+    report = open_report(folder)
+    assert "Taxa by reads" in report.save_svg("long")
+    report.page.evaluate("Report.draw('long', {...Report.charts.long, title: '<b>gut</b> / skin'})")
+    assert "<b>gut</b> / skin" in ElementTree.fromstring(report.save_svg("long")).itertext()
+
+
+def test_long_names_keep_the_part_in_which_they_differ(open_report, folder, width):
+    labels = open_report(folder, width).page.locator("#long .ytick text").all_text_contents()
+    assert len(set(labels)) == 3
+    assert all(part in label for part, label in zip(("Dorea", "Blautia", "Dorei"), labels, strict=True))
+
+
+def test_back_leaves_the_menus_as_the_charts_were_drawn(open_report, folder):
+    page = open_report(folder).page
+    page.select_option("#menu", label="second")
+    page.goto((folder / "style.css").as_uri())
+    page.go_back()
+    assert page.input_value("#menu") == "0"
+
+
+@pytest.mark.parametrize("paper", ["A4", "Letter"])
+def test_nothing_is_lost_on_paper(open_report, folder, paper):
+    report = open_report(folder)
+    words = report.printed_text(paper).split()
+    assert {f"cell{at}x{row}" for at in range(16) for row in range(25)} <= set(words)
+    assert "0 0.5 1 1.5 2 2.5 3" in " ".join(words)  # the whole axis of a chart
+    assert "Rows 1–1,000 of 30,000" in " ".join(words)
+    report.assert_charts_drawn()
+    assert len(report.rows("many")) == 10
 
 
 def test_methods_are_copied_with_their_references(open_report, folder):
@@ -111,9 +165,35 @@ def test_methods_are_copied_with_their_references(open_report, folder):
 def test_the_report_works_in_an_iframe(open_report, folder, tmp_path):
     (tmp_path / "report").symlink_to(folder)
     (tmp_path / "index.html").write_text('<iframe src="report/index.html" width=900></iframe>')
-    frame = open_report(tmp_path).page.frame_locator("iframe")
+    report = open_report(tmp_path)
+    frame = report.page.frame_locator("iframe")
     frame.locator("#bars .point").first.wait_for(state="attached")
     assert frame.locator("#bars .point").count() == 7
+    assert "'=1+1" in report.saved_by(frame.get_by_role("link", name="names.tsv")).splitlines()
+
+
+def test_downloads_work_through_a_service_worker(browser, folder, tmp_path):
+    (tmp_path / "archive").symlink_to(folder)
+    (tmp_path / "index.html").write_text(VIEWER)
+    (tmp_path / "worker.js").write_text(WORKER)
+
+    class Viewer(SimpleHTTPRequestHandler):
+        def translate_path(self, path):
+            return super().translate_path("/index.html" if path.startswith("/session/") else path)
+
+    with (
+        ThreadingHTTPServer(("127.0.0.1", 0), partial(Viewer, directory=tmp_path)) as server,
+        browser.new_page() as page,
+    ):
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        page.goto(f"http://127.0.0.1:{server.server_port}/")
+        frame = page.frame_locator("iframe")
+        frame.locator("nav a").first.wait_for()
+        with page.expect_download() as download:
+            frame.get_by_role("link", name="names.tsv").click()
+        assert download.value.suggested_filename == "names.tsv"
+        assert Path(download.value.path()).read_bytes() == (folder / "names.tsv").read_bytes()
+        server.shutdown()
 
 
 def test_a_download_disarms_formulas_and_keeps_numbers(tmp_path):

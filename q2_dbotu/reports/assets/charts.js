@@ -5,6 +5,8 @@
   const CONFIG = { displayModeBar: false };
   const CHARACTER_WIDTH = 7;
   const NARROW = 480;
+  const KEPT = 6; // letters of context around the part in which two names differ
+  const PAGE_HEIGHT = 820; // of Letter paper, less its margins and a caption
   const ENTITIES = { "&": "&amp;", "<": "&lt;", ">": "&gt;", $: "&#36;", "%{": "&#37;{", "\n": "<br>" };
   const AXIS = { automargin: true, gridcolor: "#e9edf1", linecolor: "#8a949e", zeroline: false, ticks: "outside" };
   const LAYOUT = {
@@ -47,23 +49,43 @@
     return lines.length <= 2 ? label : `${lines[0]}\n${clipped(lines.slice(1).join(" "), pixels)}`;
   }
 
+  // Names that a shortening would make alike keep the part in which they differ or, failing that, get a number.
+  function distinctLabels(names, shorten) {
+    const alike = new Map();
+    for (const name of new Set(names)) alike.set(shorten(name), [...(alike.get(shorten(name)) ?? []), name]);
+    const labels = new Map();
+    for (const [label, group] of alike) {
+      const texts = group.length > 1 ? differingParts(group).map(shorten) : [label];
+      const areDistinct = new Set(texts).size === texts.length;
+      group.forEach((name, place) => labels.set(name, areDistinct ? texts[place] : `${label} (${place + 1})`));
+    }
+    return names.map((name) => labels.get(name));
+  }
+
+  function differingParts(names) {
+    let start = 0;
+    while (names.every((name) => name[start] === names[0][start])) start++;
+    return names.map((name) => `${name.slice(0, KEPT)}…${name.slice(Math.max(KEPT, start - KEPT), start + 2 * KEPT)}…`);
+  }
+
   function axis(chart, letter, titleRoom, labelRoom) {
     const own = chart.layout?.[`${letter}axis`] ?? {};
     const values = chart.traces.flatMap((trace) => trace[letter] ?? []);
     const names = [...new Set(values.filter((value) => typeof value === "string"))];
     const style = { ...AXIS, title: { text: wrapped(chart[letter], titleRoom), standoff: 10, font: { size: 13 } } };
+    const labelled = (texts) => distinctLabels(texts, (text) => tickLabel(text, labelRoom));
     if (own.type === "log") Object.assign(style, { exponentformat: "SI", minorloglabels: "complete" });
     if (names.length) {
       style.type = "category"; // or plotly would take names such as 001 for numbers
-      style.labelalias = Object.fromEntries(names.map((name) => [literal(name), tickLabel(name, labelRoom)]));
+      style.labelalias = Object.fromEntries(labelled(names).map((label, place) => [literal(names[place]), label]));
     }
-    if (own.ticktext) return { ...style, ...own, ticktext: own.ticktext.map((text) => tickLabel(text, labelRoom)) };
+    if (own.ticktext) return { ...style, ...own, ticktext: labelled(own.ticktext) };
     return { ...style, ...own };
   }
 
   // A phone has no room for names beside the rows, so each goes above its own, across the chart.
   function labelledAbove({ yaxis, margin, width, height }, names) {
-    const ticktext = names.map((name) => clipped(name, width));
+    const ticktext = distinctLabels(names, (name) => clipped(name, width));
     const inside = { ticktext, ticks: "", ticklabelposition: "inside", ticklabelshift: 13, ticklabeloverflow: "allow" };
     return { yaxis: { ...yaxis, ...inside }, margin: { ...margin, l: 24 }, height: height + 12 * names.length };
   }
@@ -83,11 +105,12 @@
       trace.name ? { ...trace, name: wrapped(trace.name, width - 140) } : trace,
     );
     const isFirst = !element.layout;
+    element.style.setProperty("--to-fit-page", Math.min(1, PAGE_HEIGHT / layout.height));
     Plotly.react(element, literal(traces), literal(layout), CONFIG);
     if (isFirst) element.on("plotly_click", (event) => clickListeners.get(element.id)?.(event.points[0]));
   }
 
-  /** Draw {traces, x, y, layout} in the place of ui.chart(name), replacing what was there. */
+  /** Draw {traces, x, y, layout, title} in the place of ui.chart(name), replacing what was there. */
   Report.draw = (name, chart) => {
     Report.charts[name] = chart;
     render(document.getElementById(name));
@@ -102,11 +125,22 @@
   });
   for (const element of document.querySelectorAll(".chart")) widths.observe(element);
 
+  // A printer doesn't wait for the observer.
+  Report.onPrint(() => document.querySelectorAll(".chart").forEach(render));
+
+  function saveSvg(element) {
+    const heading = element.closest("figure").querySelector("h3") ?? element.closest("section").querySelector("h2");
+    const name = Report.charts[element.id].title || `${document.title}: ${heading.textContent}`;
+    const { width, height } = element.layout;
+    const text = wrapped(name, width - 60);
+    const room = 20 * text.split("\n").length + 10;
+    const title = { text: literal(text), font: { size: 14 }, automargin: true, yref: "container", pad: { t: 8, b: 8 } };
+    const filename = name.replace(/[^\p{L}\p{N}]+/gu, "-").replace(/^-|-$/g, "").slice(0, 100);
+    const figure = { data: element.data, layout: { ...element.layout, title } };
+    Plotly.downloadImage(figure, { format: "svg", filename, width, height: height + room });
+  }
+
   for (const button of document.querySelectorAll("[data-save]")) {
-    const element = document.getElementById(button.dataset.save);
-    button.addEventListener("click", () => {
-      const { width, height } = element.layout;
-      Plotly.downloadImage(element, { format: "svg", filename: element.id, width, height });
-    });
+    button.addEventListener("click", () => saveSvg(document.getElementById(button.dataset.save)));
   }
 })();

@@ -3,6 +3,7 @@
 
 (() => {
   const LONG_TEXT = 32;
+  const MOST_PRINTED = 1000; // some twenty pages
   const whole = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
   const brief = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 });
   const alphabet = new Intl.Collator("en", { numeric: true });
@@ -33,13 +34,18 @@
     #offered;
     #sort = null;
     #page = 0;
+    #isPrinting = false;
     #listeners = [];
     selected = null;
     shown = []; // the numbers of the rows that pass the search, as sorted
 
     constructor(element, spec) {
       this.#element = element;
-      this.#search.addEventListener("input", () => this.#arrange());
+      this.#search.addEventListener("input", () => {
+        this.#arrange();
+        if (this.#spec.selectable && this.shown.length === 1) this.select(this.shown[0]);
+      });
+      Report.onPrint((isPrinting) => this.#layOutForPaper(isPrinting));
       for (const button of element.querySelectorAll("[data-step]")) {
         button.addEventListener("click", () => {
           this.#page += Number(button.dataset.step);
@@ -119,10 +125,19 @@
       this.#render();
     }
 
+    // Paper has no next page to click, and nothing to scroll.
+    #layOutForPaper(isPrinting) {
+      this.#isPrinting = isPrinting;
+      this.#render();
+      const table = this.#element.querySelector("table");
+      table.style.zoom = "";
+      if (isPrinting && table.offsetWidth) table.style.zoom = table.parentNode.clientWidth / table.offsetWidth;
+    }
+
     #render() {
-      const size = this.#spec.page_size;
+      const size = this.#isPrinting ? MOST_PRINTED : this.#spec.page_size;
       const total = this.shown.length;
-      const first = this.#page * size;
+      const first = this.#isPrinting ? 0 : this.#page * size;
       const rows = this.shown.slice(first, first + size);
       this.#element.querySelector("tbody").replaceChildren(...rows.map((row) => this.#row(row)));
       const range = `Rows ${whole.format(first + 1)}–${whole.format(first + rows.length)} of ${whole.format(total)}`;

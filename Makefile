@@ -1,21 +1,41 @@
-# Three environments, each built on first use:
-#   .venv         Debian's QIIME 2 2022.11, the oldest supported framework, with the qiime command
-#   .venv-rachis  rachis, the current framework
-#   .venv-plain   no QIIME 2 at all
+# Four environments, each built on first use; docs/contributing.md says what each holds.
 
 DEBIAN_PYTHON := /usr/bin/python3
 QIIME_PACKAGES := qiime q2cli q2-types q2templates q2-feature-table q2-metadata python3-venv
-SCIENCE_TESTS := tests/stats tests/otu tests/richness tests/latent $(addprefix tests/test_,counts.py messages.py options.py taxonomy.py)
+ENVIRONMENTS := .venv .venv-2024 .venv-rachis .venv-plain
+AREAS := stats otu richness latent
+SHARED_TESTS := $(addprefix tests/test_,counts.py messages.py options.py taxonomy.py)
+SCIENCE_TESTS := $(addprefix tests/,$(AREAS)) $(SHARED_TESTS)
+BOTH_CORES := --no-print-directory --jobs 2 --output-sync=target
 # The tests' matrices are small, and a pool of threads only slows them.
 export OMP_NUM_THREADS := 1
 
-.PHONY: test lint demo clean qiime-packages browser
+pytest = NUMBA_CACHE_DIR=$(CURDIR)/$(1)/numba $(1)/bin/python -m pytest -p no:cacheprovider
 
-test: lint browser .venv-rachis/ready .venv-plain/ready
+.PHONY: test quick lint demo clean qiime-packages browser test-oldest test-2024 test-rachis test-plain
+
+test: browser $(addsuffix /ready,$(ENVIRONMENTS))
+	@$(MAKE) $(BOTH_CORES) test-oldest test-2024 test-plain test-rachis lint
+
+quick: .venv/ready
+	@$(MAKE) $(BOTH_CORES) $(addprefix quick-,latent otu richness stats) lint
+
+quick-%:
+	$(call pytest,.venv) tests/$* $(if $(filter stats,$*),$(SHARED_TESTS))
+
+test-oldest:
 	.venv/bin/qiime dev refresh-cache
-	.venv/bin/python -m pytest
-	NUMBA_CACHE_DIR=.venv-rachis/numba .venv-rachis/bin/python -m pytest
-	NUMBA_CACHE_DIR=.venv-plain/numba NUMBA_BOUNDSCHECK=1 .venv-plain/bin/python -m pytest $(SCIENCE_TESTS)
+	$(call pytest,.venv) --ignore tests/test_tutorial.py
+
+test-2024:
+	.venv-2024/bin/qiime dev refresh-cache
+	$(call pytest,.venv-2024) $(SCIENCE_TESTS) tests/test_tutorial.py
+
+test-rachis:
+	$(call pytest,.venv-rachis) tests/plugin tests/test_imports.py tests/test_tutorial.py
+
+test-plain:
+	NUMBA_BOUNDSCHECK=1 $(call pytest,.venv-plain) $(SCIENCE_TESTS) --doctest-modules $(addprefix q2_dbotu/,$(AREAS))
 
 demo: demo/ready
 	@echo "The results are in demo/, and docs/guide/tutorial.md explains them. Open the reports in a browser:"
@@ -39,7 +59,7 @@ qiime-packages:
 	@tools/apt-install $(QIIME_PACKAGES)
 
 browser:
-	@tools/apt-install chromium
+	@tools/apt-install chromium poppler-utils
 
 .venv/ready: pyproject.toml | qiime-packages
 	$(DEBIAN_PYTHON) -m venv --system-site-packages .venv
@@ -47,9 +67,14 @@ browser:
 	install tools/qiime .venv/bin/qiime
 	touch $@
 
+.venv-2024/ready: pyproject.toml tools/stack-2024.10.txt | qiime-packages
+	tools/make-2024-venv .venv-2024
+	.venv-2024/bin/python -m pip install --quiet --constraint tools/stack-2024.10.txt --editable . 'pytest>=8'
+	touch $@
+
 .venv-rachis/ready: pyproject.toml | qiime-packages
 	tools/make-rachis-venv .venv-rachis
-	.venv-rachis/bin/python -m pip install --quiet --editable '.[test]'
+	.venv-rachis/bin/python -m pip install --quiet --editable . pytest
 	touch $@
 
 .venv-plain/ready: pyproject.toml | qiime-packages
@@ -58,4 +83,4 @@ browser:
 	touch $@
 
 clean:
-	rm -rf .venv .venv-rachis .venv-plain .peers demo build dist *.egg-info
+	rm -rf $(ENVIRONMENTS) .peers demo build dist *.egg-info

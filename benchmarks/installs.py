@@ -1,9 +1,10 @@
-"""Install the last commit from a wheel, an sdist and a git URL, on both frameworks, and run it each time.
+"""Install the last commit from a wheel, an sdist and a git URL, in three environments, and run it each time.
 
 Each install has a clean environment outside the checkout. The wheel first runs read-only, with no home.
 """
 
 import argparse
+import json
 import os
 import pwd
 import shutil
@@ -16,9 +17,8 @@ from benchmarks.browser import offline_page, show_report
 from benchmarks.common import ROOT, print_table
 
 DEBIAN_PYTHON = "/usr/bin/python3"
-FRAMEWORKS = ("qiime2", "rachis")
+FRAMEWORKS = ("qiime2", "2024", "rachis")
 SOURCES = ("wheel", "sdist", "git")
-STACK = "import numpy, scipy, pandas; print(numpy.__version__, scipy.__version__, pandas.__version__, sep=', ')"
 
 
 def run(*command: object, **options: object) -> str:
@@ -39,10 +39,15 @@ def build_sources(scratch: Path) -> dict[str, str]:
 
 
 def make_environment(framework: str, folder: Path) -> None:
-    if framework == "rachis":
-        run(ROOT / "tools" / "make-rachis-venv", folder)
-    else:
+    if framework == "qiime2":
         run(DEBIAN_PYTHON, "-m", "venv", "--system-site-packages", folder)
+    else:
+        run(ROOT / "tools" / f"make-{framework}-venv", folder)
+
+
+def installed(python: Path) -> dict[str, str]:
+    listing = json.loads(run(python, "-m", "pip", "list", "--format=json", "--disable-pip-version-check", cwd="/"))
+    return {package["name"].lower(): package["version"] for package in listing}
 
 
 def run_job(environment: Path, read_only: bool) -> str:
@@ -69,15 +74,18 @@ def check_install(framework: str, source: str, requirement: str, scratch: Path) 
     environment = scratch / f"{framework}-{source}"
     python = environment / "bin" / "python"
     make_environment(framework, environment)
-    stack = run(python, "-c", STACK)
+    before = installed(python)
     run(python, "-m", "pip", "install", "--quiet", requirement, cwd=scratch)
-    if (moved := run(python, "-c", STACK)) != stack:
-        sys.exit(f"On {framework}, the {source} install moved numpy, scipy and pandas from {stack} to {moved}.")
+    after = installed(python)
+    if moved := [f"{name} {old} to {after.get(name)}" for name, old in before.items() if after.get(name) != old]:
+        sys.exit(f"On {framework}, the {source} install moved {', '.join(moved)}.")
     rows: list[dict[str, object]] = [
         {
             "Framework": framework,
             "From": f"{source}, read-only" if read_only else source,
-            "numpy, scipy, pandas (unmoved)": stack,
+            "Unmoved": len(before),
+            "Added": ", ".join(sorted(after.keys() - before.keys())),
+            "numba": after["numba"],
             "Ran": run_job(environment, read_only),
         }
         # Read-only comes first, while nothing is compiled or cached.

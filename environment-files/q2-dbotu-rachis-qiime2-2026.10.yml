@@ -1,3 +1,4 @@
+# The distribution and the plugin's requirements. Then run `pip install .` in the folder of the source.
 channels:
   - https://packages.qiime2.org/qiime2/2026.10/qiime2/released
   - conda-forge
@@ -8,8 +9,8 @@ dependencies:
   - biom-format >=2.1.12
   - coverage >=7.6.1
   - jinja2 >=3.1
-  - llvmlite >=0.44
-  - numba >=0.61
+  - llvmlite >=0.42
+  - numba >=0.59.1
   - numpy >=1.24
   - pandas >=1.5
   - plotly >=5.24.1
@@ -17,5 +18,3 @@ dependencies:
   - scipy >=1.10
   - tqdm >=4.60
   - pip
-  - pip:
-      - ..  # this checkout: conda runs pip in the folder of this file

@@ -47,15 +47,23 @@ def test_the_recipe_has_the_requirements_of_the_package():
 
 
 @pytest.mark.parametrize("distribution", ["tiny", "qiime2"])
-def test_an_environment_file_adds_the_plugin_to_its_distribution(distribution):
+def test_an_environment_file_adds_the_requirements_to_its_distribution(distribution):
     [path] = (ROOT / "environment-files").glob(f"q2-dbotu-rachis-{distribution}-*.yml")
     release = path.stem.rpartition("-")[2]
     environment = yaml.safe_load(path.read_text(encoding="utf-8"))
-    *from_conda, from_pip = environment["dependencies"]
+    from_conda = environment["dependencies"]
+    # conda may run pip in the user's current folder, so a file must name no folder to install.
+    assert all(isinstance(each, str) for each in from_conda)
     assert "name" not in environment
     assert environment["channels"][0].endswith(f"/qiime2/{release}/{distribution}/released")
     assert requirements(*from_conda) == requirements(f"rachis-{distribution}", "pip", *PROJECT["dependencies"])
-    assert [(path.parent / source).resolve() for source in from_pip["pip"]] == [ROOT.resolve()]
+
+
+def test_the_requirements_accept_what_qiime_2024_ships():
+    pins = re.findall(r"^(\S+)==(\S+)", (ROOT / "tools" / "stack-2024.10.txt").read_text(), re.MULTILINE)
+    accepted = {each.name: each.specifier for each in requirements(*PROJECT["dependencies"])}
+    assert ("numba", "0.59.1") in pins
+    assert [name for name, version in pins if name in accepted and version not in accepted[name]] == []
 
 
 def test_every_library_that_the_package_imports_is_required():

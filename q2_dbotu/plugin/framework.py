@@ -1,5 +1,6 @@
 """What differs between releases of QIIME 2, and how its objects reach the science."""
 
+import atexit
 import sys
 import warnings
 from collections.abc import Iterable
@@ -10,12 +11,28 @@ from qiime2.plugin import Int, Range
 
 Threads = getattr(qiime2.plugin, "Threads", Int % Range(0, None))
 
+_held_cautions: dict[str, None] = {}
+
 
 def show_cautions(sentences: Iterable[str]) -> None:
     """Pass cautions on to whoever runs the action."""
-    category = getattr(sys.modules.get("rachis.core.exceptions"), "RachisWarning", UserWarning)
+    always_shown = getattr(sys.modules.get("rachis.core.exceptions"), "RachisWarning", None)
     for sentence in sentences:
-        warnings.warn(sentence, category, stacklevel=2)
+        if always_shown is None and _is_command_line():  # which discards all that an action prints or warns of
+            _held_cautions[sentence] = None
+        else:
+            warnings.warn(sentence, always_shown or UserWarning, stacklevel=2)
+
+
+def _is_command_line() -> bool:
+    click = sys.modules.get("click")
+    return "q2cli" in sys.modules and click is not None and click.get_current_context(silent=True) is not None
+
+
+@atexit.register
+def _print_cautions() -> None:
+    for sentence in _held_cautions:
+        print(f"Caution: {sentence}", file=sys.stderr)
 
 
 def as_frame(metadata: qiime2.Metadata) -> pd.DataFrame:

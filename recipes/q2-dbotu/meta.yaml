@@ -22,8 +22,8 @@ requirements:
     - biom-format >=2.1.12
     - coverage >=7.6.1
     - jinja2 >=3.1
-    - llvmlite >=0.44
-    - numba >=0.61
+    - llvmlite >=0.42
+    - numba >=0.59.1
     - numpy >=1.24
     - pandas >=1.5
     - plotly >=5.24.1

@@ -1,6 +1,7 @@
 """Metadata columns as users type them, read as numbers or as labels."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
@@ -87,7 +88,7 @@ def labels_and_levels(column: pd.Series, reference: str | None = None) -> tuple[
     Raises
     ------
     ValueError
-        If labels differ only in case or spaces, there is one level, or `reference` is not a level.
+        If labels differ only in case, spaces or a final stop, there is one level, or `reference` is not a level.
     """
     labels = np.array([_label(cell) for cell in column], dtype=object)
     present = set(labels)
@@ -97,12 +98,13 @@ def labels_and_levels(column: pd.Series, reference: str | None = None) -> tuple[
         levels = sorted(present, key=_level_order)
     spellings: dict[str, list[str]] = {}
     for level in levels:
-        spellings.setdefault("".join(level.casefold().split()), []).append(level)
+        plain = "".join(unicodedata.normalize("NFKC", level).casefold().split())
+        spellings.setdefault(plain.rstrip(".,;"), []).append(level)
     for alike in spellings.values():
         if len(alike) > 1:
             raise ValueError(
-                f"Column {column.name!r} is ambiguous: the labels {name_some(alike)} differ only in case or spaces. "
-                "Spell them alike if they are one group, or give them clearly different names."
+                f"Column {column.name!r} is ambiguous: the labels {name_some(alike)} differ only in case or spaces, "
+                "or by a stop. Spell them alike if they are one group, or give them clearly different names."
             )
     if len(levels) < 2:
         raise ValueError(
@@ -159,7 +161,8 @@ def _number(cell: object) -> float:
 
 
 def _label(cell: object) -> str:
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+    text = str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+    return unicodedata.normalize("NFC", text)  # a Mac may save é as two characters
 
 
 def _level_order(label: str) -> tuple[bool, float, str, str]:

@@ -86,6 +86,15 @@ def test_among_labels_only_the_archives_words_are_missing(metadata):
     assert PlaceholderLevels("diet", ("NA",)) in design.facts
 
 
+def test_a_label_typed_otherwise_is_one_group_or_is_refused(metadata):
+    metadata["diet"] = ["caf\u00e9", "cafe\u0301", "tea"] * 8
+    assert design_of(metadata, "diet").levels["diet"] == ["caf\u00e9", "tea"]
+    for typed in ("tea.", "\uff54ea"):
+        metadata.loc["s00", "diet"] = typed
+        with pytest.raises(ValueError, match="is ambiguous"):
+            design_of(metadata, "diet")
+
+
 def test_another_word_cannot_turn_ages_into_groups(metadata):
     metadata["age"] = ["refused"] * 14 + [str(age) for age in metadata["age"][14:]]
     with pytest.raises(ValueError, match="has 'refused'"):

@@ -46,7 +46,7 @@ def assign_otus(
     random_seed
         Seeds the simulated p-values of "chi-squared". The other tests draw no random numbers.
     n_threads
-        Threads that search for neighbours. The result doesn't depend on it.
+        Threads that search for neighbours; 0 uses every core. The result doesn't depend on it.
 
     Returns
     -------

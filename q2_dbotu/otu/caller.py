@@ -1,11 +1,10 @@
 """The greedy loop: each feature, from the most abundant down, joins an OTU or founds one."""
 
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse
-from tqdm import tqdm
 
 from q2_dbotu.otu.compiled import compiled, entry_point
 from q2_dbotu.otu.distribution import Criterion, judge, new_criterion
@@ -15,11 +14,12 @@ from q2_dbotu.otu.search.index import add_to_index, new_index
 from q2_dbotu.otu.search.neighbours import Found, Search, find_neighbours, new_search
 from q2_dbotu.otu.sequences import PackedSequences
 from q2_dbotu.otu.settings import Settings
+from q2_dbotu.otu.workers import workers
+from q2_dbotu.progress import progress_bar
 
 _MERGED, _NO_READS, _ABUNDANCE, _DISTANCE, _DISTRIBUTION = range(len(REASONS))
-_LETTERS_PER_BATCH = 1_000_000  # small enough to keep the progress bar moving and Ctrl-C working
+_LETTERS_PER_BATCH = 1_000_000  # small enough to keep the progress bar moving
 _NEIGHBOURS_PER_CANDIDATE = 64  # room for what threads find ahead; the rest is found in turn
-_QUIET_SECONDS = 2
 
 
 class Decisions(NamedTuple):
@@ -48,11 +48,10 @@ def call(
 ) -> Decisions:
     """Decide on every feature. `id_order` lists the rows by ascending ID, which breaks ties."""
     size, n_samples = counts.shape
-    n_threads = int(settings.n_threads)
+    n_threads = settings.threads
     totals = np.asarray(counts.sum(axis=1)).ravel()
     queue = _new_queue(totals, id_order, settings.abund_crit)
     profiles = new_profiles(counts, totals)
-    criterion = new_criterion(settings, n_samples)
     decisions = Decisions(
         np.full(size, _NO_READS, np.int8), np.arange(size), np.full(size, -1), *np.full((2, size), np.nan)
     )
@@ -64,9 +63,10 @@ def call(
     beside = np.empty((n_threads, n_samples), np.int64)
 
     with (
-        ThreadPoolExecutor(n_threads) as threads,
-        tqdm(total=len(queue.features), desc="Calling OTUs", unit=" features", delay=_QUIET_SECONDS) as progress,
+        workers(n_threads) as (threads, stop),
+        progress_bar("Calling OTUs", len(queue.features), "features") as progress,
     ):
+        criterion = new_criterion(settings, n_samples, stop)
         start = 0
         while start < len(queue.features):
             # Distances don't depend on merges, so threads can search ahead wherever the eligible OTUs are known.
@@ -74,11 +74,12 @@ def call(
             if n_threads > 1 and known - start >= share // 8 + n_threads:
                 edges = np.linspace(start, known, n_threads + 1).astype(int)
                 _index_up_to(queue, decisions, in_turn, queue.eligible[known - 1])
-                list(threads.map(lambda *task: _search_ahead(queue, profiles, *task), ahead, beside, edges, edges[1:]))
+                list(threads.map(partial(_search_ahead, queue, profiles, stop), ahead, beside, edges, edges[1:]))
             else:
                 edges = np.array([start, min(start + share, len(queue.features))])
             for search, first, end in zip(ahead, edges, edges[1:], strict=False):
-                _decide_in_turn(queue, profiles, criterion, decisions, in_turn, search, beside[0], first, end)
+                task = queue, profiles, criterion, decisions, in_turn, search, beside[0], first, end, stop
+                threads.submit(_decide_in_turn, *task).result()
             progress.update(edges[-1] - start)
             start = edges[-1]
     return decisions
@@ -107,12 +108,14 @@ def _index_up_to(queue: _Queue, decisions: Decisions, search: Search, eligible: 
 
 
 @entry_point
-def _search_ahead(queue: _Queue, profiles: Profiles, search: Search, beside: np.ndarray, first: int, last: int) -> None:
+def _search_ahead(
+    queue: _Queue, profiles: Profiles, stop: np.ndarray, search: Search, beside: np.ndarray, first: int, last: int
+) -> None:
     """Find the nearest OTUs of some candidates, or all their neighbours where the nearest looks set to fail."""
     start = 0
     for turn in range(first, last):
         candidate, slots = queue.features[turn], queue.slots[queue.eligible[turn]]
-        if slots == 0 or start + slots > len(search.found.otus):
+        if slots == 0 or start + slots > len(search.found.otus) or stop[0]:
             continue
         end = find_neighbours(search, candidate, slots, True, start)
         is_all = end == start
@@ -133,8 +136,11 @@ def _decide_in_turn(
     beside: np.ndarray,
     first: int,
     last: int,
+    stop: np.ndarray,
 ) -> None:
     for turn in range(first, last):
+        if stop[0]:
+            return
         _index_up_to(queue, decisions, search, queue.eligible[turn])
         candidate, slots = queue.features[turn], queue.slots[queue.eligible[turn]]
         decisions.reasons[candidate] = _DISTANCE if slots else _ABUNDANCE

@@ -1,11 +1,14 @@
 """How the caller's inner loops are compiled."""
 
+import contextlib
+import pickle
 import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -14,7 +17,7 @@ _SOURCE_CHECKSUM = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path
 
 
 # Compiled code allocates no arrays, so it can do without reference counts, which makes passing arrays free.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 def compiled(function: Function) -> Function:
@@ -32,7 +35,18 @@ def entry_point(function: Function) -> Function:
     """Compile a function that Python calls, on first use, and cache it on disk."""
     # numba's cache notices changes to a function's own file only, not to the files of those that it calls.
     function.__qualname__ += f"_{_SOURCE_CHECKSUM:x}"
-    try:
-        return cast(Function, numba.njit(function, cache=True, nogil=True, **_OPTIONS))
-    except RuntimeError:  # nowhere to write, as on a read-only install with no home: compile for this run
-        return cast(Function, numba.njit(function, nogil=True, **_OPTIONS))
+    dispatcher = numba.njit(function, nogil=True, **_OPTIONS)
+    with contextlib.suppress(RuntimeError):  # nowhere to write, as on a read-only install with no home
+        dispatcher._cache = _MendingCache(function)
+    return cast(Function, dispatcher)
+
+
+class _MendingCache(FunctionCache):
+    """numba's cache, except that a file cut short, as by a full disk or a killed job, is compiled anew."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except (pickle.UnpicklingError, EOFError):
+            self.flush()
+            return None

@@ -1,6 +1,7 @@
 """The caller's settings, with their defaults and ranges."""
 
 import math
+import os
 from dataclasses import dataclass
 
 from q2_dbotu.options import checked_seed, checked_whole, require_choice, require_number
@@ -28,10 +29,14 @@ class Settings:
         require_number("pval_crit", self.pval_crit, 0, 1, "It is a probability, such as 0.0005.")
         require_number("jsd_crit", self.jsd_crit, 0, 1, "It is a divergence in bits, such as 0.4.")
         checked_seed(self.random_seed)
-        checked_whole("n_threads", self.n_threads, 1, MAX_THREADS)
+        checked_whole("n_threads", self.n_threads, 0, MAX_THREADS)
         require_choice("test", self.test, TESTS)
         if self.test == "chi-squared" and 0 < self.pval_crit < MIN_SIMULATED_PVAL_CRIT:
             raise ValueError(
                 f"pval_crit is {self.pval_crit!r}, smaller than the chi-squared test can simulate. "
                 f"Give at least {MIN_SIMULATED_PVAL_CRIT}, or choose another test."
             )
+
+    @property
+    def threads(self) -> int:
+        return int(self.n_threads) or os.cpu_count() or 1

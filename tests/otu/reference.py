@@ -18,11 +18,11 @@ def make_table(counts, samples=None):
     return biom.Table(matrix, list(counts), samples or [f"s{i}" for i in range(matrix.shape[1])])
 
 
-def score(otu, candidate, distance=0.004, **settings):
+def score(otu, candidate, distance=0.004, test="calibrated", **settings):
     """Return the product's p-value or divergence for one pair of count vectors."""
     otu, candidate = np.asarray(otu, np.int64), np.asarray(candidate, np.int64)
     pair = Pair(candidate[candidate > 0], otu[candidate > 0], otu[otu > 0], candidate.sum(), otu.sum(), distance)
-    return judge(pair, new_criterion(Settings(**settings), len(otu)), True)[1]
+    return judge(pair, new_criterion(Settings(test=test, **settings), len(otu), np.zeros(1, bool)), True)[1]
 
 
 def distance(representative, candidate):

@@ -73,7 +73,7 @@ def test_an_unusable_sequence_is_named(error, message):
         {"pval_crit": "0.05"},
         {"pval_crit": 1e-9, "test": "chi-squared"},
         {"jsd_crit": 2},
-        {"n_threads": 0},
+        {"n_threads": -1},
         {"n_threads": 1.5},
         {"random_seed": -1},
         {"test": "dbOTU3"},

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from q2_dbotu import progress
 from q2_dbotu.otu import assign_otus, caller
 from q2_dbotu.otu.settings import TESTS
 from q2_dbotu.simulation import simulate_study
@@ -109,8 +110,8 @@ def test_the_default_recovers_the_simulated_strains():
 
 
 def test_a_long_run_shows_progress_on_standard_error_only(study, monkeypatch, capsys):
-    monkeypatch.setattr(caller, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
     assign_otus(study.table, study.sequences)
     printed = capsys.readouterr()
-    assert "100%" in printed.err
+    assert "Calling OTUs" in printed.err
     assert printed.out == ""

@@ -3,9 +3,10 @@
 import math
 from typing import NamedTuple
 
+import numba
 import numpy as np
 
-from q2_dbotu.otu.compiled import compiled
+from q2_dbotu.otu.compiled import compiled, compiled_with_python
 from q2_dbotu.otu.distribution.pair import Pair
 from q2_dbotu.otu.distribution.tails import chi_squared_tail
 from q2_dbotu.otu.settings import MIN_SIMULATED_PVAL_CRIT
@@ -14,19 +15,22 @@ _MIN_EXPECTED = 5
 _ENOUGH_EXTREME_TABLES = 100  # a p-value is then known to a tenth of itself
 _MIN_TABLES = 9_999
 _TIE = 1e-12
+# Old numba's method for means above 30 can loop for ever. numpy's gives the same numbers as the mended one, slowly.
+_LARGE_BINOMIALS_HANG, _LARGE_BINOMIAL = numba.version_info.short < (0, 62), 30
 
 
 class Simulator(NamedTuple):
     generator: np.random.Generator
     max_tables: int
+    stop: np.ndarray  # one flag, which another thread may raise
     pooled: np.ndarray  # the rest is working space, by sample
     cumulative: np.ndarray
     drawn: np.ndarray
 
 
-def new_simulator(generator: np.random.Generator, n_samples: int, pval_crit: float) -> Simulator:
+def new_simulator(generator: np.random.Generator, n_samples: int, pval_crit: float, stop: np.ndarray) -> Simulator:
     max_tables = max(_MIN_TABLES, math.ceil(10 / pval_crit) - 1 if pval_crit >= MIN_SIMULATED_PVAL_CRIT else 0)
-    return Simulator(generator, max_tables, *np.zeros((3, n_samples), np.int64))
+    return Simulator(generator, max_tables, stop, *np.zeros((3, n_samples), np.int64))
 
 
 @compiled
@@ -52,7 +56,7 @@ def chi_squared_p_value(pair: Pair, simulator: Simulator) -> float:
     extreme = 0
     for tables in range(1, simulator.max_tables + 1):
         extreme += _simulate(pooled, reads, total, simulator) >= observed * (1 - _TIE)
-        if extreme == _ENOUGH_EXTREME_TABLES:  # sequential stopping (Besag and Clifford 1991)
+        if extreme == _ENOUGH_EXTREME_TABLES or simulator.stop[0]:  # sequential stopping (Besag and Clifford 1991)
             return extreme / tables
     return (extreme + 1) * smallest
 
@@ -109,7 +113,7 @@ def _simulate(pooled: np.ndarray, reads: int, total: int, simulator: Simulator) 
         picked, statistic = 0, 0.0
         drawn[:size] = 0
         for sample in range(size if bulk else 0):
-            drawn[sample] = generator.binomial(pooled[sample], bulk)
+            drawn[sample] = _binomial(generator, pooled[sample], bulk)
             picked += drawn[sample]
             statistic += float(drawn[sample]) ** 2 / pooled[sample]
     while picked < reads:
@@ -120,3 +124,12 @@ def _simulate(pooled: np.ndarray, reads: int, total: int, simulator: Simulator) 
             drawn[sample] += 1
             picked += 1
     return statistic
+
+
+@compiled_with_python
+def _binomial(generator: np.random.Generator, trials: int, chance: float) -> int:
+    if _LARGE_BINOMIALS_HANG and trials * min(chance, 1 - chance) > _LARGE_BINOMIAL:
+        with numba.objmode(successes="int64"):
+            successes = generator.binomial(trials, chance)
+        return successes  # noqa: RET504 (numba forbids a return inside the block)
+    return generator.binomial(trials, chance)

@@ -4,8 +4,9 @@ from q2_types.feature_data import FeatureData, Sequence, Taxonomy
 from q2_types.feature_table import FeatureTable, Frequency
 from qiime2.plugin import Choices, Float, Int, Plugin, Range, Str, Visualization
 
-from q2_dbotu.otu.settings import MAX_THREADS, TESTS
+from q2_dbotu.otu.settings import TESTS
 from q2_dbotu.plugin.citations import CITATIONS
+from q2_dbotu.plugin.framework import Threads
 from q2_dbotu.plugin.otu import actions, examples
 from q2_dbotu.plugin.otu.artifacts import OTUMembership, register_artifacts
 
@@ -44,10 +45,7 @@ _SLOTS = {
         "Only for the test 'jsd': merge if the Jensen-Shannon divergence, in bits, is below this. Higher merges more.",
     ),
     "random_seed": (Int % Range(0, None), "Only for the test 'chi-squared': the seed of its simulated p-values."),
-    "n_threads": (
-        Int % Range(1, MAX_THREADS, inclusive_end=True),
-        "Threads that compare sequences. The result is the same for any number.",
-    ),
+    "n_threads": (Threads, "Threads that compare sequences; 0 uses every core. The result is the same for any number."),
 }
 _SETTINGS = ("gen_crit", "abund_crit", "pval_crit", "test", "jsd_crit", "random_seed", "n_threads")
 _METHOD = (

@@ -1,60 +1,72 @@
 """Lay out a fit and its tests as the tables of `LatentModelResults`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
 from q2_dbotu.latent import results
-from q2_dbotu.latent.fit.correction import Estimates
+from q2_dbotu.latent.fit.estimates import Estimates
 from q2_dbotu.latent.inference.family import Inference
-from q2_dbotu.latent.inference.resampling import Resampled
+from q2_dbotu.latent.inference.flips import WILD_BOOTSTRAP, Resampled
 from q2_dbotu.latent.inference.score_tests import ScoreTests
 from q2_dbotu.latent.inference.wald import GlobalTest
-from q2_dbotu.latent.model.hypotheses import Hypothesis
-from q2_dbotu.latent.model.specification import Parameter, Specification, Variables
+from q2_dbotu.latent.model.definitions import evaluate
+from q2_dbotu.latent.model.hypotheses import Family
+from q2_dbotu.latent.model.specification import Specification
+from q2_dbotu.latent.model.variables import Parameter, Predictor, Variables
 from q2_dbotu.stats.max_test import two_sided_p
+from q2_dbotu.stats.multiplicity import bonferroni
+
+HYPOTHESIS_COLUMNS = [*results.HYPOTHESIS_COLUMNS, "robust-statistic", "analytic-lower", "analytic-upper"]
+VARIABLE_COLUMNS = [*results.VARIABLE_COLUMNS, "term"]
 
 _TEXT_COLUMNS = {"outcome", "predictor"}
 
 
 def parameter_table(model: Specification, estimates: Estimates) -> pd.DataFrame:
-    errors = np.sqrt(np.where(estimates.undetermined, np.nan, np.diag(estimates.covariance)))
-    df = np.where(estimates.undetermined, np.nan, _finite(estimates.df(np.eye(len(errors)))))
-    values = np.column_stack([estimates.theta, errors, df])[list(model.free.values())]
-    return pd.DataFrame(values, _index(list(model.free), "parameter"), results.PARAMETER_COLUMNS)
+    (defined,), (gradients,) = evaluate(model.definitions, estimates.theta[None])
+    n_free = len(estimates.theta)
+    contrasts = np.vstack([np.eye(n_free), gradients])
+    known = contrasts.any(axis=1) & ~contrasts[:, estimates.undetermined].any(axis=1)
+    errors, df = np.where(known, [np.sqrt(estimates.variances(contrasts).clip(0)), estimates.df(contrasts)], np.nan)
+    positions = model.free | {each.name: n_free + place for place, each in enumerate(model.definitions)}
+    values = np.column_stack([np.r_[estimates.theta, defined], errors, _finite(df)])[list(positions.values())]
+    return pd.DataFrame(values, _index(list(positions), "parameter"), results.PARAMETER_COLUMNS)
 
 
-def hypothesis_table(hypotheses: Sequence[Hypothesis], inference: Inference | None) -> pd.DataFrame:
+def hypothesis_table(family: Family, inference: Inference | None) -> pd.DataFrame:
     if inference is None:
-        return _empty(results.HYPOTHESIS_COLUMNS, "hypothesis")
-    singles = inference.singles
+        return _empty(HYPOTHESIS_COLUMNS, "hypothesis")
+    singles, members = inference.singles, family.members
     p_values = two_sided_p(singles.statistics, singles.df)
-    margins = singles.adjusted.critical_value * singles.standard_errors
-    resampled, resampled_errors = _resampled(inference.resampled, len(hypotheses))
-    slopes = [each.parameter if each.parameter and each.parameter.kind == "regression" else None for each in hypotheses]
+    robust, resampled, resampled_errors = _resampled(inference.resampled, len(family))
+    slopes = [each.parameter if each.parameter and each.parameter.kind == "regression" else None for each in members]
     columns = {
         "estimate": singles.estimates,
         "se": singles.standard_errors,
         "df": _finite(singles.df),
         "statistic": singles.statistics,
         "p-value": p_values,
-        "p-bonferroni": np.minimum(1, len(p_values) * p_values),
+        "p-bonferroni": bonferroni(p_values),
         "p-max": singles.adjusted.p_values,
         "p-resampled": resampled,
-        "lower": singles.estimates - margins,
-        "upper": singles.estimates + margins,
+        "lower": inference.verdict.lower,
+        "upper": inference.verdict.upper,
         "p-max-error": singles.adjusted.errors,
         "p-resampled-error": resampled_errors,
         "outcome": [slope.target if slope else "" for slope in slopes],
         "predictor": [slope.source if slope else "" for slope in slopes],
+        "robust-statistic": robust,
+        "analytic-lower": singles.lower,
+        "analytic-upper": singles.upper,
     }
-    return pd.DataFrame(columns, _index([each.name for each in hypotheses], "hypothesis"))
+    return pd.DataFrame(columns, _index([each.name for each in members], "hypothesis"))
 
 
 def global_test_table(inference: Inference | None) -> pd.DataFrame:
-    tests = [inference.recommended, inference.chi_squared, inference.f] if inference else [GlobalTest("")] * 3
+    tests = [inference.verdict.overall, inference.chi_squared, inference.f] if inference else [GlobalTest("")] * 3
     rows = [(method, *map(float, figures)) for method, *figures in tests]
     return pd.DataFrame(rows, _index(["recommended", "wald-chi2", "wald-f"], "test"), results.GLOBAL_TEST_COLUMNS)
 
@@ -63,7 +75,7 @@ def link_table(links: Sequence[Parameter], tests: ScoreTests | None) -> pd.DataF
     if tests is None:
         return _empty(results.LINK_COLUMNS, "link")
     names = [link.name for link, identified in zip(links, tests.identified, strict=True) if identified]
-    resampled, resampled_errors = _resampled(tests.resampled, len(names))
+    _, resampled, resampled_errors = _resampled(tests.resampled, len(names))
     p_values = special.chdtrc(1, tests.statistics)
     columns = [tests.statistics, p_values, tests.adjusted.p_values, resampled, tests.adjusted.errors, resampled_errors]
     return pd.DataFrame(np.column_stack(columns), _index(names, "link"), results.LINK_COLUMNS)
@@ -71,11 +83,11 @@ def link_table(links: Sequence[Parameter], tests: ScoreTests | None) -> pd.DataF
 
 def variable_table(variables: Variables) -> pd.DataFrame:
     rows = {
-        **{name: ("outcome", name, "", "") for name in variables.outcomes},
-        **dict.fromkeys(variables.latents, ("latent", "", "", "")),
-        **{term.name: ("covariate", term.column, term.level, term.reference) for term in variables.terms},
+        **{name: ("outcome", name, "", "", name) for name in variables.outcomes},
+        **{name: ("latent", "", "", "", name) for name in variables.latents},
+        **{each.name: _covariate_row(each) for each in variables.covariates},
     }
-    return pd.DataFrame(list(rows.values()), _index(list(rows), "variable"), results.VARIABLE_COLUMNS)
+    return pd.DataFrame(list(rows.values()), _index(list(rows), "variable"), VARIABLE_COLUMNS)
 
 
 def path_table(model: Specification, theta: np.ndarray, design: np.ndarray) -> pd.DataFrame:
@@ -104,19 +116,38 @@ def path_table(model: Specification, theta: np.ndarray, design: np.ndarray) -> p
     return pd.DataFrame(rows, _index([each.name for each in model.parameters], "parameter"), results.PATH_COLUMNS)
 
 
-def resampling_table(runs: Mapping[str, Resampled]) -> pd.DataFrame:
-    columns = {
-        "method": np.array([run.method for run in runs.values()], dtype=object),
-        "resamples": np.array([run.resamples for run in runs.values()], dtype=int),
-        "failed": np.array([run.failed for run in runs.values()], dtype=int),
-    }
+def resampling_table(inference: Inference | None, scores: ScoreTests | None) -> pd.DataFrame:
+    runs = {}
+    if inference and inference.resampled:
+        runs["hypotheses"] = (inference.resampled.resamples, inference.verdict.failed)
+        if inference.verdict.is_resampled:
+            runs["global_tests"] = (inference.resampled.resamples, 0)
+    if scores and scores.resampled:
+        runs["links"] = (scores.resampled.resamples, 0)
+    resamples, failed = np.array(list(runs.values()), dtype=int).reshape(-1, 2).T
+    columns = {"method": np.full(len(runs), WILD_BOOTSTRAP, dtype=object), "resamples": resamples, "failed": failed}
     return pd.DataFrame(columns, _index(list(runs), "table"))
 
 
-def _resampled(run: Resampled | None, count: int) -> tuple[np.ndarray, np.ndarray]:
-    if run is None or run.failed == run.resamples:
-        return np.full(count, np.nan), np.full(count, np.nan)
-    return run.adjusted.p_values, run.adjusted.errors
+def left_out_table(samples: pd.DataFrame, links: Sequence[Parameter], scores: ScoreTests | None) -> pd.DataFrame:
+    if scores is None or scores.identified.all():
+        return samples
+    reason = "the model would not be identified with it"
+    rows = [("link", link.name, reason) for link, kept in zip(links, scores.identified, strict=True) if not kept]
+    return pd.DataFrame([*samples.itertuples(index=False, name=None), *rows], columns=samples.columns)
+
+
+def _covariate_row(predictor: Predictor) -> tuple[str, ...]:
+    first, *others = predictor.parts
+    coding = ("", "", "") if others else (first.column, first.level, first.reference)
+    return "covariate", *coding, ":".join(predictor.columns)
+
+
+def _resampled(run: Resampled | None, count: int) -> np.ndarray:
+    """Return the statistics, their adjusted p-values and the errors of those."""
+    return (
+        np.array([run.statistics, run.adjusted.p_values, run.adjusted.errors]) if run else np.full((3, count), np.nan)
+    )
 
 
 def _empty(columns: Sequence[str], index_name: str) -> pd.DataFrame:

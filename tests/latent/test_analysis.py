@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from q2_dbotu.latent import fit_latent_model, results
+from q2_dbotu.latent import facts, fit_latent_model, results, tables
+from q2_dbotu.stats.facts import TakenAsLevels
 
 FACTOR = "eta =~ y1 + y2 + y3 + y4"
 SHARED = f"{FACTOR}; y1 + y2 + y3 + y4 ~ group + age"
@@ -62,8 +63,8 @@ def test_the_reference_level_is_selectable_and_stated(study, references):
     result = fit_latent_model(study, "y1 ~ group", reference_levels=references, **ANALYTIC)
     means = study.groupby("group")["y1"].mean()
     assert result.hypotheses.loc["y1~group[case]", "estimate"] == pytest.approx(means["case"] - means["control"])
-    assert list(result.variables.loc["group[case]"]) == ["covariate", "group", "case", "control"]
-    assert "'group' was taken as categorical, with 'control' as its reference level." in result.choices
+    assert list(result.variables.loc["group[case]"]) == ["covariate", "group", "case", "control", "group"]
+    assert TakenAsLevels("group", "control") in result.facts
     assert result.settings["reference_levels"] == ["group=control"]
 
 
@@ -81,7 +82,7 @@ def test_levels_left_out_are_said_to_join_the_reference(study):
     result = fit_latent_model(study, "y2 ~ site[C]", **ANALYTIC)
     means = study.groupby(study["site"] == "C")["y2"].mean()
     assert result.hypotheses["estimate"].item() == pytest.approx(means[True] - means[False])
-    assert "leaves out 'y2~site[B]', so those samples count as part of the reference" in result.notes[0]
+    assert facts.LevelsJoinReference(("y2~site[B]",)) in result.facts
     assert not fit_latent_model(study, "y2 ~ site", **ANALYTIC).notes
 
 
@@ -89,29 +90,9 @@ def test_a_weak_first_indicator_is_pointed_out_where_it_matters(study):
     study["noise"] = np.random.default_rng(0).standard_normal(40)
     weak = "eta =~ noise + y2 + y3 + y4"
     (note,) = fit_latent_model(study, f"{weak}; eta ~ group", **ANALYTIC).notes
-    assert "'eta' takes its unit from 'noise'" in note
+    assert (note.fact.latent, note.fact.marker) == ("eta", "noise")
     assert not fit_latent_model(study, f"{weak}; noise + y2 + y3 + y4 ~ group", **ANALYTIC).notes
     assert not fit_latent_model(study, "eta =~ y2 + noise + y3 + y4; eta ~ group", **ANALYTIC).notes
-
-
-def test_an_interval_that_contradicts_its_verdict_is_named(study):
-    residuals = study["y2"] - study.groupby("group")["y2"].transform("mean")
-    error = np.sqrt((residuals**2).sum() / 38 * (1 / 16 + 1 / 24))
-    seen = set()
-    for t in (1.99, 2.06):  # either side of the critical value
-        data = study.assign(y2=residuals + t * error * (study["group"] == "case"))
-        for seed in range(8):
-            result = fit_latent_model(data, "y2 ~ group", n_resamples=99, random_seed=seed)
-            found, excludes_zero = result.hypotheses["p-resampled"].item() <= 0.05, t > 2.03
-            assert ["'y2~group[control]'" in note for note in result.notes] == [True] * (found != excludes_zero)
-            seen.add((found, excludes_zero))
-    assert len(seen) == 4
-
-
-def test_too_few_resamples_are_said_not_to_decide(study):
-    result = fit_latent_model(study, "y1 ~ group", n_resamples=10)
-    assert result.verdict_column == "p-max"
-    assert "the verdicts use p-max" in result.notes[0]
 
 
 def test_a_reference_level_makes_numbers_categorical(study):
@@ -126,19 +107,6 @@ def test_odd_column_names_and_numbers_as_text_work(study):
     assert list(found.index) == ["`Axis 1`~body-site[control]", "`Axis 1`~age"]
     assert list(found.iloc[0][["outcome", "predictor"]]) == ["Axis 1", "body-site[control]"]
     np.testing.assert_allclose(found["se"], fit_latent_model(study, "y1 ~ group + age", **ANALYTIC).hypotheses["se"])
-
-
-def test_rows_with_missing_values_are_left_out_and_listed(study):
-    holed = study.copy()
-    holed.loc["s03", ["y2", "age"]], holed.loc["s07", "group"], holed.loc["s09", "y6"] = np.nan, " ", np.nan
-    result = fit_latent_model(holed, SHARED, **ANALYTIC)
-    assert result.left_out.to_numpy().tolist() == [
-        ["sample", "s03", "no value for 'y2', 'age'"],
-        ["sample", "s07", "no value for 'group'"],
-    ]
-    assert result.fit["n-subjects"] == len(result.data) == 38
-    expected = fit_latent_model(study.drop(["s03", "s07"]), SHARED, **ANALYTIC)
-    pd.testing.assert_frame_equal(result.hypotheses, expected.hypotheses)
 
 
 def test_implied_parameters_follow_lavaan(study):
@@ -168,13 +136,14 @@ def test_a_variance_at_its_boundary_is_reported(study):
     study["y3"] = study["y2"] + study["y4"] + 0.05 * study["y6"]
     result = fit_latent_model(study, "eta =~ y2 + y3 + y4; y2 + y3 + y4 ~ group", **ANALYTIC)
     assert list(result.paths.loc["y3~~y3", ["estimate", "status"]]) == [0, "boundary"]
-    assert "'y3~~y3' is at its boundary" in result.notes[0]
+    assert facts.VariancesAtZero(("y3~~y3",)) in result.facts
     expected = stats.ttest_ind(*(values for _, values in study.groupby("group")["y3"])).pvalue
     assert result.hypotheses.loc["y3~group[control]", "p-value"] == pytest.approx(expected)
 
 
 def test_a_statement_lost_in_a_one_line_comment_is_pointed_out(study):
-    assert "y2 ~ age" in fit_latent_model(study, "y1 ~ age # first; y2 ~ age", **ANALYTIC).notes[0]
+    result = fit_latent_model(study, "y1 ~ age # first; y2 ~ age", **ANALYTIC)
+    assert facts.StatementsInComments(("# first; y2 ~ age",)) in result.facts
 
 
 @pytest.mark.parametrize("model", [SHARED, THROUGH, f"{FACTOR}; eta ~ group"])
@@ -202,10 +171,17 @@ def test_the_seed_alone_decides_the_random_parts(study):
 @pytest.mark.parametrize("model", [SHARED, FACTOR, "y1 ~ age"])
 def test_tables_always_have_their_columns(study, model):
     result = fit_latent_model(study, model, n_resamples=19)
-    tables = ["parameters", "hypotheses", "global_tests", "links", "variables", "paths", "resampling", "left_out"]
-    names = ["PARAMETER", "HYPOTHESIS", "GLOBAL_TEST", "LINK", "VARIABLE", "PATH", "RESAMPLING", "LEFT_OUT"]
-    for table, name in zip(tables, names, strict=True):
-        assert list(getattr(result, table).columns) == getattr(results, f"{name}_COLUMNS")
+    columns = {
+        "parameters": results.PARAMETER_COLUMNS,
+        "hypotheses": tables.HYPOTHESIS_COLUMNS,
+        "global_tests": results.GLOBAL_TEST_COLUMNS,
+        "links": results.LINK_COLUMNS,
+        "variables": tables.VARIABLE_COLUMNS,
+        "paths": results.PATH_COLUMNS,
+        "resampling": results.RESAMPLING_COLUMNS,
+        "left_out": results.LEFT_OUT_COLUMNS,
+    }
+    assert {table: list(getattr(result, table).columns) for table in columns} == columns
 
 
 def test_more_outcomes_than_subjects_are_fitted():
@@ -214,11 +190,41 @@ def test_more_outcomes_than_subjects_are_fitted():
     outcomes = " + ".join(data)
     result = fit_latent_model(data.assign(x=np.arange(12) % 2), f"eta =~ {outcomes}; {outcomes} ~ x", n_resamples=19)
     np.testing.assert_allclose(result.hypotheses["p-value"], stats.ttest_ind(data[::2], data[1::2]).pvalue)
-    assert result.global_tests.loc["recommended", "p-value"] == result.hypotheses["p-resampled"].min()
-    assert result.resampling.loc["links", "method"] == "parametric bootstrap"
+    assert result.links["p-resampled"].notna().all()
+    assert np.isnan(result.fit["chi2"]) and np.isfinite(result.fit["aic"])
 
 
 def test_a_latent_predictor_kept_apart_from_a_covariate_is_pointed_out(study):
     model = "eta =~ y1 + y2 + y3; y4 ~ eta + group"
-    assert any("To adjust, add 'eta~group'" in note for note in fit_latent_model(study, model, **ANALYTIC).notes)
-    assert not any("To adjust" in note for note in fit_latent_model(study, f"{model}; eta ~ group", **ANALYTIC).notes)
+    assert facts.LatentPredictorUnadjusted(("eta~group",)) in fit_latent_model(study, model, **ANALYTIC).facts
+    assert not fit_latent_model(study, f"{model}; eta ~ group", **ANALYTIC).notes
+
+
+def test_an_interaction_is_the_product_of_its_columns_for_each_level(study):
+    found = fit_latent_model(study, "y1 ~ site + age + site:age", hypotheses=["age:site"], **ANALYTIC)
+    slopes = {site: np.polyfit(rows["age"], rows["y1"], 1)[0] for site, rows in study.groupby("site")}
+    expected = {f"y1~site[{site}]:age": slopes[site] - slopes["A"] for site in "BC"}
+    assert found.hypotheses["estimate"].to_dict() == pytest.approx(expected)
+    assert found.variables.loc["site[C]:age", "term"] == "site:age"
+    assert facts.EffectsAtBaseline(("site:age",)) in found.facts
+    again = fit_latent_model(study, found.model, hypotheses=found.settings["hypotheses"], **ANALYTIC)
+    pd.testing.assert_frame_equal(again.hypotheses, found.hypotheses)
+
+
+def test_an_interaction_without_its_main_effect_is_pointed_out(study):
+    assert facts.MainEffectsMissing(("y1~group",)) in fit_latent_model(study, "y1 ~ age + group:age", **ANALYTIC).facts
+
+
+@pytest.mark.parametrize(
+    ("written", "plain"),
+    [
+        ("start(0.9)*y2 + start(-1)*y3 + y4", "y2 + y3 + y4"),
+        ('y2 + equal("eta =~ y2")*y3 + y4', "k*y2 + k*y3 + y4"),
+        ('k*y2 + y3 + equal("eta=~y2")*y4', "k*y2 + y3 + k*y4"),
+        ('equal("eta=~y1")*y2 + y3 + y4', "1*y2 + y3 + y4"),
+        ("label('k')*y2 + label(“k”)*y3 + y4", "k*y2 + k*y3 + y4"),
+    ],
+)
+def test_lavaans_modifiers_mean_what_plain_labels_do(study, written, plain):
+    first, second = (fit_latent_model(study, f"eta =~ y1 + {text}", **ANALYTIC) for text in (written, plain))
+    pd.testing.assert_frame_equal(first.parameters, second.parameters)

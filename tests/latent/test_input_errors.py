@@ -29,6 +29,12 @@ def refusal(data, model, **options):
         ("y1 ~ group*age", "the variable 'group' would only be a label"),
         (f"{FACTOR}; y4 ~ eta*age", "the variable 'eta' would only be a label"),
         (f"{FACTOR}; etta ~ age", "Did you mean 'eta'?"),
+        (f"{FACTOR}; y4 ~ eta:age", "an interaction with a latent variable"),
+        ("y1 ~ a*age; d := a*b", "uses 'b', which is neither a label nor defined before it"),
+        ("y1 ~ a*age; a := 2*a", "already names a parameter"),
+        ("y1 ~ age; d := 2", "uses no free parameter"),
+        ("y1 ~ a*age; d := " + "(" * 99 + "a" + ")" * 99, "a simpler definition"),
+        ('y1 ~ age; y2 ~ equal("y1~aeg")*age', "Did you mean 'y1~age'?"),
         ("y1 ~ y1", "on both sides"),
         ("y1 ~ 1*age + 2*age", "gives y1~age twice"),
         ("eta =~ a*y1 + a*y2 + y3; a == 2", "fixed at both 1 and 2"),
@@ -97,6 +103,10 @@ def test_faults_of_the_data(study, change, message):
         ({"reference_levels": ["Site=A"]}, "Did you mean 'site'?"),
         ({"reference_levels": ["A"]}, "Write column=level"),
         ({"reference_levels": ["site=A", "site=B"]}, "two reference levels"),
+        ({"missing": "ml"}, "Choose one of 'fiml', 'drop'"),
+        ({"subject": "mouse"}, "no column 'mouse'"),
+        ({"subject": "group"}, "Too few subjects: 'group' names 2"),
+        ({"subject": "site", "independent": True}, "contradict each other"),
         ({"n_resamples": -1}, "n_resamples must be a whole number"),
         ({"random_seed": None}, "random_seed must be a whole number"),
     ],
@@ -123,6 +133,7 @@ def test_copied_outcomes_are_named_when_outcomes_outnumber_subjects():
 def test_oversized_jobs_are_refused():
     data, outcomes = wide(120, 50)
     assert "1,375 free parameters, and the limit is 1,000" in refusal(data, f"{outcomes} ~ x")
+    data, outcomes = wide(5000, 20)
     assert "would take too long" in refusal(data, f"eta =~ {outcomes}; eta ~ x", n_resamples=1_000_000)
 
 

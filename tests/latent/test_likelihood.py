@@ -6,9 +6,10 @@ import pytest
 from scipy import optimize, stats
 
 from q2_dbotu.latent import fit_latent_model
-from q2_dbotu.latent.fit.likelihood import Moments, derivatives, discrepancy
-from q2_dbotu.latent.model.specification import Variables, find_roles, specify
+from q2_dbotu.latent.fit.likelihood import Likelihood
+from q2_dbotu.latent.model.specification import specify
 from q2_dbotu.latent.model.syntax import parse_model
+from q2_dbotu.latent.model.variables import Predictor, Variables, find_roles
 from q2_dbotu.stats.coding import Term
 
 MODELS = [
@@ -21,23 +22,29 @@ MODELS = [
 def structure_of(text):
     parsed = parse_model(text)
     roles = find_roles(parsed.relations)
-    return specify(parsed, Variables(roles.outcomes, roles.latents, tuple(map(Term, roles.covariates)))).structure
+    covariates = tuple(Predictor((Term(name),)) for (name,) in roles.covariates)
+    return specify(parsed, Variables(roles.outcomes, roles.latents, covariates)).structure
 
 
 @pytest.mark.parametrize("model", MODELS)
-def test_gradient_and_hessian_match_differences(model):
+@pytest.mark.parametrize("missing", [0, 0.3])
+def test_gradient_and_hessian_match_differences(model, missing):
     rng, structure = np.random.default_rng(0), structure_of(model)
     design = np.column_stack([np.ones(30), rng.standard_normal((30, structure.n_columns - 1))])
-    outcomes = rng.standard_normal((1, 30, structure.n_outcomes))
-    moments = Moments.of(outcomes, design)
+    outcomes = rng.standard_normal((30, structure.n_outcomes))
+    outcomes[:, 1:][rng.random((30, structure.n_outcomes - 1)) < missing] = np.nan
+    likelihood = Likelihood(structure, design, outcomes)
     theta = rng.uniform(0.2, 0.5, structure.n_parameters) + structure.is_variance
     steps = 1e-6 * np.eye(len(theta))
     point = structure.at(np.vstack([theta, theta + steps, theta - steps]))
-    values, precision = discrepancy(point, moments)
-    gradient, hessian, _ = derivatives(structure, point, precision, moments)
+    values, (gradient, hessian, _) = likelihood.discrepancy(point), likelihood.derivatives(point)
 
-    density = stats.multivariate_normal(cov=point.omega[0]).logpdf(outcomes[0] - design @ point.mean[0].T)
-    assert -values[0] - structure.n_outcomes * np.log(2 * np.pi) / 2 == pytest.approx(density.mean())
+    residuals = outcomes - design @ point.mean[0].T
+    densities = [
+        stats.multivariate_normal(cov=point.omega[0][np.ix_(seen, seen)]).logpdf(row[seen])
+        for row, seen in zip(residuals, ~np.isnan(outcomes), strict=True)
+    ]
+    assert likelihood.logarithm(values[0]) == pytest.approx(sum(densities))
     np.testing.assert_allclose(gradient[0], np.subtract(*np.split(values[1:], 2)) / 2e-6, atol=1e-7)
     np.testing.assert_allclose(hessian[0], np.subtract(*np.split(gradient[1:], 2)) / 2e-6, atol=1e-6)
 

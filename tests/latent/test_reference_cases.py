@@ -9,11 +9,12 @@ import pandas as pd
 import pytest
 
 from q2_dbotu.latent import fit_latent_model
-from q2_dbotu.latent.fit.estimation import Estimator
-from q2_dbotu.latent.fit.fitted import fit_and_correct
-from q2_dbotu.latent.model.specification import find_roles, specify
-from q2_dbotu.latent.model.study import prepare_study
+from q2_dbotu.latent.fit.fitted import Fitted
+from q2_dbotu.latent.fit.likelihood import Likelihood
+from q2_dbotu.latent.model.specification import specify
+from q2_dbotu.latent.model.study import Reading, prepare_study
 from q2_dbotu.latent.model.syntax import parse_model
+from q2_dbotu.latent.model.variables import find_roles
 
 CASES = sorted(path.parent for path in (Path(__file__).parent / "cases").glob("*/expected.json"))
 ORDER_DEPENDENT = {"covariate_on_latent", "latent_on_latent"}
@@ -62,9 +63,9 @@ def test_corrected_parameters(case):
 
 def test_corrected_covariance_and_effective_sample_sizes(case):
     parsed = parse_model(case.model)
-    study = prepare_study(case.data, find_roles(parsed.relations), [], {})
-    estimator = Estimator(specify(parsed, study.variables).structure, study.design)
-    found, expected = fit_and_correct(estimator, study.outcomes).corrected, case.expected["corrected"]
+    study = prepare_study(case.data, find_roles(parsed.relations), [], Reading())
+    likelihood = Likelihood(specify(parsed, study.variables).structure, study.design, study.outcomes)
+    found, expected = Fitted(likelihood, None).correction, case.expected["corrected"]
     np.testing.assert_allclose(found.omega, expected["omega"], atol=1e-5)
     sizes = pd.Series(found.effective_sizes, study.variables.outcomes)
     assert_close(sizes, expected["effective_n"], atol=2e-3 if case.loose else 1e-6)

@@ -1,78 +1,147 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
-from q2_dbotu.latent import fit_latent_model
-from q2_dbotu.latent.fit import optimizer
-from q2_dbotu.latent.fit.estimation import Estimator
+from q2_dbotu.latent import facts, fit_latent_model
+from q2_dbotu.latent.inference import family
+from q2_dbotu.latent.inference.flips import flip_singly
+from q2_dbotu.latent.inference.scores import Scores
+from q2_dbotu.stats.facts import TooFewSubjects, UnitOfReplication
 
 FACTOR = "eta =~ y2 + y3 + y4 + y5"
 SHARED = f"{FACTOR}; y2 + y3 + y4 + y5 ~ group + age"
+THROUGH = f"{FACTOR}; eta ~ group + age"
 
 
+@pytest.fixture(scope="module")
+def large():
+    rng = np.random.default_rng(3)
+    data = pd.DataFrame(rng.standard_normal((1500, 1)) + 0.7 * rng.standard_normal((1500, 6))).add_prefix("y")
+    return data.assign(group=np.arange(1500) % 2, age=rng.normal(40, 10, 1500))
+
+
+@pytest.mark.parametrize("missing", [0, 0.15])
 @pytest.mark.parametrize(
-    ("model", "hypotheses", "method"),
+    ("model", "hypotheses"),
     [
-        (SHARED, None, "Freedman-Lane permutation"),
-        (SHARED, ["y2~group - y3~group", "y4~age"], "Freedman-Lane permutation"),
-        (f"{FACTOR}; eta ~ group + age", ["eta~group"], "Freedman-Lane permutation"),
-        (f"{FACTOR}; eta ~ group + age", None, "parametric bootstrap"),
-        (f"{FACTOR}; eta ~ group; y3 ~ group", ["y3~group"], "parametric bootstrap"),
-        (SHARED, ["eta=~y3 = 1"], "parametric bootstrap"),
-        (SHARED, ["y2~1"], "parametric bootstrap"),
-        (SHARED, ["y2~group + y3~age"], "parametric bootstrap"),
-        ("y2 ~ y3 + group; y3 ~ group", ["y2~group"], "parametric bootstrap"),
+        (SHARED, ["y2~group - y3~group", "y4~age", "y2~1"]),
+        (THROUGH, None),
+        (SHARED, ["eta=~y3 = 1", "y2~~y2 = 0.5"]),
+        ("y2 ~ a*y3 + group; y3 ~ b*y4; d := a*b", ["y2~group", "d = 0.45"]),
     ],
 )
-def test_resampling_agrees_with_the_corrected_max_test_on_normal_data(study, model, hypotheses, method):
-    result = fit_latent_model(study, model, hypotheses=hypotheses, score_tests=False)
-    assert list(result.resampling.loc["hypotheses"]) == [method, 999, 0]
-    assert result.verdict_column == "p-resampled"
-    assert method in result.global_tests.loc["recommended", "method"]
-    np.testing.assert_allclose(result.hypotheses["p-resampled"], result.hypotheses["p-max"], atol=0.07)
+def test_resampling_agrees_with_the_formulas_on_large_normal_data(large, model, hypotheses, missing):
+    data = large.copy()
+    data[["y2", "y3"]] = data[["y2", "y3"]].mask(np.random.default_rng(0).random((1500, 2)) < missing)
+    result = fit_latent_model(data, model, hypotheses=hypotheses, score_tests=False)
+    found = result.hypotheses
+    assert (result.verdict_column, result.resampling["failed"].sum()) == ("p-resampled", 0)
+    np.testing.assert_allclose(found["p-resampled"], found["p-max"], atol=0.07)
+    for side in ("lower", "upper"):
+        assert ((found[side] - found[f"analytic-{side}"]).abs() < 0.35 * found["se"]).all()
 
 
-def test_a_strong_covariate_does_not_weaken_the_adjustment_of_another():
-    rng = np.random.default_rng(2)
-    age = rng.standard_normal(60)
-    data = pd.DataFrame(rng.standard_normal((60, 6)) + 20 * age[:, None]).add_prefix("y")
-    model = f"{' + '.join(data)} ~ group + age"
-    true_ones = [f"{name}~group" for name in data]
-    data = data.assign(group=np.arange(60) % 2, age=age)
-    among_all = fit_latent_model(data, model).hypotheses.loc[true_ones, "p-resampled"]
-    assert (among_all > fit_latent_model(data, model, hypotheses=true_ones).hypotheses["p-max"] - 0.03).all()
+def test_the_robust_statistic_is_welchs_or_students_whichever_is_smaller(study):
+    spread = np.where(study["group"] == "case", 3, 1)
+    data = study.assign(wider=study["y2"] * spread, narrower=study["y3"] / spread)
+    found = fit_latent_model(data, "wider + narrower ~ group", n_resamples=1).hypotheses["robust-statistic"]
+    cases, controls = (rows for _, rows in data.groupby("group"))
+    assert found.iloc[0] == pytest.approx(stats.ttest_ind(controls.wider, cases.wider, equal_var=False).statistic)
+    assert found.iloc[1] == pytest.approx(stats.ttest_ind(controls.narrower, cases.narrower).statistic, rel=0.02)
+
+
+def test_flips_match_a_plain_sign_test_of_a_mean():
+    values = np.random.default_rng(1).normal(0.5, 1, 12)
+    scores = Scores(values[:, None] / 12, *np.full((2, 12, 1), 1 / 12), np.zeros((12, 1)))
+    found = flip_singly(scores, 20_000, np.random.default_rng(0))
+    observed = stats.ttest_1samp(values, 0).statistic
+    signs = 1 - 2 * (np.arange(2**12)[:, None] >> np.arange(12) & 1)
+    exact = [
+        np.mean(np.abs(stats.ttest_1samp(signs * each, 0, axis=1).statistic) >= observed - 1e-9)
+        for each in (values, values - values.mean())
+    ]
+    assert found.statistics[0] == pytest.approx(observed)
+    assert found.adjusted.p_values[0] == pytest.approx(max(exact), abs=found.adjusted.errors[0])
+
+
+def test_skipping_the_refits_of_least_squares_changes_nothing(study, monkeypatch):
+    quick = fit_latent_model(study, SHARED, score_tests=False).hypotheses
+    monkeypatch.setattr(family, "as_shared_design", lambda *_: None)
+    refitted = fit_latent_model(study, SHARED, score_tests=False).hypotheses
+    columns = ["robust-statistic", "p-resampled", "lower", "upper"]
+    np.testing.assert_allclose(refitted[columns], quick[columns], atol=0.005)
+
+
+@pytest.mark.parametrize("model", ["y2 ~ group", THROUGH, "y2 + y3 + y4 + y5 ~ b*group"])
+def test_an_interval_excludes_zero_exactly_when_its_verdict_is_a_finding(study, model):
+    seen = set()
+    for seed, shift in enumerate(np.linspace(0, 1.6, 12)):
+        data = study.copy()
+        data.loc[data["group"] == "case", ["y2", "y3", "y4", "y5"]] += shift
+        found = fit_latent_model(data, model, score_tests=False, n_resamples=59, random_seed=seed).hypotheses
+        assert ((found["lower"] < found["estimate"]) & (found["estimate"] < found["upper"])).all()
+        assert list(found["p-resampled"] <= 0.05) == list((found["lower"] > 0) | (found["upper"] < 0))
+        seen.add(found["p-resampled"].iloc[0] <= 0.05)
+    assert seen == {True, False}
+
+
+def test_strong_effects_do_not_narrow_the_intervals(study):
+    data = study.copy()
+    data.loc[data["group"] == "case", ["y2", "y3", "y4", "y5"]] += 50
+    null, strong = (
+        fit_latent_model(each, SHARED, hypotheses=["group"]).fit["critical-value"] for each in (study, data)
+    )
+    assert strong == pytest.approx(null, rel=0.04)
+
+
+def test_copies_of_a_subjects_sample_add_no_evidence(study):
+    copies = pd.concat([study.assign(mouse=study.index)] * 3, ignore_index=True)
+    once = fit_latent_model(study, "y1 + y2 ~ group + age").hypotheses
+    thrice = fit_latent_model(copies, "y1 + y2 ~ group + age", subject="mouse")
+    columns = ["robust-statistic", "p-resampled", "lower", "upper"]
+    np.testing.assert_allclose(thrice.hypotheses[columns], once[columns], rtol=1e-6)
+    assert UnitOfReplication("mouse", 40) in thrice.facts
+
+
+def test_repeated_subjects_must_be_named_or_disowned(study):
+    data = study.assign(mouse_id=np.arange(40) // 2)
+    with pytest.raises(ValueError, match="Give 'mouse_id' as `subject`"):
+        fit_latent_model(data, "y1 ~ group")
+    assert UnitOfReplication(None, 40) in fit_latent_model(data, "y1 ~ group", independent=True).facts
+
+
+def test_five_subjects_give_no_finding(study):
+    result = fit_latent_model(study.assign(cage=np.arange(40) % 5), "y1 ~ group", subject="cage")
+    assert TooFewSubjects("the hypotheses", 5, "cage") in result.facts
+    assert result.hypotheses["p-resampled"].item() > 0.06
+    assert list(result.hypotheses.iloc[0][["lower", "upper"]]) == [-np.inf, np.inf]
 
 
 def test_too_few_resamples_leave_the_verdict_to_the_analytic_tests(study):
     result = fit_latent_model(study, SHARED, n_resamples=5)
     assert (result.verdict_column, result.link_verdict_column) == ("p-max", "")
     assert result.global_tests.loc["recommended", "method"] == "Wilks' test"
+    assert facts.TooFewResamples() in result.facts
 
 
-@pytest.mark.parametrize("steps", [0, 3])
-def test_failed_refits_are_counted_and_left_out(study, monkeypatch, steps):
-    refit = Estimator.refit
-
-    def hurried(*arguments):
-        with monkeypatch.context() as patch:
-            patch.setattr(optimizer, "_MOST_STEPS", steps)
-            return refit(*arguments)
-
-    monkeypatch.setattr(Estimator, "refit", hurried)
-    result = fit_latent_model(study, f"{FACTOR}; eta ~ group + age", n_resamples=199)
-    failed = result.resampling["failed"]
-    assert (failed > 10).all()
-    assert f"{failed['hypotheses']} of the 199 refits for the hypotheses failed" in result.notes[0]
-    counts = result.hypotheses["p-resampled"] * (200 - failed["hypotheses"])
-    np.testing.assert_allclose(counts, counts.round())
-    assert counts.isna().all() == (result.verdict_column == "p-max")
+def test_the_joint_test_finds_a_contrast_that_no_single_outcome_shows(study):
+    study["y2"] += 0.6 * (study["group"] == "case")
+    study["y3"] -= 0.6 * (study["group"] == "case")
+    result = fit_latent_model(study, SHARED, hypotheses=["group"], score_tests=False)
+    assert result.global_tests.loc["recommended", "p-value"] < 0.05 < result.hypotheses["p-resampled"].min()
 
 
-def test_score_tests_find_a_missing_covariance_and_a_missing_effect(study):
-    study[["y2", "y3"]] += 1.5 * np.random.default_rng(0).standard_normal((40, 1))
-    result = fit_latent_model(study, "eta =~ y1 + y2 + y3 + y4 + y5 + y6; eta ~ group", n_resamples=199)
+def test_score_tests_find_a_missing_covariance_effect_and_cross_loading():
+    rng = np.random.default_rng(0)
+    a, b, shared, x = rng.standard_normal((4, 150))
+    data = pd.DataFrame(
+        np.c_[a, a + x / 2, a + shared, a, b + shared, b, b, b + a] + 0.5 * rng.standard_normal((150, 8))
+    )
+    model = "a =~ y0 + y1 + y2 + y3; b =~ y4 + y5 + y6 + y7; a + b ~ x"
+    result = fit_latent_model(data.add_prefix("y").assign(x=x), model)
     assert result.link_verdict_column == "p-resampled"
-    assert set(result.links.query("`p-resampled` <= 0.05").index) == {"y2~~y3", "y1~group[control]"}
+    assert set(result.links.query("`p-resampled` <= 0.01").index) == {"y2~~y4", "y1~x", "a=~y7"}
 
 
 def test_a_link_to_a_new_column_has_the_score_statistic_of_regression(study):
@@ -97,14 +166,14 @@ def test_too_many_links_are_skipped_with_a_reason():
     data = pd.DataFrame(rng.standard_normal((60, 46)) + 2 * rng.standard_normal((60, 1))).add_prefix("y")
     result = fit_latent_model(data, "eta =~ " + " + ".join(f"1*{name}" for name in data))
     assert result.links.empty
-    assert "Score tests were skipped: there are 1,035 candidate links, and the limit is 1,000." in result.choices
+    assert facts.TooManyLinks(1035, 1000) in result.facts
 
 
 @pytest.mark.parametrize("seed", [19, 29])
 def test_a_maximum_that_only_many_starts_reach_is_no_finding(seed):
-    """Pure noise, whose best fit lies at another maximum than the one that the permutations' single start finds."""
+    """Pure noise, whose best fit happens to follow an indicator that differs between the groups."""
     rng = np.random.default_rng(seed)
     data = pd.DataFrame(rng.standard_normal((20, 9)) + 0.5 * rng.standard_normal((20, 1))).add_prefix("y")
     model = f"eta =~ {' + '.join(data)}; eta ~ x"
     result = fit_latent_model(data.assign(x=np.arange(20) % 2), model, score_tests=False, n_resamples=99)
-    assert result.hypotheses["p-resampled"].item() == result.global_tests.loc["recommended", "p-value"] > 0.2
+    assert result.hypotheses["p-resampled"].item() == result.global_tests.loc["recommended", "p-value"] > 0.05

@@ -2,7 +2,8 @@ import random
 
 import pytest
 
-from q2_dbotu.latent.model.syntax import Relation, parameter_name, parse_combination, parse_model, quote
+from q2_dbotu.latent.model.reader import quote
+from q2_dbotu.latent.model.syntax import Relation, parameter_name, parse_combination, parse_model
 
 CLEAN = "eta =~ y1 + a*y2 + -0.5*y3\ny1 ~ body-site\ny2 ~~ y3"
 NAMES = ["y1", "body-site", "16S", "16S-reads", "a.b", "größe", "two words", "k__A;p__B [x]", "1", "1e5", "a#b", "x~y"]
@@ -45,11 +46,24 @@ def test_ways_of_typing_give_the_same_model(text):
         ("y1 ~ a\ny2 ~ b +", "line 2, at character 9", "found the end"),
         ("y1 ~ body site", "line 1, at character 11", "backticks"),
         ("y1 = a", "line 1, at character 4", "Write =~"),
-        ("y1 ~ a:b", "line 1, at character 7", "Interactions"),
+        ("a:b ~ y1", "line 1, at character 2", "only stand on the right of ~"),
+        ("f =~ a + c(k1, k2)*b", "line 1, at character 11", "several groups"),
+        ("group: first; f =~ a + b", "line 1, at character 6", "several groups"),
+        ("level: 1; f =~ a + b", "line 1, at character 6", "several levels"),
+        ("f =~ a + b; a ~ 0", "line 1, at character 17", "write 0*1"),
+        ("y ~ x + (1|id)", "line 1, at character 11", "`subject`"),
+        ("y ~ x + (x | id)", "line 1, at character 10", "`subject`"),
+        ("y ~ 0.5?x", "line 1, at character 5", "Starting values"),
+        ("y ~ lower(0)*x", "line 1, at character 10", "bounds"),
+        ("y ~ b*x; b > 0", "line 1, at character 12", "Inequalities"),
+        ("f <~ a + b", "line 1, at character 3", "Composites"),
+        ("y ~*~ y", "line 1, at character 3", "Ordinal"),
+        ("y | t1", "line 1, at character 3", "Thresholds"),
+        ('efa("e")*f =~ a + b', "line 1, at character 4", "Exploratory"),
         ("y1 ~ a, b", "line 1, at character 7", "Join variables with +"),
         ("'y1 ~ a'", "line 1, at character 1", "quotation marks"),
         ("y1 ~ `a", "line 1, at character 6", "closing backtick"),
-        ("y1 ~ a; d := a", "line 1, at character 11", "as a hypothesis"),
+        ("y1 ~ a; d := sin(a)", "line 1, at character 14", "The functions are"),
         ("y1 ~ a; b + c == 0", "line 1, at character 15", "no arithmetic"),
         ("y1 ~ a; b == 2*c", "line 1, at character 15", "no arithmetic"),
         (r"y1 ~ a\ny2 ~ a", "line 1, at character 7", "separate statements with ;"),
@@ -104,10 +118,26 @@ def test_any_model_survives_being_written_and_read():
 
 def test_any_text_is_read_or_gets_a_message():
     rng = random.Random(1)
-    pieces = [*"~+*-;=#`[]()/\n 01.", "=~", "~~", "==", "y1", "x", "NA", "1e", "x-", "é", "\0"]
+    pieces = [
+        *"~+*-;=#`[]()/\n 01.",
+        "=~",
+        "~~",
+        "==",
+        ":=",
+        ":",
+        "^",
+        "start(",
+        "y1",
+        "x",
+        "NA",
+        "1e",
+        "x-",
+        "é",
+        "\0",
+    ]
     read = 0
     for _ in range(4000):
-        text = rng.choice(["", "y1~", "y1~x"]) + "".join(rng.choices(pieces, k=rng.randint(0, 6)))
+        text = rng.choice(["", "y1~", "y1~x", "y1~x;d:="]) + "".join(rng.choices(pieces, k=rng.randint(0, 6)))
         for parse in (parse_model, lambda text: parse_combination(text, "The hypothesis", {"x", "y1"})):
             try:
                 parse(text)

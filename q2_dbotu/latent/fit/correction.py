@@ -7,42 +7,19 @@ together with each outcome's effective sample size, n minus its generalised leve
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csgraph
 
-from q2_dbotu.latent.fit.estimation import Estimator
-from q2_dbotu.latent.fit.likelihood import (
-    Moments,
-    gradient_by_cell,
-    information_by_cell,
-    invert,
-    invert_information,
-    matrix_power,
-    weigh,
-)
-from q2_dbotu.latent.model.structure import Cell, Point, Slopes, Structure, flip
+from q2_dbotu.latent.fit.estimates import Estimates
+from q2_dbotu.latent.fit.likelihood import Likelihood, Moments, gradient_by_cell, information_by_cell, weigh
+from q2_dbotu.latent.fit.matrices import invert, invert_information, matrix_power
+from q2_dbotu.latent.fit.origins import absorbed_columns
+from q2_dbotu.latent.model.structure import Point, Slopes, Structure, flip
 from q2_dbotu.stats.resampling import chunk_sizes
 
 _MOST_ROUNDS = 500
 _COMPARABLE_UNITS = 100
-_TOLERANCE = 1e-9
+_TOLERANCE = 1e-7
+_LEAST_LEFT = 0.5  # of the shares' product: their sum falls to nothing where few values are observed
 _ROUNDING = 1e-4  # a change below this that no longer shrinks is rounding in an ill-conditioned information
-
-
-@dataclass(frozen=True)
-class Estimates:
-    """Parameters with their covariance matrix. `undetermined` marks those about which the data say nothing."""
-
-    theta: np.ndarray
-    covariance: np.ndarray
-    undetermined: np.ndarray
-
-    def df(self, contrasts: np.ndarray) -> np.ndarray:
-        """Uncorrected statistics are taken as normal."""
-        return np.full(len(contrasts), np.inf)
-
-    def first(self) -> "Estimates":
-        """Return the first member of a batch."""
-        return Estimates(self.theta[0], self.covariance[0], self.undetermined[0])
 
 
 @dataclass(frozen=True)
@@ -59,11 +36,6 @@ class CorrectedEstimates(Estimates):
     structure: Structure
     point: Point
     design: np.ndarray
-
-    @property
-    def unit_free_theta(self) -> np.ndarray:
-        """The parameters behind `covariance`, whose variances were fitted on standardised outcomes."""
-        return self.structure.read(self.point)[0]
 
     def df(self, contrasts: np.ndarray) -> np.ndarray:
         """Return Satterthwaite's degrees of freedom for each row of `contrasts`: 2 (cᵀVc)² / Var(cᵀVc)."""
@@ -101,32 +73,24 @@ class CorrectedEstimates(Estimates):
         return n * structure.pool(gradients)
 
 
-def uncorrected_estimates(estimator: Estimator, point: Point) -> Estimates:
-    """Return maximum likelihood estimates with the inverse of their expected information, for a batch of fits."""
-    structure, design = estimator.structure, estimator.design
-    by_cell = information_by_cell(structure.slopes(point), invert(point.omega)[0], design.T @ design / len(design))
-    return Estimates(structure.read(point), *invert_information(len(design) * structure.pool_both(by_cell)))
-
-
-def corrected_estimates(estimator: Estimator, fitted: Point, outcomes: np.ndarray) -> CorrectedEstimates:
-    """Correct one fit.
+def corrected_estimates(likelihood: Likelihood, estimate: np.ndarray) -> CorrectedEstimates:
+    """Correct a fit as if its data were complete, with any missing values at their expectations.
 
     Two steps of the published algorithm, a least-squares fit and a matrix root, depend on the outcomes' units. They
     are done here on standardised outcomes, so that no standard error or degree of freedom does. The variances that
     are returned in `theta` come from the published, unweighted fit, unless the units differ so much that
     the larger outcomes would swamp the smaller.
     """
-    structure, given = _conditional_structure(estimator.structure)
-    design = np.hstack([estimator.design, outcomes[:, given]])
-    fitted = structure.at(estimator.structure.read(fitted))
-    n, p = outcomes.shape
-    moments = Moments.of((outcomes - design @ fitted.mean[0].T)[None], design)
+    structure, design = likelihood.structure, likelihood.design
+    fitted = structure.at(estimate[None])
+    n, p = likelihood.outcomes.shape
+    moments = Moments.of(likelihood.residuals(fitted)[1] @ fitted.omega, design)
     spreads = np.sqrt(np.diag(fitted.omega[0]))
     units = np.outer(spreads, spreads)
     variances = _VarianceFit(structure, fitted, units)
 
     # This start is the fixed point when all columns are absorbed, as in least squares.
-    sizes = np.full(p, float(n - estimator.absorbed.sum()))
+    sizes = np.full(p, float(n - absorbed_columns(structure).sum()))
     omega, pooled, change = fitted.omega[0] * n / sizes[0], False, np.inf
     for _ in range(_MOST_ROUNDS):
         point = structure.at(variances.refit(omega))
@@ -155,34 +119,49 @@ def corrected_estimates(estimator: Estimator, fitted: Point, outcomes: np.ndarra
     )
 
 
-def _conditional_structure(structure: Structure) -> tuple[Structure, list[int]]:
-    """Treat an outcome as a covariate wherever it predicts a part of the model that is otherwise unrelated to it.
+@dataclass(frozen=True)
+class IncompleteEstimates(Estimates):
+    """The correction with missing values, from the estimates of `observed` data and of `complete` data, `corrected`.
 
-    The likelihood stays the same, and a chain of regressions gets the exact results of least squares. Each such
-    outcome is `given` as a new column of the design, through a new variable that copies it, so that the parameters
-    keep their order.
+    The ratio of a contrast's variances gives the share of the sample that it has. The correction takes as many
+    samples from that share as it would from the whole, so one outcome observed m times keeps m − q degrees of freedom.
     """
-    p, d, q = structure.n_outcomes, structure.n_variables, structure.n_columns
-    arrows = [cell for cell in structure.cells if cell.column < d and cell.value != 0]
-    directed = [cell for cell in arrows if not cell.symmetric and cell.column < p]
-    if not directed:
-        return structure, []
-    graph = np.zeros((d, d))
-    for cell in arrows:
-        graph[cell.column, cell.row] = 1
-        graph[cell.row, cell.column] += cell not in directed
-    _, parts = csgraph.connected_components(graph, connection="strong")
-    cut = {cell for cell in directed if parts[cell.row] != parts[cell.column]}
-    given = sorted({cell.column for cell in cut})
-    added = len(given)
 
-    def moved(cell: Cell) -> Cell:
-        if cell in cut:
-            return cell._replace(column=d + given.index(cell.column))
-        return cell._replace(column=cell.column + added) if cell.column >= d else cell
+    observed: Estimates
+    complete: Estimates
+    corrected: CorrectedEstimates
 
-    copies = [Cell(False, d + index, d + added + q + index, 1.0) for index in range(added)]
-    return Structure(p, d + added, q + added, [*map(moved, structure.cells), *copies]), given
+    def df(self, contrasts: np.ndarray) -> np.ndarray:
+        _, kept, left = _shares(contrasts, self.observed, self.complete, self.corrected)
+        return np.maximum(self.corrected.df(contrasts) * left / kept, 1)
+
+
+def allow_for_missing(likelihood: Likelihood, observed: Estimates, corrected: CorrectedEstimates) -> Estimates:
+    structure, theta = likelihood.structure, observed.theta
+    point = structure.at(theta[None])
+    by_cell = information_by_cell(structure.slopes(point), invert(point.omega)[0], likelihood.xx)
+    (covariance,), (undetermined,) = invert_information(len(likelihood.design) * structure.pool_both(by_cell))
+    complete = Estimates(theta, covariance, undetermined)
+    share, kept, left = _shares(np.eye(len(theta)), observed, complete, corrected)
+    inflation = np.sqrt(share / left)
+    shifted = theta + (corrected.theta - theta) * kept / left
+    return IncompleteEstimates(
+        np.where(structure.is_variance, np.maximum(shifted, 0), shifted),
+        observed.covariance * np.outer(inflation, inflation),
+        observed.undetermined | corrected.undetermined,
+        observed,
+        complete,
+        corrected,
+    )
+
+
+def _shares(
+    contrasts: np.ndarray, observed: Estimates, complete: Estimates, corrected: Estimates
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the shares of the complete data's information left by missing values, by the correction, and by both."""
+    least = complete.variances(contrasts) + 1e-300
+    share, kept = (least / np.maximum(each.variances(contrasts), least) for each in (observed, corrected))
+    return share, kept, np.maximum(share + kept - 1, _LEAST_LEFT * share * kept)
 
 
 class _VarianceFit:

@@ -1,42 +1,62 @@
 """One data set's fit and correction, and the errors for models that have none."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from q2_dbotu.latent.fit.correction import CorrectedEstimates, Estimates, corrected_estimates, uncorrected_estimates
-from q2_dbotu.latent.fit.estimation import Estimator, Fit, unidentified_parameters
-from q2_dbotu.latent.model.hypotheses import Hypothesis
+from q2_dbotu.latent.fit.clusters import corrected_sandwich, plain_sandwich
+from q2_dbotu.latent.fit.conditional import conditional_form
+from q2_dbotu.latent.fit.correction import CorrectedEstimates, allow_for_missing, corrected_estimates
+from q2_dbotu.latent.fit.estimates import Estimates, inverse_information
+from q2_dbotu.latent.fit.estimation import maximize, unidentified_parameters
+from q2_dbotu.latent.fit.likelihood import Likelihood
+from q2_dbotu.latent.model.hypotheses import Family
 from q2_dbotu.latent.model.specification import Specification
 from q2_dbotu.messages import name_some
 
 _NAMES_SHOWN = 30
 
 
-@dataclass(frozen=True)
 class Fitted:
-    estimator: Estimator
-    outcomes: np.ndarray
-    best: Fit
-    uncorrected: Estimates
-    corrected: CorrectedEstimates
+    """The maximum of a likelihood, with its standard errors. `subjects` are codes from 0, or None without any."""
 
+    def __init__(self, likelihood: Likelihood, subjects: np.ndarray | None) -> None:
+        self.likelihood, self.is_clustered = likelihood, subjects is not None
+        self.subjects = np.arange(len(likelihood.design)) if subjects is None else subjects
+        self.n_subjects = int(self.subjects.max()) + 1
+        self.best = maximize(likelihood)
+        if not self.best.converged:
+            raise ValueError(f"The fit didn't converge from any starting values. {_obstacle(likelihood)}")
+        self.point = likelihood.structure.at(self.best.theta[None])
 
-def fit_and_correct(estimator: Estimator, outcomes: np.ndarray) -> Fitted:
-    best = estimator.fit(outcomes)
-    if not best.converged:
-        n, p = outcomes.shape
-        cause = (
-            f"There are too few subjects, {n}, for the covariances among {p} outcomes: join the outcomes by a latent "
-            "variable, use fewer, or add subjects."
-            if p > n - estimator.design.shape[1]
-            else f"The model may be too complex for {n} subjects, or its fixed values and constraints may contradict "
-            "the data. Remove a latent variable, a covariance or a constraint, and check the outcomes' units."
-        )
-        raise ValueError(f"The fit didn't converge from any starting values. {cause}")
-    uncorrected = uncorrected_estimates(estimator, best.point).first()
-    return Fitted(estimator, outcomes, best, uncorrected, corrected_estimates(estimator, best.point, outcomes))
+    def estimates(self, correction: bool) -> Estimates:
+        return self.corrected if correction else self.uncorrected
+
+    @cached_property
+    def conditional(self) -> Likelihood:
+        return conditional_form(self.likelihood)
+
+    @cached_property
+    def uncorrected(self) -> Estimates:
+        """The estimates with lavaan's standard errors."""
+        observed = self.is_clustered or not self.likelihood.is_complete
+        estimates = inverse_information(self.likelihood, self.best.theta, observed)
+        return plain_sandwich(self.likelihood, estimates, self.subjects) if self.is_clustered else estimates
+
+    @cached_property
+    def correction(self) -> CorrectedEstimates:
+        """The correction for complete, independent samples, on which the others build."""
+        return corrected_estimates(self.conditional, self.best.theta)
+
+    @cached_property
+    def corrected(self) -> Estimates:
+        likelihood = self.conditional
+        if likelihood.is_complete and not self.is_clustered:
+            return self.correction
+        plain = inverse_information(likelihood, self.best.theta, observed=not likelihood.is_complete)
+        if self.is_clustered:
+            return corrected_sandwich(likelihood, plain, self.correction.theta, self.subjects)
+        return allow_for_missing(likelihood, plain, self.correction)
 
 
 def require_identified(model: Specification) -> None:
@@ -58,11 +78,35 @@ def require_identified(model: Specification) -> None:
         )
 
 
-def require_determined(tested: Sequence[Hypothesis], model: Specification, fitted: Fitted) -> None:
+def require_determined(family: Family, model: Specification, fitted: Fitted) -> None:
     undetermined = fitted.uncorrected.undetermined | fitted.corrected.undetermined
-    if lost := [each.name for each in tested if each.weights[undetermined].any()]:
+    contrasts = family.at(fitted.best.theta)
+    if lost := [
+        each.name for each, row in zip(family.members, contrasts.matrix, strict=True) if row[undetermined].any()
+    ]:
         raise ValueError(
             f"These data can't test {name_some(lost)}: the model is not identified at its best fit, where "
             f"{name_some(model.names(np.flatnonzero(undetermined)))} can't be told apart. That happens when a latent "
-            "variable's indicators are hardly correlated. Simplify the model, or put the covariates on the outcomes."
+            "variable's indicators are hardly correlated, or an outcome is missing for a whole group. Simplify the "
+            "model, or put the covariates on the outcomes."
         )
+    variances = fitted.corrected.variances(contrasts.matrix) * np.isfinite(contrasts.values)
+    if lost := [each.name for each, variance in zip(family.members, variances, strict=True) if not variance > 0]:
+        raise ValueError(
+            f"These data can't test {name_some(lost)}: it has no standard error, as with the logarithm of a negative "
+            "estimate, or an effect that only one subject tells about. Change its definition, or test another."
+        )
+
+
+def _obstacle(likelihood: Likelihood) -> str:
+    n, p = likelihood.outcomes.shape
+    n_complete = n - len(likelihood.patterns.rows)
+    if p > n_complete - likelihood.design.shape[1]:
+        return (
+            f"There are too few subjects with every value, {n_complete}, for the covariances among {p} outcomes: join "
+            "the outcomes by a latent variable, use fewer, or add subjects."
+        )
+    return (
+        f"The model may be too complex for {n} samples, or its fixed values and constraints may contradict the data. "
+        "Remove a latent variable, a covariance or a constraint, and any outcome that follows from the others."
+    )

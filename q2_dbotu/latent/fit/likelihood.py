@@ -1,13 +1,13 @@
-"""The Gaussian likelihood per subject, its derivatives and the information, for batches of points."""
+"""The Gaussian likelihood per sample, its derivatives and the information, for batches of points."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
+from q2_dbotu.latent.fit.matrices import invert
+from q2_dbotu.latent.fit.missing import Loss, Patterns
 from q2_dbotu.latent.model.structure import Point, Slopes, Structure, flip
-
-_SINGULAR = 1e-12  # an eigenvalue of the information, scaled to a unit diagonal
 
 
 class Moments(NamedTuple):
@@ -22,47 +22,96 @@ class Moments(NamedTuple):
         n = len(design)
         return cls(flip(outcomes) @ outcomes / n, flip(outcomes) @ design / n, design.T @ design / n)
 
-    def take(self, members: np.ndarray) -> "Moments":
-        """Select members of the batch. A batch of one stands for every member."""
-        return self if len(self.yy) == 1 else Moments(self.yy[members], self.yx[members], self.xx)
-
-    def around(self, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the mean products of the residuals with themselves and with the design."""
+    def around(self, mean: np.ndarray) -> "Moments":
+        """Return the moments of the residuals from a batch of coefficients."""
         with_design = self.yx - mean @ self.xx
-        return self.yy - mean @ flip(self.yx) - with_design @ flip(mean), with_design
+        return Moments(self.yy - mean @ flip(self.yx) - with_design @ flip(mean), with_design, self.xx)
 
 
 class Derivatives(NamedTuple):
-    """The gradient and Hessian of `discrepancy`, and the Hessian's expected value."""
+    """The gradient and Hessian of the discrepancy, and the expected Hessian of complete data."""
 
     gradient: np.ndarray
     hessian: np.ndarray
     information: np.ndarray
 
 
-def invert(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the inverses and the Cholesky pivots. Both are NaN for a matrix that is not positive definite."""
-    inverses, pivots = np.full(matrices.shape, np.nan), np.full(matrices.shape[:2], np.nan)
-    identity = np.eye(matrices.shape[1])
-    # numpy's batched Cholesky fails as a whole if one member does.
-    for index, matrix in enumerate(matrices):
-        factor, inverse, failure = lapack.dposv(matrix, identity)
-        if not failure:
-            inverses[index], pivots[index] = inverse, factor.diagonal()
-    return inverses, pivots
+class Likelihood:
+    """A model of `outcomes` (n × p, NaN where missing) given a `design` (n × q), using every observed value.
 
+    With missing values, the derivatives are those of the complete data's expected moments, less the missing
+    information.
+    """
 
-def matrix_power(matrix: np.ndarray, exponent: float) -> np.ndarray:
-    """Return the symmetric power of one positive definite matrix."""
-    values, vectors = np.linalg.eigh(matrix)
-    return (vectors * np.maximum(values, 1e-16) ** exponent) @ vectors.T
+    def __init__(self, structure: Structure, design: np.ndarray, outcomes: np.ndarray) -> None:
+        self.structure, self.design, self.outcomes = structure, design, outcomes
+        self.is_complete = not np.isnan(outcomes).any()
+        self.xx = design.T @ design / len(design)
 
+    @cached_property
+    def patterns(self) -> Patterns:
+        return Patterns(self.outcomes)
 
-def discrepancy(point: Point, moments: Moments) -> tuple[np.ndarray, np.ndarray]:
-    """Return minus the log-likelihood per subject, without its constant, and Ω⁻¹. NaN marks an impossible point."""
-    precision, pivots = invert(point.omega)
-    spread, _ = moments.around(point.mean)
-    return np.log(pivots).sum(axis=1) + 0.5 * np.einsum("bij,bij->b", precision, spread), precision
+    @property
+    def cells_per_point(self) -> int:
+        """The size of the largest arrays that one member of a batch needs."""
+        n_cells = len(self.structure.owners) + 1
+        return 16 * n_cells**2 + (0 if self.is_complete else self.outcomes.size + n_cells * self.patterns.n_terms)
+
+    def discrepancy(self, point: Point) -> np.ndarray:
+        """Return minus the log-likelihood per sample, without its constant. NaN marks an impossible point."""
+        precision, pivots = invert(point.omega)
+        if self.is_complete:
+            return np.log(pivots).sum(axis=1) + np.einsum("bij,bij->b", precision, self._complete_moments(point).yy) / 2
+        loss, residuals = self.patterns.loss(precision), self._raw_residuals(point)
+        squares = np.einsum("bij,bij->b", loss.weigh(residuals), residuals)
+        return np.log(pivots).sum(axis=1) + (loss.log_determinants + squares / 2) / len(self.design)
+
+    def logarithm(self, discrepancy: float) -> float:
+        """Return the log-likelihood that a discrepancy stands for."""
+        return float(-len(self.design) * discrepancy - np.isfinite(self.outcomes).sum() * np.log(2 * np.pi) / 2)
+
+    def residuals(self, point: Point) -> tuple[Loss, np.ndarray]:
+        """Return what is missing, and the residuals times their precision: batch × n × p."""
+        loss = self.patterns.loss(invert(point.omega)[0])
+        return loss, loss.weigh(self._raw_residuals(point))
+
+    def derivatives(self, point: Point) -> Derivatives:
+        structure, n = self.structure, len(self.design)
+        slopes = structure.slopes(point)
+        if self.is_complete:
+            return _derivatives(structure, point, slopes, invert(point.omega)[0], self._complete_moments(point))
+        loss, weighted = self.residuals(point)
+        seen = Moments.of(weighted @ point.omega, self.design)
+        expected = seen._replace(yy=seen.yy + point.omega @ loss.total() @ point.omega / n)
+        gradient, hessian, information = _derivatives(structure, point, slopes, loss.precision, expected)
+        missing = structure.pool_both(loss.information(slopes, weighted, self.design)) / n
+        return Derivatives(gradient, hessian - missing, information)
+
+    def information(self, point: Point) -> np.ndarray:
+        """Return the expected information of complete data, less what is missing given the values observed.
+
+        Unlike an expectation within each pattern, that is right for values missing at random.
+        """
+        slopes = self.structure.slopes(point)
+        by_cell = information_by_cell(slopes, invert(point.omega)[0], self.xx)
+        if not self.is_complete:
+            loss, weighted = self.residuals(point)
+            by_cell -= loss.information(slopes, weighted, self.design) / len(self.design)
+        return self.structure.pool_both(by_cell)
+
+    def _raw_residuals(self, point: Point) -> np.ndarray:
+        return np.where(self.patterns.absent, 0, self.outcomes - self.design @ flip(point.mean))
+
+    def _complete_moments(self, point: Point) -> Moments:
+        coefficients, moments = self._least_squares
+        return moments.around(point.mean - coefficients)
+
+    @cached_property
+    def _least_squares(self) -> tuple[np.ndarray, Moments]:
+        """Moments about a rough fit keep their precision where an outcome's mean is far from zero."""
+        coefficients = np.linalg.lstsq(self.design, self.outcomes, rcond=None)[0]
+        return coefficients.T, Moments.of((self.outcomes - self.design @ coefficients)[None], self.design)
 
 
 def gradient_by_cell(slopes: Slopes, by_mean: np.ndarray, by_omega: np.ndarray) -> np.ndarray:
@@ -70,33 +119,10 @@ def gradient_by_cell(slopes: Slopes, by_mean: np.ndarray, by_omega: np.ndarray) 
     return np.einsum("bpe,bpe->be", slopes.u, by_mean @ slopes.z + 2 * by_omega @ slopes.v)
 
 
-def derivatives(structure: Structure, point: Point, precision: np.ndarray, moments: Moments) -> Derivatives:
-    u, v, z = slopes = structure.slopes(point)
-    spread, with_design = moments.around(point.mean)
-    by_mean = -precision @ with_design
-    by_omega = 0.5 * (precision - precision @ spread @ precision)
-    products = uu, uv, vv = _products(slopes, precision)
-    information = uu * vv + uv * flip(uv)
-    # The Hessian is the information plus terms whose expected value is zero.
-    excess = _half_trace(products, _products(slopes, -4 * by_omega))
-    if moments.xx.any():
-        information += uu * (flip(z) @ (moments.xx @ z))
-        pull = flip(by_mean @ z)
-        excess -= uu * (pull @ v) + uv * (pull @ u)
-    curvature = structure.curvature(point, by_mean, by_omega)
-    curvature[:, :, : structure.n_paths] /= 2
-    excess[:, : structure.n_paths] += curvature
-    return Derivatives(
-        structure.pool(gradient_by_cell(slopes, by_mean, by_omega)),
-        structure.pool_both(information + excess + flip(excess)),
-        structure.pool_both(information),
-    )
-
-
 def information_by_cell(
     slopes: Slopes, precision: np.ndarray, xx: np.ndarray, shares: np.ndarray | None = None
 ) -> np.ndarray:
-    """Return the expected information per subject, between free cells.
+    """Return the expected information per sample, between free cells.
 
     `shares` (p) are the effective sample sizes over n, and weigh the covariance term: ½ tr(N W Ω_a W Ω_b). That is
     not symmetric in a and b when they differ, so both orders are averaged.
@@ -114,20 +140,29 @@ def weigh(precision: np.ndarray, shares: np.ndarray) -> np.ndarray:
     return precision * (shares + shares[:, None]) / 2
 
 
-def invert_information(information: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return generalised inverses, and for each parameter whether the information leaves it undetermined."""
-    diagonal = np.einsum("bii->bi", information)
-    scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, 1))
-    scales = scale[:, :, None] * scale[:, None, :]
-    scaled = information * scales
-    inverses, _ = invert(scaled)
-    undetermined = np.zeros(diagonal.shape, dtype=bool)
-    for index in np.flatnonzero(~(np.einsum("bii->b", inverses) < 1 / _SINGULAR)):
-        values, vectors = np.linalg.eigh(scaled[index])
-        kept = values > _SINGULAR
-        inverses[index] = (vectors[:, kept] / values[kept]) @ vectors[:, kept].T
-        undetermined[index] = (vectors[:, ~kept] ** 2).sum(axis=1) > 1e-8
-    return inverses * scales, undetermined
+def _derivatives(
+    structure: Structure, point: Point, slopes: Slopes, precision: np.ndarray, residuals: Moments
+) -> Derivatives:
+    u, v, z = slopes
+    spread, with_design, xx = residuals
+    by_mean = -precision @ with_design
+    by_omega = 0.5 * (precision - precision @ spread @ precision)
+    products = uu, uv, vv = _products(slopes, precision)
+    information = uu * vv + uv * flip(uv)
+    # The Hessian is the information plus terms whose expected value is zero.
+    excess = _half_trace(products, _products(slopes, -4 * by_omega))
+    if xx.any():
+        information += uu * (flip(z) @ (xx @ z))
+        pull = flip(by_mean @ z)
+        excess -= uu * (pull @ v) + uv * (pull @ u)
+    curvature = structure.curvature(point, by_mean, by_omega)
+    curvature[:, :, : structure.n_paths] /= 2
+    excess[:, : structure.n_paths] += curvature
+    return Derivatives(
+        structure.pool(gradient_by_cell(slopes, by_mean, by_omega)),
+        structure.pool_both(information + excess + flip(excess)),
+        structure.pool_both(information),
+    )
 
 
 def _products(slopes: Slopes, middle: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

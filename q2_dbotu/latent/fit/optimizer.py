@@ -1,15 +1,13 @@
 """Newton's method for a batch of likelihoods, with variances kept from going below zero."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy.linalg import lapack
 
-from q2_dbotu.latent.fit.likelihood import Derivatives, Moments, derivatives, discrepancy
-from q2_dbotu.latent.model.structure import Structure
+from q2_dbotu.latent.fit.likelihood import Derivatives, Likelihood
 
-_MOST_STEPS = 150
 _MOST_HALVINGS = 25
 _ROUNDING = 1e-12
 _STALLED = 1e-7  # a predicted gain this small counts as converged when rounding hides the actual one
@@ -22,25 +20,46 @@ class Minima(NamedTuple):
     converged: np.ndarray
 
 
+class Penalty(Protocol):
+    """An addition to the discrepancy, which may differ between the `members` of a batch."""
+
+    def values(self, theta: np.ndarray, members: np.ndarray) -> np.ndarray: ...
+
+    def added_to(self, slope: Derivatives, theta: np.ndarray, members: np.ndarray) -> Derivatives: ...
+
+
+@np.errstate(over="ignore", invalid="ignore", divide="ignore")  # a start that runs away is simply not converged
 def minimize(
-    structure: Structure, moments: Moments, starts: np.ndarray, scale_groups: Sequence[np.ndarray], tolerance: float
+    likelihood: Likelihood,
+    starts: np.ndarray,
+    tolerance: float,
+    scale_groups: Sequence[np.ndarray] = (),
+    penalty: Penalty | None = None,
+    most_steps: int = 150,
 ) -> Minima:
     """Minimise the discrepancy from each start, until a step's predicted gain is below `tolerance`.
 
     The parameters of a group in `scale_groups` are the loadings of a latent variable whose scale is left open. Each
     step holds the strongest of them still, so no indicator has to stay a good marker all the way.
     """
+    structure = likelihood.structure
+
+    def objective(theta: np.ndarray, members: np.ndarray) -> np.ndarray:
+        return likelihood.discrepancy(structure.at(theta)) + (penalty.values(theta, members) if penalty else 0)
+
     theta = starts.copy()
-    values, precision = discrepancy(structure.at(theta), moments)
+    values = objective(theta, np.arange(len(theta)))
     converged = np.zeros(len(theta), dtype=bool)
     running = np.flatnonzero(np.isfinite(values))
     if not structure.n_parameters:
         return Minima(theta, values, np.isfinite(values))
     floor = np.where(structure.is_variance, 0, -np.inf)
-    for _ in range(_MOST_STEPS):
+    for _ in range(most_steps):
         if not len(running):
             break
-        slope = derivatives(structure, structure.at(theta[running]), precision[running], moments.take(running))
+        slope = likelihood.derivatives(structure.at(theta[running]))
+        if penalty:
+            slope = penalty.added_to(slope, theta[running], running)
         steps = _newton_steps(theta[running], slope, structure.is_variance, scale_groups)
         gains = -np.einsum("bk,bk->b", slope.gradient, steps)
 
@@ -48,10 +67,10 @@ def minimize(
         for _ in range(_MOST_HALVINGS):
             members = running[pending]
             trial = np.maximum(theta[members] + length * steps[pending], floor)
-            trial_values, trial_precision = discrepancy(structure.at(trial), moments.take(members))
+            trial_values = objective(trial, members)
             better = trial_values <= values[members] - 0.05 * length * gains[pending] + _ROUNDING
             moved = members[better]
-            theta[moved], values[moved], precision[moved] = trial[better], trial_values[better], trial_precision[better]
+            theta[moved], values[moved] = trial[better], trial_values[better]
             pending, length = pending[~better & (gains[pending] > _STALLED)], length / 2
             converged[members[~better]] = gains[np.searchsorted(running, members[~better])] <= _STALLED
             if not len(pending):

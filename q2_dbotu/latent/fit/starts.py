@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from q2_dbotu.latent.fit.likelihood import Moments, invert
+from q2_dbotu.latent.fit.likelihood import Moments
+from q2_dbotu.latent.fit.matrices import invert
 from q2_dbotu.latent.model.structure import Point, Structure, flip
 
 MOST_STARTS = 21

@@ -1,76 +1,83 @@
-"""Choose and run the tests of a model's hypotheses."""
+"""Run the tests of a model's hypotheses."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from q2_dbotu.latent.fit.fitted import Fitted
-from q2_dbotu.latent.inference.resampling import PERMUTATION, Resampled, permute_least_squares, resample_with_refits
-from q2_dbotu.latent.inference.shared_design import SharedDesign
-from q2_dbotu.latent.inference.wald import Contrasts, GlobalTest, SingleTests, chi_squared_test, f_test, single_tests
-from q2_dbotu.stats.least_squares import LeastSquares, permuted_wilks_statistics, wilks_test
-from q2_dbotu.stats.max_test import FEWEST_USEFUL_RESAMPLES, MaxTest, resampled_max_test
+from q2_dbotu.latent.inference.flips import WILD_BOOTSTRAP, Resampled, flip_jointly, flip_singly
+from q2_dbotu.latent.inference.intervals import inverted_intervals
+from q2_dbotu.latent.inference.profile import Profile
+from q2_dbotu.latent.inference.shared_design import SharedDesign, as_shared_design
+from q2_dbotu.latent.inference.wald import GlobalTest, SingleTests, chi_squared_test, f_test, single_tests
+from q2_dbotu.latent.model.hypotheses import Family
+from q2_dbotu.stats.max_test import FEWEST_USEFUL_RESAMPLES, MaxTest
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The simultaneous intervals and the global test to report. `failed` counts hypotheses with an unusable refit."""
+
+    is_resampled: bool
+    lower: np.ndarray
+    upper: np.ndarray
+    critical_value: float
+    overall: GlobalTest
+    failed: int = 0
 
 
 @dataclass(frozen=True)
 class Inference:
-    """If `trusts_resampling`, the verdicts and the recommended global test are resampled."""
-
     singles: SingleTests
     resampled: Resampled | None
-    trusts_resampling: bool
-    recommended: GlobalTest
+    verdict: Verdict
     chi_squared: GlobalTest
     f: GlobalTest
 
 
 def infer(
-    fitted: Fitted,
-    contrasts: Contrasts,
-    shared: SharedDesign | None,
-    correction: bool,
-    n_resamples: int,
-    rng: np.random.Generator,
+    fitted: Fitted, family: Family, correction: bool, n_resamples: int, seed: np.random.SeedSequence
 ) -> Inference:
     """Run every test. The global tests don't depend on `correction`: the recommended one must hold its level."""
-    uncorrected, corrected = fitted.uncorrected, fitted.corrected
-    integration_seed, resampling_seed = rng.integers(2**63, size=2)
-    corrected_singles = single_tests(contrasts, corrected, np.random.default_rng(integration_seed))
-    singles = corrected_singles
-    if not correction:
-        singles = single_tests(contrasts, uncorrected, np.random.default_rng(integration_seed))
-
-    resampled, draws = None, np.random.default_rng(resampling_seed)
-    if n_resamples and shared:
-        resampled = permute_least_squares(shared, n_resamples, draws)
-    elif n_resamples:
-        resampled = resample_with_refits(fitted, contrasts, n_resamples, draws)
-    trusted = resampled if resampled and resampled.resamples - resampled.failed >= FEWEST_USEFUL_RESAMPLES else None
-
-    if shared and shared.joint:
-        recommended = _wilks(shared.joint, n_resamples if trusted else 0, np.random.default_rng(resampling_seed))
-    elif trusted and trusted.global_test:
-        recommended = trusted.global_test
-    elif trusted and shared:
-        recommended = _largest(f"Max-test by {PERMUTATION}", shared.fit.statistics[shared.cells], trusted.adjusted)
+    integration_seed, resampling_seed = seed.spawn(2)
+    singles = single_tests(family, fitted.estimates(correction), integration_seed)
+    shared = as_shared_design(fitted.likelihood, family, fitted.best.theta)
+    resampled = None
+    if n_resamples:
+        profile = Profile(fitted, family, is_least_squares=shared is not None)
+        scores = profile.singly(np.arange(len(family)), np.zeros(len(family)))
+        resampled = flip_singly(scores, n_resamples, np.random.default_rng(resampling_seed))
+    if resampled and n_resamples >= FEWEST_USEFUL_RESAMPLES:
+        errors = np.sqrt(fitted.corrected.variances(profile.contrasts.matrix))
+        lower, upper = inverted_intervals(profile, errors, resampled)
+        overall = _resampled_overall(fitted, profile, resampled, resampling_seed)
+        verdict = Verdict(True, lower, upper, resampled.adjusted.critical_value, overall, int(profile.failed.sum()))
     else:
-        method = "Max-test with the small-sample correction"
-        recommended = _largest(method, corrected_singles.statistics, corrected_singles.adjusted)
-    chi_squared, f = chi_squared_test(contrasts, uncorrected), f_test(contrasts, corrected)
-    return Inference(singles, resampled, trusted is not None, recommended, chi_squared, f)
+        corrected = singles if correction else single_tests(family, fitted.corrected, integration_seed)
+        overall = _analytic_overall(None if fitted.is_clustered else shared, corrected)
+        verdict = Verdict(False, singles.lower, singles.upper, singles.adjusted.critical_value, overall)
+    return Inference(
+        singles, resampled, verdict, chi_squared_test(family, fitted.uncorrected), f_test(family, fitted.corrected)
+    )
+
+
+def _resampled_overall(
+    fitted: Fitted, profile: Profile, singles: Resampled, seed: np.random.SeedSequence
+) -> GlobalTest:
+    """A sum over the hypotheses needs their covariance, which the model doesn't know for repeated samples."""
+    df = len(profile.contrasts.independent)
+    if fitted.is_clustered or df == 1:
+        return _largest(f"Max-test by {WILD_BOOTSTRAP}", singles.statistics, singles.adjusted)
+    joint = flip_jointly(profile.jointly(), singles.resamples, np.random.default_rng(seed))
+    (root,), (p_value,), (error,) = joint.statistics, joint.adjusted.p_values, joint.adjusted.errors
+    return GlobalTest(f"Joint test by {WILD_BOOTSTRAP}", root**2, df, np.nan, p_value, error)
+
+
+def _analytic_overall(shared: SharedDesign | None, corrected: SingleTests) -> GlobalTest:
+    exact = shared.wilks_test() if shared else None
+    return exact or _largest("Max-test with the small-sample correction", corrected.statistics, corrected.adjusted)
 
 
 def _largest(method: str, statistics: np.ndarray, adjusted: MaxTest) -> GlobalTest:
     top = np.abs(statistics).argmax()
     return GlobalTest(method, abs(statistics[top]), np.nan, np.nan, adjusted.p_values[top], adjusted.errors[top])
-
-
-def _wilks(fit: LeastSquares, n_resamples: int, rng: np.random.Generator) -> GlobalTest:
-    test, n_outcomes = wilks_test(fit), fit.residuals.shape[1]
-    name = "F test" if n_outcomes == 1 else "Hotelling's T-squared test" if test.df1 == n_outcomes else "Wilks' test"
-    if not n_resamples:
-        return GlobalTest(name, test.statistic, test.df1, test.df2, test.p_value, 0.0)
-    permuted = resampled_max_test(np.array([test.statistic]), permuted_wilks_statistics(fit, n_resamples, rng))
-    return GlobalTest(
-        f"{name} by {PERMUTATION}", test.statistic, test.df1, test.df2, permuted.p_values[0], permuted.errors[0]
-    )

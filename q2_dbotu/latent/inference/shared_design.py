@@ -3,63 +3,63 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import linalg, special
 
-from q2_dbotu.latent.fit.estimation import Estimator
-from q2_dbotu.latent.inference.wald import Contrasts, independent_rows
-from q2_dbotu.stats.least_squares import LeastSquares, fit_least_squares
+from q2_dbotu.latent.fit.likelihood import Likelihood
+from q2_dbotu.latent.fit.origins import absorbed_columns
+from q2_dbotu.latent.inference.wald import GlobalTest
+from q2_dbotu.latent.model.hypotheses import Family, independent_rows
 
 _MOST_OUTCOMES_PER_DF = 2 / 3  # Wilks' test is valid up to 1, but by then has almost no power
 
 
 @dataclass(frozen=True)
 class SharedDesign:
-    """Each hypothesis is a contrast of covariates in a combination of outcomes: the cell `cells` of `fit`.
+    """Outcomes on one design, and hypotheses that each weigh its coefficients: `weights` is hypotheses × p × q."""
 
-    `joint` is the fit for Wilks' test, if the hypotheses are all contrasts in all combinations, and few enough.
-    """
+    design: np.ndarray
+    outcomes: np.ndarray
+    weights: np.ndarray
 
-    fit: LeastSquares
-    cells: tuple[np.ndarray, np.ndarray]
-    joint: LeastSquares | None
+    def wilks_test(self) -> GlobalTest | None:
+        """Return Wilks' test as Rao's F, if the hypotheses are some contrasts in each of not too many outcomes."""
+        (n, q), (m, p, _) = self.design.shape, self.weights.shape
+        combinations, contrasts = (
+            _basis(self.weights.swapaxes(1, 2).reshape(-1, p)),
+            _basis(self.weights.reshape(-1, q)),
+        )
+        p, r, df = len(combinations), len(contrasts), n - q
+        if p * r != len(independent_rows(self.weights.reshape(m, -1))) or p > _MOST_OUTCOMES_PER_DF * df:
+            return None
+        basis, triangle = np.linalg.qr(self.design)
+        outcomes = self.outcomes @ combinations.T
+        effects = basis.T @ outcomes
+        tested = np.linalg.qr(np.linalg.solve(triangle.T, contrasts.T))[0].T @ effects
+        errors = np.linalg.qr(outcomes - basis @ effects)[1]
+        ratios = linalg.svdvals(np.linalg.solve(errors.T, tested.T)) ** 2
+        power = np.sqrt((p**2 * r**2 - 4) / (p**2 + r**2 - 5)) if p * r > 2 else 1.0
+        df1, df2 = p * r, power * (df - (p - r + 1) / 2) - p * r / 2 + 1
+        statistic = np.expm1(np.log1p(ratios).sum() / power) * df2 / df1
+        name = "F test" if p == 1 else "Hotelling's T-squared test" if r == 1 else "Wilks' test"
+        return GlobalTest(name, statistic, df1, df2, special.fdtrc(df1, df2, statistic), 0.0)
 
-    @property
-    def tested(self) -> np.ndarray:
-        tested = np.zeros(self.fit.estimates.shape, dtype=bool)
-        tested[self.cells] = True
-        return tested
 
-
-def as_shared_design(estimator: Estimator, contrasts: Contrasts, outcomes: np.ndarray) -> SharedDesign | None:
-    """Return the hypotheses in least-squares form, or None if the model or a hypothesis has none."""
-    structure, reduced = estimator.structure, estimator.reduced
-    p, d = structure.n_outcomes, structure.n_variables
-    predictors = {cell.column for cell in reduced.cells if not cell.symmetric and cell.value != 0}
-    if not estimator.absorbed[0] or not predictors <= set(range(p, d)) or contrasts.constants.any():
+def as_shared_design(likelihood: Likelihood, family: Family, theta: np.ndarray) -> SharedDesign | None:
+    """Return the hypotheses in least-squares form, or None if the model, the data or a hypothesis has none."""
+    structure = likelihood.structure
+    p, d, absorbed = structure.n_outcomes, structure.n_variables, absorbed_columns(structure)
+    predictors = {cell.column for cell in structure.cells if not cell.symmetric and cell.value != 0}
+    shared = absorbed[0] and predictors <= {*range(p, d), *(d + np.flatnonzero(absorbed))}
+    if not (shared and likelihood.is_complete and family.is_homogeneous):
         return None
-    effects = slice(structure.n_paths, structure.n_coefficients)
-    weights = np.zeros((len(contrasts.matrix), p, structure.n_columns))
-    weights[:, structure.rows[effects], structure.columns[effects] - d] = contrasts.matrix[:, structure.owners[effects]]
-    if np.count_nonzero(weights[:, :, 1:]) < np.count_nonzero(contrasts.matrix):
+    matrix, effects = family.at(theta).matrix, slice(structure.n_paths, structure.n_coefficients)
+    weights = np.zeros((len(matrix), p, structure.n_columns))
+    weights[:, structure.rows[effects], structure.columns[effects] - d] = matrix[:, structure.owners[effects]]
+    if np.count_nonzero(weights) < np.count_nonzero(matrix):
         return None
-
-    factors = [_rank_one(each[:, estimator.absorbed]) for each in weights]
-    if any(pair is None for pair in factors):
-        return None
-    (combinations, columns), (comparisons, rows) = (
-        np.unique(np.array(side), axis=0, return_inverse=True) for side in zip(*factors, strict=True)
-    )
-    design = estimator.design[:, estimator.absorbed]
-    fit = fit_least_squares(design, outcomes @ combinations.T, comparisons)
-    kept = combinations[independent_rows(combinations)]
-    complete = len(kept) * len(independent_rows(comparisons)) == len(contrasts.independent)
-    powerful = len(kept) <= _MOST_OUTCOMES_PER_DF * fit.df
-    joint = fit_least_squares(design, outcomes @ kept.T, comparisons) if complete and powerful else None
-    return SharedDesign(fit, (rows.ravel(), columns.ravel()), joint)
+    return SharedDesign(likelihood.design[:, absorbed], likelihood.outcomes, weights[:, :, absorbed])
 
 
-def _rank_one(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-    """Return the column and row whose product is proportional to `weights`, if there are such."""
-    row, column = divmod(int(np.abs(weights).argmax()), weights.shape[1])
-    scaled = weights / weights[row, column] + 0.0  # no negative zeros
-    is_product = np.abs(np.outer(scaled[:, column], scaled[row]) - scaled).max() < 1e-12
-    return (scaled[:, column], scaled[row]) if is_product else None
+def _basis(rows: np.ndarray) -> np.ndarray:
+    rows = rows[rows.any(axis=1)]
+    return rows[independent_rows(rows)]

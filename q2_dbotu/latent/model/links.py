@@ -3,8 +3,9 @@
 from collections.abc import Collection, Sequence
 from itertools import combinations, product
 
-from q2_dbotu.latent.model.specification import Parameter, Specification
+from q2_dbotu.latent.model.specification import Specification
 from q2_dbotu.latent.model.syntax import Relation, parse_combination
+from q2_dbotu.latent.model.variables import Columns, Parameter, Roles, covariates_among
 
 MAX_LINKS = 1_000
 
@@ -15,11 +16,17 @@ def read_links(texts: Sequence[str], known: Collection[str]) -> list[Relation]:
     relations = []
     for text in texts:
         combination = parse_combination(text, "The link", known)
-        weight, relation = combination.terms[0] if len(combination.terms) == 1 else (0, "")
-        if weight != 1 or combination.constant or isinstance(relation, str):
+        weight, relation = combination.terms[0] if len(combination.terms) == 1 else (0, ())
+        if weight != 1 or combination.constant or not isinstance(relation, Relation):
             raise ValueError(f"The link {text!r} must be one parameter, such as y1~~y2 or y1~age.")
         relations.append(relation)
     return relations
+
+
+def new_covariates(relations: Sequence[Relation], roles: Roles) -> list[Columns]:
+    """Return the covariates that links use and the model doesn't."""
+    present = [sorted(each) for each in roles.covariates]
+    return [each for each in covariates_among(relations, roles.outcomes, roles.latents) if sorted(each) not in present]
 
 
 def named_links(relations: Sequence[Relation], model: Specification) -> list[Parameter]:
@@ -39,12 +46,18 @@ def named_links(relations: Sequence[Relation], model: Specification) -> list[Par
 
 
 def default_links(model: Specification) -> list[Parameter]:
-    """Return every residual covariance and covariate effect that the model doesn't mention."""
+    """Return every residual covariance, covariate effect and cross-loading that the model doesn't mention."""
     variables = model.variables
     pairs = [*combinations(variables.outcomes, 2), *combinations(variables.latents, 2)]
+    indicators = {each.target for each in model.parameters if each.kind == "loading"}
     relations = [
         *(Relation(first, "~~", second) for first, second in pairs),
-        *(Relation(name, "~", term.column, term.level) for term, name in product(variables.terms, variables.modelled)),
+        *(
+            covariate.effect_on(name)
+            for covariate, name in product(variables.covariates, variables.modelled)
+            if name not in covariate.columns
+        ),
+        *(Relation(f, "=~", name) for f, name in product(variables.latents, variables.outcomes) if name in indicators),
     ]
     return [link for each in relations for link in variables.parameters(each) if link.cell.place not in model.by_place]
 

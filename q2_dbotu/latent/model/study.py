@@ -2,103 +2,171 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
+from math import prod
 
 import numpy as np
 import pandas as pd
 
-from q2_dbotu.facts import Caution, Choice, worded
-from q2_dbotu.latent.model.specification import Roles, Variables
+from q2_dbotu.facts import Fact
+from q2_dbotu.latent import facts
+from q2_dbotu.latent.model.values import require_usable_values
+from q2_dbotu.latent.model.variables import MAX_COVARIATES, Columns, Predictor, Roles, Variables, require_size
 from q2_dbotu.messages import name_some, suggest
-from q2_dbotu.stats.coding import code_columns
+from q2_dbotu.stats.coding import Coded, code_columns
 from q2_dbotu.stats.collinearity import (
-    dependent_columns,
-    is_constant,
-    require_independent_covariates,
     require_subjects,
 )
 from q2_dbotu.stats.columns import complete_rows, numbers, require_columns, without_missing_words
+from q2_dbotu.stats.facts import UnitOfReplication
+from q2_dbotu.stats.subjects import require_unit, subject_labels
 
-MAX_SUBJECTS = 100_000
+MAX_SAMPLES = 100_000
+MISSING_POLICIES = ("fiml", "drop")
 
-_FARTHEST_MEAN = 1e4  # in standard deviations; past it, rounding swamps the information about the intercept
-_WIDEST_SCALE = 1e30
 _MANY_LEFT_OUT = 0.2
+_FEWEST_VALUES = 3
+_FEWEST_CLUSTERS = 3
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How the user wants the metadata read."""
+
+    reference_levels: Mapping[str, str] | Sequence[str] = ()
+    missing: str = "fiml"
+    subject: str | None = None
+    independent: bool = False
 
 
 @dataclass(frozen=True)
 class Study:
-    """`outcomes` is n × p and `design` n × q, intercept first. Their rows, unlike those of `data`, go by ID."""
+    """`outcomes` is n × p, NaN where missing, and `design` n × q, intercept first. `subjects` are codes from 0.
+
+    Their rows, unlike those of `data`, go by ID.
+    """
 
     variables: Variables
     outcomes: np.ndarray
     design: np.ndarray
+    subjects: np.ndarray | None
     data: pd.DataFrame
     left_out: pd.DataFrame
-    choices: tuple[str, ...]
-    notes: tuple[str, ...]
+    facts: tuple[Fact, ...]
 
 
-def prepare_study(
-    data: pd.DataFrame, roles: Roles, candidates: Sequence[str], reference_levels: Mapping[str, str] | Sequence[str]
-) -> Study:
+def prepare_study(data: pd.DataFrame, roles: Roles, candidates: Sequence[Columns], reading: Reading) -> Study:
     """Select, code and check the model's columns, and the `candidates`: covariates that only score tests use."""
     covariates = [*roles.covariates, *candidates]
-    require_columns(data, [*roles.outcomes, *covariates], roles.latents)
-    _require_sample_ids(data)
-    stated, words = without_missing_words(data[[*roles.outcomes, *covariates]])
-    kept, left_out = complete_rows(stated)
+    predicting = list(dict.fromkeys(name for columns in covariates for name in columns))
+    required = [*predicting, *filter(None, [reading.subject])]
+    used = list(dict.fromkeys([*roles.outcomes, *required]))
+    require_columns(data, used, roles.latents)
+    require_sample_ids(data)
+    stated, words = without_missing_words(data[used])
+    optional = [name for name in roles.outcomes if name not in required and reading.missing == "fiml"]
+    kept, left_out = _usable_rows(stated, roles.outcomes, optional)
+    ids = [str(each) for each in kept.index]
     require_subjects(len(kept), 1 + len(roles.covariates))
+    require_unit(data, ids, used, reading.subject, reading.independent)
 
-    remedy = "The model makes it an outcome: a column of labels can only stand on the right of ~."
-    measured = {name: numbers(kept[name], remedy) for name in roles.outcomes}
-    coded = code_columns(kept[covariates], _references(reference_levels, covariates))
-    names = [*roles.outcomes, *roles.latents, *(term.name for term in coded.terms)]
+    measured = {name: _measurements(kept[name]) for name in roles.outcomes}
+    coded = code_columns(kept[predicting], read_references(reading.reference_levels, predicting))
+    predictors = _predictors(covariates, coded)
+    names = [*roles.outcomes, *roles.latents, *(each.name for each in predictors)]
     if repeated := {name for name in names if names.count(name) > 1}:
         raise ValueError(f"{name_some(repeated)} names both a column and a level of a covariate. Rename the column.")
-
-    in_model = [term.name for term in coded.terms if term.column in roles.covariates]
-    outcomes, predictors = np.column_stack(list(measured.values())), coded.matrix[:, : len(in_model)]
+    in_model = {each.name: values for each, values in predictors.items() if each.columns in roles.covariates}
     require_subjects(len(kept), 1 + len(in_model), spare=2 + len(roles.latents))
-    for name, values in [*measured.items(), *zip(in_model, predictors.T, strict=True)]:
-        _require_ordinary_size(name, values, is_predictor=name in (*in_model, *roles.mediators))
-    require_independent_covariates(predictors, in_model)
-    _require_independent_outcomes(outcomes, roles.outcomes, predictors, in_model)
+    require_usable_values(measured, in_model, roles.mediators)
 
-    ids = [str(each) for each in kept.index]
+    labels = {} if reading.subject is None else {reading.subject: _subjects(kept[reading.subject])}
+    subjects = None if reading.subject is None else np.unique(labels[reading.subject], return_inverse=True)[1]
+    outcomes = np.column_stack(list(measured.values()))
     by_id = np.argsort(ids)  # so that resampling doesn't depend on the order of the rows
-    notes = [
-        f"{name!r} is a latent variable in the model, so the metadata's column of that name was not used."
-        for name in roles.latents
-        if name in data.columns
-    ]
-    if len(left_out) > _MANY_LEFT_OUT * len(data):
-        notes.append(
-            f"{len(left_out):,} of the {len(data):,} samples were left out, most for having "
-            f"{left_out['reason'].mode()[0]}. If the values are missing for a reason, as a total richness is where "
-            "the data don't bound it, the others give a biased result."
-        )
     return Study(
-        Variables(roles.outcomes, roles.latents, coded.terms),
+        Variables(roles.outcomes, roles.latents, tuple(predictors)),
         outcomes[by_id],
-        np.column_stack([np.ones(len(kept)), coded.matrix])[by_id],
-        pd.DataFrame({**measured, **coded.columns}, index=pd.Index(ids, name="id")),
+        np.column_stack([np.ones(len(kept)), *predictors.values()])[by_id],
+        None if subjects is None else subjects[by_id],
+        pd.DataFrame({**labels, **measured, **coded.columns}, index=pd.Index(ids, name="id")),
         left_out,
-        worded([*words, *coded.facts], Choice),
-        (*worded(coded.facts, Caution), *notes),
+        (
+            *words,
+            *coded.facts,
+            UnitOfReplication(reading.subject, len(kept) if subjects is None else int(subjects.max()) + 1),
+            *(facts.ColumnHiddenByLatent(name) for name in roles.latents if name in data.columns),
+            *_missing_facts(outcomes, left_out),
+        ),
     )
 
 
-def _require_sample_ids(data: pd.DataFrame) -> None:
-    if len(data) > MAX_SUBJECTS:
-        raise ValueError(f"The metadata has {len(data):,} samples, and the limit is {MAX_SUBJECTS:,}. Use fewer.")
+def _usable_rows(stated: pd.DataFrame, outcomes: Columns, optional: Sequence[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Keep the rows that have some outcome, and every column that is not `optional`."""
+    absent = stated.isna().to_numpy()
+    if not absent.any():
+        return complete_rows(stated)
+    excused = np.outer(~absent[:, : len(outcomes)].all(axis=1), stated.columns.isin(optional))
+    kept, left_out = complete_rows(pd.DataFrame(np.where(absent & ~excused, np.nan, 0), stated.index, stated.columns))
+    return stated.loc[kept.index], left_out
+
+
+def _measurements(column: pd.Series) -> np.ndarray:
+    present = column.notna().to_numpy()
+    if present.sum() < _FEWEST_VALUES:
+        raise ValueError(
+            f"The outcome {column.name!r} is missing for {(~present).sum()} of {len(column)} samples, which leaves too "
+            "few values. Fill it in, or remove it from the model."
+        )
+    values = np.full(len(column), np.nan)
+    remedy = "The model makes it an outcome: a column of labels can only stand on the right of ~."
+    values[present] = numbers(column if present.all() else column[present], remedy)
+    return values
+
+
+def _predictors(covariates: Sequence[Columns], coded: Coded) -> dict[Predictor, np.ndarray]:
+    """Return each covariate's columns of the design. An interaction has one for each combination of levels."""
+    values = dict(zip(coded.terms, coded.matrix.T, strict=True))
+    terms = [[[term for term in values if term.column == name] for name in columns] for columns in covariates]
+    require_size(sum(prod(map(len, each)) for each in terms), MAX_COVARIATES, "covariates and levels")
+    return {
+        Predictor(parts): np.prod([values[part] for part in parts], axis=0)
+        for each in terms
+        for parts in product(*each)
+    }
+
+
+def _subjects(column: pd.Series) -> np.ndarray:
+    labels = subject_labels(column)
+    if labels.nunique() < _FEWEST_CLUSTERS:
+        raise ValueError(
+            f"Too few subjects: {column.name!r} names {labels.nunique()}, and standard errors need at least "
+            f"{_FEWEST_CLUSTERS}. For conclusions about these subjects alone, make it a covariate instead."
+        )
+    return labels.to_numpy(dtype=object)
+
+
+def _missing_facts(outcomes: np.ndarray, left_out: pd.DataFrame) -> list[Fact]:
+    found: list[Fact] = []
+    absent, n_samples = np.isnan(outcomes), len(outcomes) + len(left_out)
+    if absent.any():
+        found.append(facts.MissingValuesKept(int(absent.sum()), int(absent.any(axis=1).sum())))
+    if len(left_out) > _MANY_LEFT_OUT * n_samples:
+        found.append(facts.ManyLeftOut(len(left_out), n_samples, left_out["reason"].mode()[0]))
+    return found
+
+
+def require_sample_ids(data: pd.DataFrame) -> None:
+    if len(data) > MAX_SAMPLES:
+        raise ValueError(f"The metadata has {len(data):,} samples, and the limit is {MAX_SAMPLES:,}. Use fewer.")
     if not data.index.is_unique:
         raise ValueError(
             f"The sample IDs {name_some(data.index[data.index.duplicated()].unique())} appear more than once. "
-            "Give each subject one row with its own ID."
+            "Give each sample its own ID, and name the column of their subjects in `subject`."
         )
 
 
-def _references(given: Mapping[str, str] | Sequence[str], covariates: Sequence[str]) -> dict[str, str]:
+def read_references(given: Mapping[str, str] | Sequence[str], covariates: Sequence[str]) -> dict[str, str]:
     pairs = given.items() if isinstance(given, Mapping) else [_split_reference(text, covariates) for text in given]
     references: dict[str, str] = {}
     for column, level in pairs:
@@ -118,43 +186,3 @@ def _split_reference(text: str, covariates: Sequence[str]) -> tuple[str, str]:
     if not splits:
         raise ValueError(f"The reference level {text!r} doesn't name its column. Write column=level, as in sex=female.")
     return next((split for split in splits if split[0] in covariates), splits[0])
-
-
-def _require_ordinary_size(name: str, values: np.ndarray, is_predictor: bool) -> None:
-    size = np.abs(values).max()
-    if size > _WIDEST_SCALE or 0 < size < 1 / _WIDEST_SCALE:
-        raise ValueError(
-            f"The values of {name!r} reach {size:.3g}, too extreme to compute with. Change its unit, or take logs."
-        )
-    if is_predictor and abs(values.mean()) > _FARTHEST_MEAN * values.std() and not is_constant(values):
-        raise ValueError(
-            f"The predictor {name!r} varies very little around {values.mean():.10g}, as a date written as a number "
-            "does. Subtract a constant from it: use days since the start, say."
-        )
-
-
-def _require_independent_outcomes(
-    outcomes: np.ndarray, names: Sequence[str], predictors: np.ndarray, predictor_names: Sequence[str]
-) -> None:
-    (n, p), q = outcomes.shape, predictors.shape[1]
-    if constant := [name for name, flat in zip(names, is_constant(outcomes), strict=True) if flat]:
-        raise ValueError(
-            f"The outcome {name_some(constant)} is constant: it has one value in all {n} samples analysed. "
-            "Remove it from the model."
-        )
-    subsets = [list(range(p))]
-    if p + q >= n:  # so many outcomes are always dependent, but the likelihood only needs each pair not to be
-        basis = np.linalg.qr(predictors - predictors.mean(axis=0))[0]
-        centred = outcomes - outcomes.mean(axis=0)
-        residuals = centred - basis @ (basis.T @ centred)
-        lengths = np.linalg.norm(residuals, axis=0) + 1e-300
-        closeness = np.abs(np.triu((residuals / lengths).T @ (residuals / lengths), 1))
-        subsets = [[int((lengths / np.linalg.norm(centred, axis=0)).argmin())], list(divmod(closeness.argmax(), p))]
-    for subset in subsets:
-        if dependent := dependent_columns(np.hstack([predictors, outcomes[:, subset]])):
-            involved = [*predictor_names, *(names[index] for index in subset)]
-            raise ValueError(
-                f"The columns {name_some(involved[index] for index in dependent)} are collinear: the outcome "
-                f"{involved[dependent[-1]]!r} follows exactly from the others, as with a copy, a total, or shares "
-                "that sum to one. Remove one of them from the model."
-            )

@@ -1,11 +1,12 @@
 """Registration of the actions that fit and show a model, with their help."""
 
-from qiime2.plugin import Bool, List, Metadata, Plugin, Str
+from qiime2.plugin import Bool, Choices, List, Metadata, Plugin, Str
 
+from q2_dbotu.latent.model.study import MISSING_POLICIES
 from q2_dbotu.plugin.citations import cited
 from q2_dbotu.plugin.latent import actions, group_examples, model_examples
 from q2_dbotu.plugin.latent.artifacts import LatentModelResults
-from q2_dbotu.plugin.parameters import RESAMPLING, SEED_HELP
+from q2_dbotu.plugin.parameters import DESIGN, DESIGN_HELP, RESAMPLING, SEED_HELP
 
 
 def register_models(plugin: Plugin) -> None:
@@ -15,7 +16,8 @@ def register_models(plugin: Plugin) -> None:
         description=(
             "Fits a regression or latent variable model to metadata columns, such as richness, ordination axes or "
             "blood markers, and tests its effects together, with corrections for a small study and for multiple "
-            "testing. Each sample must be from a different subject. See the results with visualize-latent-model."
+            "testing. It allows for unequal spread, repeated samples and missing outcomes. See "
+            "the results with visualize-latent-model."
         ),
         inputs={},
         parameters={
@@ -27,23 +29,27 @@ def register_models(plugin: Plugin) -> None:
             "score_tests": Bool,
             "links": List[Str],
             **RESAMPLING,
+            "subject": DESIGN["subject"],
+            "independent": DESIGN["independent"],
+            "missing": Str % Choices(*MISSING_POLICIES),
         },
         parameter_descriptions={
             "metadata": (
                 "The model's columns: metadata files, artifacts such as richness estimates, or several of them. "
-                "QIIME 2 passes on only the samples that are in every file. A sample with an empty cell in a column "
-                "used is left out, and listed."
+                "QIIME 2 passes on only the samples that are in every file. A sample that lacks a covariate, or "
+                "every outcome, is left out and listed."
             ),
             "model": (
                 "The model in lavaan's syntax, with semicolons between statements. 'richness ~ group + age' is a "
                 "regression; say in hypotheses which of its effects to test. In 'f =~ a + b + c; a + b + c ~ group', "
                 "the columns a, b and c share a latent variable f and each depends on the group. 'a ~~ b' adds a "
-                "covariance. Put a name with spaces in backticks."
+                "covariance, and 'y ~ group + time + group:time' an interaction. 'm ~ a*x; y ~ b*m + x; indirect := "
+                "a*b' defines an indirect effect. Put a name with spaces in backticks."
             ),
             "hypotheses": (
                 "The effects to test: 'group' for all of that column's effects, or single ones such as 'a~group', "
-                "'a~group[Patient]' or 'a~group - b~group'. By default every regression coefficient, those of "
-                "covariates such as age too: to test only the group, name it here."
+                "'a~group[Patient]' or 'a~group - b~group'. By default every defined parameter and regression "
+                "coefficient, those of covariates such as age too: to test only the group, name it here."
             ),
             "reference_levels": (
                 "The level that a categorical column's others are compared with, such as 'group=Control'. By default, "
@@ -52,12 +58,21 @@ def register_models(plugin: Plugin) -> None:
             "correction": "Correct standard errors and p-values for a small study. Without it, they are too small.",
             "score_tests": "Also test whether the model lacks a link, such as a covariance between two outcomes.",
             "links": "The missing links to test, such as 'a~~b' or 'a~age'. By default, all that the model could take.",
-            "n_resamples": "The number of permutations or bootstrap samples. With 0, all p-values are analytic.",
+            "n_resamples": (
+                "The number of bootstrap samples. With 0, all p-values are analytic, and assume the same spread in "
+                "every group."
+            ),
             "random_seed": SEED_HELP,
+            "subject": DESIGN_HELP["subject"],
+            "independent": DESIGN_HELP["independent"],
+            "missing": (
+                "What to do with a sample that lacks some outcomes: use the values that it has, by full-information "
+                "likelihood ('fiml'), or leave it out ('drop')."
+            ),
         },
         outputs=[("results", LatentModelResults)],
         output_descriptions={"results": "Estimates, p-values, and all that was chosen or left out."},
-        citations=cited("ozenne2020", "ozenne2022", "hothorn2008", "wei1998", "freedman1983", "bollen1992"),
+        citations=cited("ozenne2020", "ozenne2022", "hothorn2008", "wei1998", "kline2012", "bell2002"),
         examples={"fit_three_markers": model_examples.fit_three_markers},
     )
     plugin.visualizers.register_function(

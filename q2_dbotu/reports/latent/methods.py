@@ -3,12 +3,15 @@
 from typing import Any
 
 from q2_dbotu import __version__
-from q2_dbotu.latent.inference.resampling import PERMUTATION
-from q2_dbotu.latent.inference.score_tests import BOLLEN_STINE
+from q2_dbotu.latent.inference.flips import WILD_BOOTSTRAP
 from q2_dbotu.reports import cite, counted, listed
 from q2_dbotu.reports.latent.findings import Findings
 
-_SOURCES = {PERMUTATION: "freedman1983", BOLLEN_STINE: "bollen1992"}
+_SOURCES = {
+    WILD_BOOTSTRAP: "kline2012",
+    "Freedman-Lane permutation": "freedman1983",
+    "Bollen-Stine bootstrap": "bollen1992",
+}
 
 
 def methods_paragraph(findings: Findings) -> str:

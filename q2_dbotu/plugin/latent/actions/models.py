@@ -17,6 +17,9 @@ def fit_latent_model(
     links: list | None = None,
     n_resamples: int = 999,
     random_seed: int = 0,
+    subject: str | None = None,
+    independent: bool = False,
+    missing: str = "fiml",
 ) -> LatentModelResults:
     results = latent.fit_latent_model(
         as_frame(metadata),
@@ -28,6 +31,9 @@ def fit_latent_model(
         links=links,
         n_resamples=n_resamples,
         random_seed=random_seed,
+        subject=subject or None,
+        independent=independent,
+        missing=missing,
     )
     show_cautions(results.notes)
     return results

@@ -1,0 +1,38 @@
+"""Parameters with their covariance matrix, before any correction."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from q2_dbotu.latent.fit.likelihood import Likelihood
+from q2_dbotu.latent.fit.matrices import invert, invert_information
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """`undetermined` marks the parameters about which the data say nothing."""
+
+    theta: np.ndarray
+    covariance: np.ndarray
+    undetermined: np.ndarray
+
+    def variances(self, contrasts: np.ndarray) -> np.ndarray:
+        return np.einsum("ck,ck->c", contrasts @ self.covariance, contrasts)
+
+    def df(self, contrasts: np.ndarray) -> np.ndarray:
+        """Uncorrected statistics are taken as normal."""
+        return np.full(len(contrasts), np.inf)
+
+
+def inverse_information(likelihood: Likelihood, theta: np.ndarray, observed: bool) -> Estimates:
+    """Return a maximum with the inverse of its expected information, or of the `observed` one.
+
+    Values missing at random call for the observed one (Kenward and Molenberghs 1998). At a boundary it need not be
+    positive definite, and the expected one stands in.
+    """
+    point = likelihood.structure.at(theta[None])
+    information = likelihood.derivatives(point).hessian if observed else None
+    if information is None or np.isnan(invert(information)[1]).any():
+        information = likelihood.information(point)
+    (covariance,), (undetermined,) = invert_information(len(likelihood.design) * information)
+    return Estimates(theta, covariance, undetermined)

@@ -1,0 +1,108 @@
+"""The wild bootstrap of scores (Kline and Santos 2012): flip the sign of each subject's, in all tests at once.
+
+That keeps every subject's own spread, whatever ties its samples together, and the tests' correlation.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from q2_dbotu.latent.inference.scores import Scores
+from q2_dbotu.progress import progress_bar
+from q2_dbotu.stats.max_test import MaxTest, resampled_max_test
+from q2_dbotu.stats.resampling import sign_flips
+
+WILD_BOOTSTRAP = "wild bootstrap of scores"
+
+_MOST_GAIN = 20  # a subject that alone decides an estimate has no residual to scale up
+_UNINFORMATIVE = 1e-12
+
+
+@dataclass(frozen=True)
+class Resampled:
+    """A max-test by resampling. `statistics` are the robust t statistics that it judges."""
+
+    resamples: int
+    statistics: np.ndarray
+    adjusted: MaxTest
+
+
+def robust_statistics(scores: Scores) -> np.ndarray:
+    """Return each test's t statistic."""
+    return _Sums.observed(scores).singly(np.ones((1, len(scores.values))), 0)[0]
+
+
+def flip_singly(
+    scores: Scores, n_resamples: int, rng: np.random.Generator, least_variances: np.ndarray | float = 0
+) -> Resampled:
+    """Compare each t statistic with the largest of each resample. No variance counts as below `least_variances`."""
+    return _resample(scores, n_resamples, rng, lambda sums, signs: sums.singly(signs, least_variances))
+
+
+def flip_jointly(scores: Scores, n_resamples: int, rng: np.random.Generator) -> Resampled:
+    """Test uncorrelated scores of equal variance all at once, by the root of their mean square over its variance."""
+    return _resample(scores, n_resamples, rng, _Sums.jointly)
+
+
+class _Sums:
+    """Sums of signed values, with sandwich variances whose squared residuals are multiplied by `gains`.
+
+    A variance counts as at least what it would be if all subjects had the same spread. Skewed values need that: a
+    small group that happens to lack large ones has both a low mean and a low variance.
+    """
+
+    def __init__(self, scores: Scores, values: np.ndarray, taken: np.ndarray) -> None:
+        shares = scores.shares
+        gains = 1 / np.maximum(1 - taken, 1 / _MOST_GAIN)
+        informative = scores.variances > _UNINFORMATIVE
+        evenly = informative / (np.maximum(scores.variances, _UNINFORMATIVE) * np.maximum(informative.sum(axis=0), 1))
+        weights = np.array([gains, gains * evenly])
+        self.residuals = (values - shares * values.sum(axis=0)) * np.sqrt(gains)
+        # The square of a residual is expanded, so that no array is resamples × subjects × tests.
+        self._flipped = np.concatenate([values[None], weights * shares * values])
+        self._squares, self._square_shares = ((weights * each**2).sum(axis=1)[:, None] for each in (values, shares))
+
+    @classmethod
+    def observed(cls, scores: Scores) -> "_Sums":
+        return cls(scores, scores.values, scores.leverages + scores.shares)
+
+    def singly(self, signs: np.ndarray, least_variances: np.ndarray | float) -> np.ndarray:
+        sums, variances = self._under(signs)
+        return sums / np.sqrt(np.maximum(variances.max(axis=0), least_variances + 1e-300))
+
+    def jointly(self, signs: np.ndarray) -> np.ndarray:
+        sums, variances = self._under(signs)
+        return np.sqrt((sums**2).sum(axis=1) / np.maximum(variances.sum(axis=2).max(axis=0), 1e-300))[:, None]
+
+    def _under(self, signs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        products = signs @ self._flipped
+        sums = products[0]
+        return sums, self._squares - 2 * sums * products[1:] + sums**2 * self._square_shares
+
+
+def _resample(
+    scores: Scores,
+    n_resamples: int,
+    rng: np.random.Generator,
+    statistic: Callable[[_Sums, np.ndarray], np.ndarray],
+) -> Resampled:
+    """Flip both the scores under the hypotheses and their residuals, and go by whichever gives the larger maxima.
+
+    The first is nearly exact where the hypotheses are true. The second doesn't depend on the true effects, which
+    makes the intervals cover, and it guards groups of four.
+    """
+    n_subjects, n_tests = scores.values.shape
+    observed = _Sums.observed(scores)
+    restored = scores.values / np.sqrt(np.maximum(1 - scores.leverages, 1 / _MOST_GAIN))
+    sources = [_Sums(scores, values, scores.shares) for values in (restored, observed.residuals)]
+    maxima = []
+    with progress_bar("Resampling", n_resamples, "resamples") as progress:
+        for signs in sign_flips(n_subjects, n_resamples, n_subjects + 8 * n_tests, rng):
+            maxima.append([np.abs(statistic(source, signs)).max(axis=1) for source in sources])
+            progress.update(len(signs))
+    null_maxima = np.sort(np.hstack(maxima)).max(axis=0)
+    # The data are themselves two of the patterns of signs, so no p-value is below that share.
+    null_maxima[n_resamples - int(n_resamples * 0.5 ** (n_subjects - 1)) :] = np.inf
+    (statistics,) = statistic(observed, np.ones((1, n_subjects)))
+    return Resampled(n_resamples, statistics, resampled_max_test(statistics, null_maxima))

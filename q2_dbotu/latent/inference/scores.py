@@ -1,0 +1,89 @@
+"""Each subject's share of the evidence on a hypothesis, which is what the wild bootstrap resamples."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from q2_dbotu.latent.fit.likelihood import Likelihood
+from q2_dbotu.latent.model.structure import Point, flip
+from q2_dbotu.stats.subjects import summing_matrix
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Efficient scores, subjects × tests. Each column is like a weighted mean of independent values.
+
+    Attributes
+    ----------
+    values
+        Their sum estimates how far the tested quantity is from its value under the hypothesis.
+    shares
+        Each subject's share of the information, and so of that sum's expected value.
+    variances
+        Each subject's share of the sum's variance, were the model right and the samples independent.
+    leverages
+        The share of a value's variance that estimating the other parameters takes away.
+    """
+
+    values: np.ndarray
+    shares: np.ndarray
+    variances: np.ndarray
+    leverages: np.ndarray
+
+    @classmethod
+    def joined(cls, parts: Sequence["Scores"]) -> "Scores":
+        return cls(*map(np.hstack, zip(*(vars(each).values() for each in parts), strict=True)))
+
+    def take(self, tests: np.ndarray) -> "Scores":
+        return Scores(*(each[:, tests] for each in vars(self).values()))
+
+    def shifted(self, distances: np.ndarray) -> "Scores":
+        """Return the scores, to first order, of hypotheses that lie lower by `distances`."""
+        return replace(self, values=self.values + self.shares * distances)
+
+
+def cells_per_direction(likelihood: Likelihood) -> int:
+    return likelihood.cells_per_point + 4 * len(likelihood.design) * (
+        likelihood.structure.n_coefficients + likelihood.structure.n_outcomes
+    )
+
+
+@np.errstate(divide="ignore", invalid="ignore")  # a direction without information gives NaN
+def subject_scores(
+    likelihood: Likelihood, point: Point, directions: np.ndarray, nuisance: np.ndarray, subjects: np.ndarray
+) -> Scores:
+    """Differentiate each subject's log-likelihood along `directions` (tests × parameters).
+
+    `nuisance` is the covariance matrix of the estimates under the hypothesis. It and `point` are batches, of one or
+    with a member for each test.
+    """
+    structure, design = likelihood.structure, likelihood.design
+    u, v, z = structure.slopes(point)
+    along = u * directions[:, None, structure.owners]
+    mean_rates, omega_rate = design @ (z @ flip(along)), along @ flip(v)
+    omega_rate = omega_rate + flip(omega_rate)
+    loss, weighted = likelihood.residuals(point)
+    spread_rates = weighted @ omega_rate
+    values = _dots(mean_rates + spread_rates / 2, weighted) - loss.traces(omega_rate) / 2
+
+    # The average of the observed and the expected information, which no subject can have less than none of.
+    by_mean, by_spread = loss.weigh(mean_rates), loss.weigh(spread_rates)
+    of_mean, of_spread = _dots(by_mean, mean_rates), _dots(by_spread, spread_rates) / 2
+    information, expected = of_mean + of_spread, of_mean + of_spread.mean(axis=1, keepdims=True)
+
+    # An error in the fitted means reaches a score through its gradient in the outcomes.
+    gradients, summing = by_mean + by_spread, summing_matrix(subjects)
+    cells = np.flatnonzero(nuisance.any(axis=(0, 1))[structure.owners] & z.any(axis=(0, 1)))
+    owners = structure.owners[cells]
+    pulls = (gradients @ u[:, :, cells]) * (design @ z[:, :, cells])
+    pulls = (summing @ pulls.swapaxes(0, 1).reshape(len(design), -1)).reshape(summing.shape[0], *pulls.shape[::2])
+    pulls = pulls.swapaxes(0, 1)
+    taken = _dots(pulls @ nuisance[:, owners[:, None], owners], pulls).T
+    whole = summing @ _dots(gradients, mean_rates + spread_rates).T
+    shares, variances = (summing @ each.T / information.sum(axis=1) for each in (information, expected))
+    return Scores(summing @ values.T, shares, variances, np.clip(np.nan_to_num(taken / whole), 0, 1))
+
+
+def _dots(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.einsum("...j,...j->...", first, second)

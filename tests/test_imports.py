@@ -31,7 +31,7 @@ def imports_of(folder):
 def test_the_science_imports_no_framework_no_pages_and_no_other_area(area):
     libraries, own = imports_of(area)
     assert not libraries & (FRAMEWORK | PAGES_AND_FILES)
-    assert own <= {area, "stats", "facts", "progress", "counts", "messages", "options", "__version__"}
+    assert own <= {area, "stats", "facts", "progress", "counts", "messages", "options", "taxonomy", "__version__"}
 
 
 def test_reports_know_nothing_of_the_framework():

@@ -9,12 +9,6 @@ from scipy import sparse
 
 from benchmarks.common import load_table, load_tsv
 from q2_dbotu.latent import compare_groups
-from q2_dbotu.latent.groups.denominator import find_denominator, scaled_outcomes
-from q2_dbotu.latent.groups.family import permutation_test, t_statistics
-from q2_dbotu.latent.groups.features import select_features
-from q2_dbotu.latent.groups.layout import plan_comparisons
-from q2_dbotu.latent.groups.record import Record
-from q2_dbotu.latent.groups.samples import select_samples
 
 Trial = tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]  # counts, groups, and any `subject` and `covariate`
 
@@ -59,22 +53,12 @@ def as_study(
 
 
 def verdicts(table: biom.Table, metadata: pd.DataFrame, n_resamples: int, seed: int) -> pd.Series:
-    """Return the `p-resampled` of compare_groups by feature ID, without its slowest part, the fold changes."""
-    record = Record()
+    """Return the `p-resampled` of compare_groups by feature ID."""
     subject, covariates = "subject" if "subject" in metadata else None, list(metadata.filter(["covariate"]))
-    study = select_samples(table, metadata, "group", None, covariates, subject, None, record)
-    comparisons = plan_comparisons(study, "group", False, record)
-    columns = select_features(study, None, None, record)
-    denominators = {each.name: find_denominator(study, each) for each in comparisons}
-    outcomes = scaled_outcomes(study, columns, comparisons, denominators)
-    statistics = t_statistics(outcomes, comparisons)
-    p_values = permutation_test(statistics, outcomes, comparisons, n_resamples, np.random.default_rng(seed)).p_values
-    if seed == 0:
-        whole = compare_groups(
-            table, metadata, "group", covariates=covariates, subject=subject, n_resamples=n_resamples
-        )
-        assert np.array_equal(whole.hypotheses["p-resampled"], p_values), "the shortcut has drifted from compare_groups"
-    return pd.Series(p_values, np.tile(outcomes.ids, len(comparisons)))
+    results = compare_groups(
+        table, metadata, "group", covariates=covariates, subject=subject, n_resamples=n_resamples, random_seed=seed
+    )
+    return results.hypotheses.set_index("feature-id")["p-resampled"]
 
 
 def rate(hits: list[bool] | np.ndarray) -> str:

@@ -19,17 +19,21 @@ VARIABLE_COLUMNS = ["role", "column", "level", "reference"]
 PATH_COLUMNS = ["kind", "source", "target", "estimate", "standardized", "status", "origin", "label"]
 RESAMPLING_COLUMNS = ["method", "resamples", "failed"]
 LEFT_OUT_COLUMNS = ["kind", "id", "reason"]
-CENTRE_PREFIX = "commonest-fold-change: "  # with a comparison's name, a key of `fit`
+FIRST_METHOD = "thinned-t"  # the setting `method` of a group comparison that was saved in format version 1
 
 
 @dataclass(frozen=True, eq=False)
 class LatentModelResults:
-    """A fitted latent variable model, its tests, and all that a report of it needs.
+    """A comparison of features or a fitted model, its tests, and all that a report of it needs.
 
     Every table has its columns even when it has no rows. A number that doesn't apply is NaN, and text that doesn't
     apply is empty. Degrees of freedom are NaN where the normal or chi-squared distribution was used. A column whose
     name ends in ``-error`` bounds the numerical error of a p-value: three standard errors of its integration or
     resampling.
+
+    `compare_groups` fits no joint model, so its `model`, `parameters`, `paths` and `links` are empty. Its `hypotheses`
+    have pointwise intervals, a ``q-value`` and no ``p-max``, and its `data` are reads by sample. The reference page on
+    comparing groups lists their columns.
 
     Attributes
     ----------
@@ -40,8 +44,7 @@ class LatentModelResults:
         One row per tested parameter or contrast: ``estimate``, ``se``, ``df``, ``statistic``, the unadjusted
         ``p-value``, ``p-bonferroni``, the analytic max-test's ``p-max``, its permutation or bootstrap counterpart
         ``p-resampled``, and the simultaneous 95% interval from ``lower`` to ``upper``. From `fit_latent_model` the
-        intervals agree with ``p-max``, and `notes` names any that disagree with `verdict_column`. From
-        `compare_groups` they agree with `verdict_column`.
+        intervals agree with ``p-max``, and `notes` names any that disagree with `verdict_column`.
         Where the row is one regression coefficient, ``outcome`` and ``predictor`` name its rows of `variables`.
     global_tests
         Tests that all hypotheses hold at once, in the rows ``recommended``, ``wald-chi2`` (never corrected) and
@@ -50,7 +53,7 @@ class LatentModelResults:
         Score tests of links missing from the model, by name (``y1~~y2``): the chi-squared ``statistic``, ``p-value``,
         ``p-max``, ``p-resampled``. It has no rows if the tests were skipped, and `choices` then says why.
     verdict_column
-        The column of `hypotheses` that holds its level in this analysis: ``p-max`` or ``p-resampled``.
+        The column of `hypotheses` that holds the adjusted p-value to report.
     link_verdict_column
         The same for `links`. It is empty if none does, as without resampling: the score tests are then only hints.
     model

@@ -5,20 +5,20 @@ residuals to the others would understate its noise. So subjects are exchanged on
 each group about as likely: whose propensity score is similar.
 """
 
-import math
-
 import numpy as np
+from scipy import special
 
 FEWEST_ARRANGEMENTS = 40  # with fewer, no two-sided p-value reaches 0.05
 
 _AMPLE_ARRANGEMENTS = 1_000
 _MOST_STRATA = 6
 _SAME = 1e-6
+_LOG_VAST = 100.0
 
 
-def propensity_strata(covariates: np.ndarray, in_level: np.ndarray, n_comparisons: int = 1) -> np.ndarray:
-    """Return a stratum for each subject. `covariates` has the intercept; `in_level` is 0 or 1."""
-    propensities = covariates @ np.linalg.lstsq(covariates, in_level, rcond=None)[0]
+def propensity_strata(covariates: np.ndarray, values: np.ndarray, n_comparisons: int = 1) -> np.ndarray:
+    """Return a stratum for each subject. `covariates` has the intercept; the `values` tested run from 0 to 1."""
+    propensities = covariates @ np.linalg.lstsq(covariates, values, rcond=None)[0]
     # On this scale a small chance of the rarer group is far from none.
     scores = np.arcsin(np.sqrt(np.clip(propensities.round(9), 0, 1)))
     strata = np.zeros(len(scores), dtype=int)
@@ -27,16 +27,17 @@ def propensity_strata(covariates: np.ndarray, in_level: np.ndarray, n_comparison
         finer = np.where((strata == stratum) & (scores > cut), new, strata)
         # The first cut matters most to the level, and later ones shouldn't cost power.
         needed = n_comparisons * (_AMPLE_ARRANGEMENTS if new > 1 else FEWEST_ARRANGEMENTS)
-        if not gain or count_arrangements(in_level, finer) < needed:
+        if not gain or count_arrangements(values, finer) < needed:
             break
         strata = finer
     return strata
 
 
-def count_arrangements(in_level: np.ndarray, strata: np.ndarray) -> int:
-    """Return the number of ways to deal the subjects of each stratum to the two groups."""
-    sizes = zip(np.bincount(strata), np.bincount(strata, in_level), strict=True)
-    return math.prod(math.comb(size, round(chosen)) for size, chosen in sizes)
+def count_arrangements(values: np.ndarray, strata: np.ndarray) -> float:
+    """Return the number of ways to deal the values of each stratum to its subjects, or a vast number if it is more."""
+    ties = np.unique(strata + 1j * values, return_counts=True)[1]  # complex numbers sort as pairs
+    log_count = special.gammaln(np.bincount(strata) + 1).sum() - special.gammaln(ties + 1).sum()
+    return float(np.exp(min(log_count, _LOG_VAST)).round())
 
 
 def _best_cut(scores: np.ndarray) -> tuple[float, float]:

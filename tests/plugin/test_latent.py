@@ -13,6 +13,8 @@ from qiime2.plugins import dbotu
 from q2_dbotu import latent
 from q2_dbotu.latent import LatentModelResults
 from q2_dbotu.plugin.latent import actions
+from q2_dbotu.plugin.latent.storage import read_results
+from q2_dbotu.reports.groups import write_groups_report
 
 SAVED = Path(__file__).parent / "saved"
 SAMPLES = pd.Index(["001", "1e5", "NA", *(f"s{number}" for number in range(21))], name="sample-id")
@@ -80,6 +82,23 @@ def test_actions_have_the_options_and_defaults_of_the_functions(name):
     assert defaults(actions) == defaults(latent)
 
 
+def test_the_pipeline_has_the_actions_options_and_gives_its_results_and_report(table, metadata, tmp_path):
+    def defaults(function):
+        return [(each.name, each.default) for each in inspect.signature(function).parameters.values()]
+
+    assert defaults(actions.analyze_groups)[1:] == defaults(actions.compare_groups)
+    results, report = dbotu.actions.analyze_groups(table, metadata, "e", control="fdr", n_resamples=99)
+    direct = latent.compare_groups(make_table(), make_metadata(), "e", control="fdr", n_resamples=99)
+    assert_same(results.view(LatentModelResults), direct)
+    report.export_data(str(tmp_path))
+    assert "Features along e" in (tmp_path / "index.html").read_text(encoding="utf-8")
+
+
+def test_a_comparisons_metadata_merges_with_a_taxonomy(compared):
+    taxonomy = pd.DataFrame(dict.fromkeys(["Taxon", "p-value", "evidence"], "x"), pd.Index(FEATURES, name="id"))
+    assert compared.view(qiime2.Metadata).merge(qiime2.Metadata(taxonomy)).id_count == len(FEATURES)
+
+
 def test_a_comparison_survives_saving_exactly(compared, tmp_path):
     taxonomy = pd.Series({"007": "k__Bacteria; g__Dorea"})
     direct = latent.compare_groups(
@@ -113,12 +132,12 @@ def test_a_fit_says_why_it_is_no_metadata(fitted):
 
 def test_numbers_declared_categorical_stay_labels(table, metadata):
     (results,) = dbotu.actions.compare_groups(table, metadata, "site", covariates=["batch"], n_resamples=0)
-    variables = results.view(LatentModelResults).variables
-    assert variables.loc[["batch[3]", "batch[10]"], "reference"].tolist() == ["2", "2"]
+    assert results.view(LatentModelResults).variables.loc["batch", "reference"] == "2"
 
 
 def test_blank_fields_mean_the_default(table, metadata):
-    (results,) = dbotu.actions.compare_groups(table, metadata, "site", n_resamples=0, reference="", subject="")
+    blanks = dict.fromkeys(("reference", "subject", "interaction"), "")
+    (results,) = dbotu.actions.compare_groups(table, metadata, "site", n_resamples=0, **blanks)
     assert len(results.view(pd.DataFrame)) == 2 * len(FEATURES)
 
 
@@ -131,11 +150,11 @@ def test_blank_fields_mean_the_default(table, metadata):
         ("hypotheses.tsv", "\t0.01\t", "\t1.5\t", "outside 0 to 1"),
         ("hypotheses.tsv", "\t0.01\t", "\t0,01\t", "In hypotheses.tsv: Column 'p-resampled' must hold numbers"),
         ("settings.tsv", "integer\t99", "integer\tmany", "no integer value for 'n_resamples'"),
-        ("settings.tsv", "denominator\t", "other\t", "lacks the rows 'denominator'"),
-        ("fit.tsv", "n-subjects\t24", "n-subjects\t25", "data.tsv has 24 rows"),
+        ("settings.tsv", "control\t", "other\t", "lacks the rows 'control'"),
+        ("fit.tsv", "n-subjects\t", "subjects\t", "lacks the rows 'n-subjects'"),
         ("data-columns.tsv", "\ttext", "\tnumber", "data.tsv doesn't hold the columns"),
-        ("variables.tsv", "f5\toutcome", "f9\toutcome", "names 'f5', which variables.tsv lacks"),
-        ("global-tests.tsv", "recommended", "wald-f", "repeats the rows 'wald-f'"),
+        ("variables.tsv", "outcome\tf5", "outcome\tf9", "data.tsv lacks the columns 'f9'"),
+        ("global-tests.tsv", "recommended", "largest-change", "repeats the rows 'largest-change'"),
     ],
 )
 def test_damaged_files_are_refused(compared, tmp_path, file, old, new, message):
@@ -178,3 +197,36 @@ def test_the_first_format_opens_whole(name, hypothesis, estimate, tmp_path):
     assert len(results.links)
     dbotu.actions.visualize_latent_model(artifact).visualization.export_data(str(tmp_path))
     assert results.choices[0].split("'")[0] in (tmp_path / "index.html").read_text(encoding="utf-8")
+
+
+def test_a_first_comparison_keeps_every_number_and_can_be_saved_again(tmp_path):
+    artifact = qiime2.Artifact.load(str(SAVED / "compared-groups.qza"))
+    artifact.export_data(str(tmp_path))
+    saved = (
+        pd.read_csv(tmp_path / "hypotheses.tsv", sep="\t", index_col=0)
+        .select_dtypes("number")
+        .dropna(axis="columns", how="all")
+    )
+    results = artifact.view(LatentModelResults)
+    assert results.hypotheses[saved.columns].to_numpy() == pytest.approx(saved.to_numpy(), nan_ok=True)
+    assert results.hypotheses["q-value"].isna().all()
+    assert artifact.view(qiime2.Metadata).get_ids("differs='yes'")
+    assert_same(qiime2.Artifact.import_data("LatentModelResults", results).view(LatentModelResults), results)
+
+
+def test_a_first_comparison_with_a_file_cut_short_fails_validation_or_draws(tmp_path):
+    folder = tmp_path / "saved"
+    qiime2.Artifact.load(str(SAVED / "compared-groups.qza")).export_data(str(folder))
+    n_refused = 0
+    for path in folder.iterdir():
+        lines = path.read_bytes().splitlines(keepends=True)
+        for n_kept in {1, len(lines) // 2 + 1, len(lines) - 1}:
+            path.write_bytes(b"".join(lines[:n_kept]))
+            try:
+                results = read_results(folder)
+            except ValueError:
+                n_refused += 1
+            else:
+                write_groups_report(tmp_path / "report", results)
+        path.write_bytes(b"".join(lines))
+    assert n_refused > 10

@@ -1,4 +1,4 @@
-"""Group comparisons from a table of counts, with no model to write."""
+"""Tests of each feature of a table of counts, with no model to write."""
 
 from q2_dbotu.latent.groups.compare import compare_groups
 

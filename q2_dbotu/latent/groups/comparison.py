@@ -1,145 +1,138 @@
-"""One comparison of two groups: its subjects and design, its t statistics, and their permutation distribution.
+"""One contrast, for all features: the scores observed, and those of arrangements at random.
 
-Each comparison uses the samples of its own two groups. A variance pooled over all groups would be too small for a
-feature that the other groups lack, and would give false findings.
+Each contrast is normalised from its own samples, or one unrelated group, such as mock communities, would leave the
+others with no shared features. Features are taken in blocks, the reference features first, since the rest are measured
+against them.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
-from q2_dbotu.latent.groups.thinning import LogCounts
-from q2_dbotu.stats.least_squares import LeastSquares, fit_least_squares, permutation_maxima
-from q2_dbotu.stats.strata import count_arrangements
+from q2_dbotu.latent.groups.arrangements import arrange
+from q2_dbotu.latent.groups.centre import commonest
+from q2_dbotu.latent.groups.evidence import Scores
+from q2_dbotu.latent.groups.normalisation import normalise
+from q2_dbotu.latent.groups.regression import PRIOR_DF, TINY, Model, standardised, typical_variance
+from q2_dbotu.latent.groups.scores import AbundanceTest, PresenceTest, Slopes
+from q2_dbotu.latent.groups.thinning import Detections
+from q2_dbotu.stats.design import Contrast, Design
 
-_THINNINGS = 20
-ROUNDING = 1e-10
+Advance = Callable[[int], object]
 
-
-@dataclass(frozen=True)
-class Differences:
-    """Per feature, the adjusted difference of the groups' mean outcomes; `errors` is 0 where nothing varies."""
-
-    estimates: np.ndarray
-    errors: np.ndarray
-
-    @property
-    def statistics(self) -> np.ndarray:
-        return np.divide(self.estimates, self.errors, out=np.zeros(len(self.errors)), where=self.errors > 0)
+_DEPTH_PENALTY = 1.0  # what is left of the differences in depth has a slope between −1 and 1
+_SPREAD_PRIOR_DF = 6
+_CELLS_AT_ONCE, _MOST_FEATURES_AT_ONCE = 2**20, 256
 
 
 @dataclass(frozen=True)
+class Reference:
+    """What the reference features say: the typical variance, and each arrangement's commonest slope."""
+
+    variance: float
+    slopes: np.ndarray
+    slope_variances: np.ndarray
+
+
+@dataclass(frozen=True)
+class Observed:
+    """The tested features' scores, as one row, and what they were measured against."""
+
+    scores: Scores
+    reference: Reference
+
+
 class Comparison:
-    """`level` against `reference`.
+    """A contrast of the `features`, which are columns of `counts` (all samples of the design × all features)."""
 
-    Attributes
-    ----------
-    samples
-        Its rows of the study: the first `n_in_level` are those of `level`.
-    averaging : units × samples
-        The units of analysis are subjects, each the mean of its samples. Within `blocks` of a subject, they are its
-        mean in each group or, where subjects are too few for that, its samples.
-    design : units × columns
-        The last column is the group.
-    strata
-        Units are permuted within these: the blocks, if there are any.
-    """
+    def __init__(self, counts: sparse.csr_matrix, features: np.ndarray, design: Design, contrast: Contrast) -> None:
+        self.contrast, self.features = contrast, features
+        self.arrangements = arrange(design, contrast)
+        self._is_within = contrast.varies_within_subjects
+        self.counts = counts[contrast.rows].T.tocsr()
+        nuisance = standardised(contrast.nuisance)
+        whole = np.column_stack([nuisance, self.arrangements.column])
+        self.normalisation = normalise(self.counts, whole, 1)
+        self.depth_removed = self.normalisation.thinning.share_removed(whole)
+        self.covariates = Model(nuisance, np.zeros(nuisance.shape[1]), self.arrangements.subjects)
+        targets = self.normalisation.thinning.targets
+        self.model = self.covariates.extended(targets - targets.mean(), _DEPTH_PENALTY)
 
-    level: str
-    reference: str
-    samples: np.ndarray
-    n_in_level: int
-    averaging: sparse.csr_matrix
-    design: np.ndarray
-    blocks: np.ndarray | None
-    strata: np.ndarray
+    def blocks(self, features: np.ndarray) -> list[np.ndarray]:
+        size = int(np.clip(_CELLS_AT_ONCE // self.model.design.size, 8, _MOST_FEATURES_AT_ONCE))
+        return [features[start : start + size] for start in range(0, len(features), size)]
 
-    @property
-    def name(self) -> str:
-        return f"{self.level} / {self.reference}"
+    def observed(self, advance: Advance) -> Observed:
+        """Score the data, averaged over all thinnings.
 
-    @property
-    def df(self) -> int:
-        return len(self.design) - self.design.shape[1] - (0 if self.blocks is None else len(np.unique(self.blocks)))
-
-    @property
-    def n_arrangements(self) -> int:
-        return count_arrangements(self.design[:, -1], self.strata)
-
-    @property
-    def is_stratified(self) -> bool:
-        return self.blocks is None and bool(self.strata.any())
-
-    @property
-    def form(self) -> str:
-        """How subjects enter: as their ``means``, as ``paired-means``, or as ``blocks`` of samples."""
-        if self.blocks is None:
-            return "means"
-        return "paired-means" if len(self.design) < len(self.samples) else "blocks"
-
-    @property
-    def sides(self) -> list[np.ndarray]:
-        """The study's rows in `level`, and in `reference`."""
-        return np.split(self.samples, [self.n_in_level])
-
-    def differences(self, means: np.ndarray, variances: np.ndarray) -> Differences:
-        """Compare outcomes, given by their means and variances over thinnings (this comparison's samples × features).
-
-        Averaging over thinnings quietens deep samples more than shallow ones, so the spread of the averages
-        understates the noise of a shallow group. The standard error is therefore that of a single thinning.
+        The scores are lowered where the arrangements would understate their noise: where the samples that weigh most
+        also vary most, where few features give the commonest slope, and where subjects agree more closely than the
+        spread of their samples allows.
         """
-        fit = self._fit(self.averaging @ means)
-        spread = np.einsum("ij,ij->j", fit.residuals, fit.residuals) / fit.df
-        spread += self._thinning_noise(variances) + self._shortfall_of_averages(means, variances)
-        length = abs(fit.basis @ fit.directions[0] @ self.design[:, -1])
-        errors = np.maximum(np.sqrt(spread) / length, ROUNDING * np.abs(fit.estimates[0]))
-        return Differences(fit.estimates[0], np.where(_varies(fit), errors, 0))
+        coefficients = self.arrangements.observed[None]
+        rows, usual_ratio = np.empty((4, 1, len(self.features))), None
+        for places, presence, abundance, reference in self._tests(coefficients, self.normalisation.averaged, advance):
+            slopes = abundance.slopes(coefficients, reference.variance).less(reference.slopes)
+            variances, df = abundance.robust_variances()
+            ratios = variances * slopes.precisions[0]
+            usual_ratio = usual_ratio or max(1.0, float(df @ ratios / (df.sum() + TINY)))
+            slopes = _widened(slopes, ratios, df, usual_ratio, reference.slope_variances)
+            block = np.array([*presence.scores(coefficients), slopes.normal_scores(), slopes.precisions])
+            block[0] *= self._discounts(presence)
+            block[2] *= self._discounts(abundance)
+            rows[..., places[places >= 0]] = block[..., places >= 0]
+        return Observed(Scores(*rows), reference)
 
-    def null_maxima(
-        self, outcomes: LogCounts, keep: np.ndarray, n_resamples: int, rng: np.random.Generator
-    ) -> np.ndarray:
-        """Return the largest |t| of each permutation. Thinned samples are permuted: only they are exchangeable."""
-        # The observed errors include this noise. Without it, a rare feature thinned to 1, 1, 1, 1 has an infinite t.
-        maxima, noise = [], self._thinning_noise(outcomes.moments(keep)[1])
-        for share in np.array_split(np.arange(n_resamples), min(_THINNINGS, n_resamples)):
-            thinned = self.averaging @ outcomes.draw(keep, rng)
-            varying = _varies(self._fit(thinned))
-            if varying.any():
-                fit = replace(self._fit(thinned[:, varying]), blocks=self.strata)
-                maxima.append(permutation_maxima(fit, len(share), rng, least_variances=noise[varying]))
-            else:
-                maxima.append(np.zeros(len(share)))
-        return rng.permutation(np.concatenate(maxima))
+    def resampled(self, n_resamples: int, rng: np.random.Generator, advance: Advance) -> tuple[np.ndarray, np.ndarray]:
+        """Return the log Bayes factors of arrangements at random, resamples × features, and their sums.
 
-    def _fit(self, outcomes: np.ndarray) -> LeastSquares:
-        return fit_least_squares(self.design, outcomes, np.eye(self.design.shape[1])[-1:], self.blocks)
+        They are of one thinning. Averages would not be exchangeable, since they are quieter in deep samples.
+        """
+        coefficients = self.arrangements.draw(n_resamples, rng)
+        factors, sums = np.empty((n_resamples, len(self.features)), dtype=np.float32), np.zeros(n_resamples)
+        tests = self._tests(coefficients, lambda counts: self.normalisation.drawn(counts, rng), advance)
+        for places, presence, abundance, reference in tests:
+            slopes = abundance.slopes(coefficients, reference.variance).less(reference.slopes)
+            scores = Scores(*presence.scores(coefficients), slopes.normal_scores(), slopes.precisions)
+            factors[:, places[places >= 0]] = scores.log_bayes_factors()[:, places >= 0]
+            sums += scores.small_changes() @ (places >= 0).astype(np.float32)
+        return factors, sums
 
-    def _thinning_noise(self, variances: np.ndarray) -> np.ndarray:
-        return (self.averaging.power(2) @ variances).mean(axis=0)
+    def _tests(
+        self, coefficients: np.ndarray, detect: Callable[[np.ndarray], Detections], advance: Advance
+    ) -> Iterator[tuple[np.ndarray, PresenceTest, AbundanceTest, Reference]]:
+        """Yield each block's places among the tested features, with −1 for any other, and its tests."""
+        references, reference = self.normalisation.references, None
+        places = np.full(self.counts.shape[0], -1)
+        places[self.features] = np.arange(len(self.features))
+        for block in [references, *self.blocks(np.setdiff1d(self.features, references))]:
+            detections = detect(self.counts[block].toarray())
+            abundance = AbundanceTest(detections, self.model, self.arrangements)
+            reference = reference or self._reference(abundance, coefficients)
+            yield places[block], PresenceTest(detections, self.model, self.arrangements), abundance, reference
+            advance(np.count_nonzero(places[block] >= 0))
 
-    def _shortfall_of_averages(self, means: np.ndarray, variances: np.ndarray) -> np.ndarray | float:
-        """Return what raises the pooled variance to that of the group whose subjects have fewer samples each."""
-        n_units, n_samples = self.averaging.shape
-        if n_units == n_samples:
-            return 0.0
-        shares, in_level = 1 / np.diff(self.averaging.indptr), self.design[:, -1] > 0.5
-        deviations = means - self.averaging.sign().T @ (self.averaging @ means)
-        within = (deviations**2).sum(axis=0) / (n_samples - n_units) + variances.mean(axis=0)
-        return within * (max(shares[in_level].mean(), shares[~in_level].mean()) - shares.mean())
+    def _discounts(self, test: PresenceTest | AbundanceTest) -> np.ndarray:
+        # Thinning also removes a chance difference in size, so that the covariate can no longer adjust for it.
+        discounts = 1 / np.sqrt(1 + self.depth_removed * test.explained_by_depth())
+        return discounts * test.share_shown() if self._is_within else discounts
+
+    def _reference(self, test: AbundanceTest, coefficients: np.ndarray) -> Reference:
+        variance = typical_variance(test.variances, test.df)
+        if self.normalisation.by_shares:
+            return Reference(variance, *np.zeros((2, len(coefficients), 1), dtype=coefficients.dtype))
+        slopes = test.slopes(coefficients, variance)
+        return Reference(variance, *commonest(slopes.estimates, slopes.precisions, np.zeros_like(coefficients[:, :1])))
 
 
-def compared_samples(comparisons: list[Comparison]) -> np.ndarray:
-    """Return the study's rows that are in any of the comparisons."""
-    return np.unique(np.concatenate([each.samples for each in comparisons]))
+def _widened(slopes: Slopes, ratios: np.ndarray, df: np.ndarray, usual_ratio: float, added: np.ndarray) -> Slopes:
+    """Raise the slopes' variances towards the robust ones, which are `ratios` times as large and have `df`.
 
-
-def common_form(comparisons: list[Comparison]) -> str:
-    """Return the form of the model and the data shown: blocks if any comparison has them, paired means if any pairs."""
-    return max((each.form for each in comparisons), key=["means", "blocks", "paired-means"].index)
-
-
-def _varies(fit: LeastSquares) -> np.ndarray:
-    """Tell for each outcome whether anything is left of it, beyond rounding, once the covariates are removed."""
-    left = np.einsum("ij,ij->j", fit.residuals, fit.residuals) + (fit.directions[0] @ fit.effects) ** 2
-    return left > ROUNDING**2 * len(fit.residuals)
+    Each ratio is shrunk to the usual one, and never falls below it. The more it exceeds 1, the more the variance
+    rests on the few samples that weigh most.
+    """
+    shrunk = np.maximum((df * ratios + _SPREAD_PRIOR_DF * usual_ratio) / (df + _SPREAD_PRIOR_DF), usual_ratio)
+    left = 1 / (1 / shrunk / slopes.df + (1 - 1 / shrunk) / np.minimum(df + PRIOR_DF, slopes.df))
+    return Slopes(slopes.estimates, 1 / (shrunk / slopes.precisions + added), left)

@@ -1,7 +1,9 @@
 """The limits of size, checked before any feature is tested."""
 
-from q2_dbotu.latent.groups.comparison import Comparison
+from collections.abc import Sequence
+
 from q2_dbotu.options import checked_whole
+from q2_dbotu.stats.design import Contrast
 from q2_dbotu.stats.max_test import ALPHA, FEWEST_USEFUL_RESAMPLES
 
 MAX_RESAMPLES = 100_000
@@ -20,15 +22,15 @@ def checked_resamples(n_resamples: int) -> int:
     return n_resamples
 
 
-def check_size(n_features: int, comparisons: list[Comparison]) -> None:
+def check_size(n_features: int, comparisons: Sequence[Contrast]) -> None:
     sizes = [
         (n_features, MAX_FEATURES, "features"),
         (n_features * len(comparisons), MAX_TESTS, "tests (features × comparisons)"),
-        (n_features * sum(len(each.samples) for each in comparisons), MAX_CELLS, "counts over all comparisons"),
+        (n_features * sum(len(each.rows) for each in comparisons), MAX_CELLS, "counts over all comparisons"),
     ]
     for size, limit, what in sizes:
         if size > limit:
             raise ValueError(
                 f"The analysis would have {size:,} {what}, and the limit is {limit:,}. Raise the minimum prevalence, "
-                "collapse the table to genera, or compare fewer groups."
+                "test genera with `level`, or compare fewer groups."
             )

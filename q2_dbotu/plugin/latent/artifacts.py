@@ -16,7 +16,8 @@ LatentModelResults = SemanticType("LatentModelResults")
 _PER_COMPARISON = ["differs", "p-adjusted", "estimate", "lower", "upper", "detected-in"]
 _OF_STRONGEST = [
     *("taxon", "comparison", *_PER_COMPARISON),
-    *("se", "df", "statistic", "p-value", "p-bonferroni", "p-max", "p-resampled"),
+    *("evidence", "presence-estimate", "presence-lower", "presence-upper"),
+    *("se", "df", "statistic", "p-value", "p-bonferroni", "p-max", "p-resampled", "q-value"),
     *("prevalence-level", "prevalence-reference", "share-level", "share-reference"),
 ]
 
@@ -87,7 +88,7 @@ def _to_metadata(folder: LatentModelResultsDirectoryFormat) -> qiime2.Metadata:
     tests["p-adjusted"] = tests[results.verdict_column]
     tests["differs"] = np.where(tests["p-adjusted"] <= ALPHA, "yes", "no")
     ranked = tests.iloc[np.lexsort((-tests["statistic"].abs(), tests["p-adjusted"]))]
-    strongest = ranked.loc[~ranked.index.duplicated(), _OF_STRONGEST]
+    strongest = ranked.loc[~ranked.index.duplicated(), [name for name in _OF_STRONGEST if name in ranked]]
     comparisons = tests.groupby("comparison", sort=False)
     each = [rows[_PER_COMPARISON].add_prefix(f"{name}: ") for name, rows in comparisons if comparisons.ngroups > 1]
     frame = strongest.join(each).rename_axis("feature-id") if each else strongest

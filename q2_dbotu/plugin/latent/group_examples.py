@@ -28,6 +28,18 @@ def compare_two_groups(use: Usage) -> None:
     results.assert_output_type("LatentModelResults")
 
 
+def analyze_a_gradient(use: Usage) -> None:
+    results, report = use.action(
+        use.UsageAction(plugin_id="dbotu", action_id="analyze_groups"),
+        use.UsageInputs(
+            table=use.init_artifact("table", _make_table), metadata=_metadata(use), group="crp", control="fdr"
+        ),
+        use.UsageOutputNames(results="results", visualization="report"),
+    )
+    results.assert_output_type("LatentModelResults")
+    report.assert_output_type("Visualization")
+
+
 def visualize_comparison(use: Usage) -> None:
     (report,) = use.action(
         use.UsageAction(plugin_id="dbotu", action_id="visualize_latent_model"),

@@ -1,4 +1,4 @@
-"""The report of a group comparison or a latent variable model."""
+"""The report of a comparison of features."""
 
 from q2_dbotu.reports.groups.report import write_groups_report
 

@@ -3,135 +3,87 @@
 import numpy as np
 import pandas as pd
 
-from q2_dbotu.latent.model.syntax import quote
 from q2_dbotu.reports import Column, Download, Table
-from q2_dbotu.reports.groups.findings import Findings
+from q2_dbotu.reports.groups.findings import Effect, Findings
 
-_MOST_ROWS = 20_000  # past this a page gets slow, and the downloads hold the rest
+MOST_ROWS = 20_000  # past this a page gets slow, and the downloads hold the rest
 
 
-def make_tables(findings: Findings) -> dict[str, Table]:
-    """Return the tables that have rows."""
-    results = findings.results
+def shown_tests(findings: Findings) -> pd.DataFrame:
+    """Return the strongest tests of each comparison."""
+    return findings.tests.groupby("comparison").head(MOST_ROWS // len(findings.comparisons))
+
+
+def make_tables(findings: Findings, tests: pd.DataFrame) -> dict[str, Table]:
+    overall = findings.results.global_tests.query("method != ''")
+    left_out = findings.results.left_out.head(MOST_ROWS)
     tables = {
-        "tests": _tests(findings),
-        "global-tests": _global_tests(results.global_tests[results.global_tests["method"] != ""]),
-        "parameters": _parameters(findings),
-        "links": _links(findings),
-        "left-out": _left_out(results.left_out),
+        "tests": _tests(findings, tests),
+        "global-tests": Table(
+            [
+                Column("Test", overall["method"]),
+                Column("p", overall["p-value"], "p-value"),
+                Column("Use", np.where(overall.index == "recommended", "Report this one", "For comparison only")),
+            ]
+        ),
+        "left-out": Table([Column(name, left_out[name.lower()]) for name in ("Kind", "Reason", "ID")], page_size=5),
     }
     return {name: table for name, table in tables.items() if len(table.columns[0].values)}
 
 
-def tabled_tests(findings: Findings) -> pd.DataFrame:
-    return findings.tests.head(_MOST_ROWS)
-
-
 def make_downloads(findings: Findings) -> list[Download]:
     results = findings.results
-    scale = " Estimates and intervals are log2 fold changes." if findings.compares_groups else ""
+    data = "The log counts as analysed." if findings.is_first_method else "The reads and metadata analysed."
     downloads = [
-        Download("tests.tsv", f"Every test, the strongest first; p-adjusted gives the verdict.{scale}", findings.tests),
-        Download("global-tests.tsv", "The tests of all hypotheses at once.", results.global_tests),
-        Download("parameters.tsv", "The model's parameters.", _all_parameters(findings)),
-        Download("score-tests.tsv", "The tests of links missing from the model.", results.links),
-        Download("data.tsv", "The data as analysed.", results.data),
+        Download("tests.tsv", "Every test, the strongest first, with all of its p-values and effects.", findings.tests),
+        Download("global-tests.tsv", "The tests of the whole community.", results.global_tests),
+        Download("parameters.tsv", "The latent variable model.", results.paths.join(results.parameters[["se", "df"]])),
+        Download("score-tests.tsv", "The tests of links missing from that model.", results.links),
+        Download("data.tsv", data, results.data),
         Download("left-out.tsv", "All that was left out, and why.", results.left_out),
     ]
     return [download for download in downloads if len(download.frame)]
 
 
-def _tests(findings: Findings) -> Table:
-    tests = tabled_tests(findings)
-    if not findings.compares_groups:
-        columns = [
-            Column("Effect", tests["label"]),
-            Column("Estimate", tests["estimate"], "number"),
-            Column("From", tests["lower"], "number", "The simultaneous 95% interval"),
-            Column("To", tests["upper"], "number", "The simultaneous 95% interval"),
-            Column("Standard error", tests["se"], "number"),
-            Column("df", tests["df"], "number", "Degrees of freedom"),
-        ]
-        return Table([*columns, *_p_values(tests, findings.results.verdict_column)], selectable=True)
-    several = tests["comparison"].nunique() > 1
-    first, second = ("first group", "second group") if several else tests.iloc[0][["level", "reference"]]
+def _tests(findings: Findings, tests: pd.DataFrame) -> Table:
+    rate = "False discovery rate" if findings.controls_fdr else "Adjusted for the family-wise error rate"
     columns = [
-        Column("Feature", tests["feature-id"].map(findings.labels)),
+        Column("Feature", tests["label"]),
         Column("ID and taxon", tests["feature-id"] + " " + tests["taxon"], "hidden"),
-        *([Column("Comparison", tests["comparison"])] if several else []),
-        Column("Fold change", 2 ** tests["estimate"], "number", f"Abundance in {first} over that in {second}"),
-        Column("From", 2 ** tests["lower"], "number", "The simultaneous 95% interval; 0 if the data set no bound"),
-        Column("To", 2 ** tests["upper"], "number", "The simultaneous 95% interval; ∞ if the data set no bound"),
-        *_p_values(tests, findings.results.verdict_column),
-        Column(f"Prevalence in {first}", tests["prevalence-level"].round(2), "percent", "At the common depth"),
-        Column(f"Prevalence in {second}", tests["prevalence-reference"].round(2), "percent", "At the common depth"),
-        Column(f"Share in {first}", tests["share-level"], "percent", "Mean share of the reads"),
-        Column(f"Share in {second}", tests["share-reference"], "percent", "Mean share of the reads"),
-        Column("Detected in", tests["detected-in"]),
+        Column("Finding", tests["direction"].where(tests["differs"] == "yes", "")),
+        Column("q-value" if findings.controls_fdr else "Adjusted p", tests["p-adjusted"], "p-value", rate),
     ]
+    if findings.is_first_method:
+        return Table([*columns, *_effect(tests, findings.abundance), Column("Found in", tests["detected-in"])], True)
+    columns += [
+        Column(
+            "Evidence", tests["evidence"].where(tests["differs"] == "yes", ""), hint="Which effect gave the evidence"
+        ),
+        *_effect(tests, findings.abundance),
+        Column(
+            _heading(findings.presence), tests[findings.presence.columns[0]], "number", "Of presence, at equal depth"
+        ),
+    ]
+    sides = {"": "Found in"}
+    if findings.shows_ratios:
+        names = (
+            tests.iloc[0][["level", "reference"]] if len(findings.comparisons) == 1 else ["first group", "second group"]
+        )
+        sides = {f"-{side}": f"Found in {name}" for side, name in zip(("level", "reference"), names, strict=True)}
+    for side, heading in sides.items():
+        seen, size = (tests[f"{name}{side}"].map("{:,.0f}".format) for name in ("n-detected", "n-samples"))
+        columns.append(Column(heading, seen + " of " + size, hint="Samples with any read of the feature"))
     return Table(columns, selectable=True)
 
 
-def _p_values(tests: pd.DataFrame, verdict_column: str) -> list[Column]:
-    headings = {
-        "p-resampled": "Resampled max-test p",
-        "p-max": "Max-test p",
-        "p-bonferroni": "Bonferroni p",
-        "p-value": "Unadjusted p",
-    }
+def _effect(tests: pd.DataFrame, effect: Effect) -> list[Column]:
+    headings = _heading(effect), "From", "To"
+    hints = "Of abundance", "Its 95% interval", "Its 95% interval"
     return [
-        Column(f"{heading} (verdict)" if column == verdict_column else heading, tests[column], "p-value")
-        for column, heading in sorted(headings.items(), key=lambda item: item[0] != verdict_column)
-        if column in tests and tests[column].notna().any()
+        Column(heading, tests[name], "number", hint)
+        for heading, name, hint in zip(headings, effect.columns, hints, strict=True)
     ]
 
 
-def _global_tests(tests: pd.DataFrame) -> Table:
-    tests = tests[tests["statistic"].notna()]
-    return Table(
-        [
-            Column("Test", tests["method"]),
-            Column("Use", np.where(tests.index == "recommended", "Report this one", "For comparison only")),
-            Column("p", tests["p-value"], "p-value"),
-            Column("Statistic", tests["statistic"], "number"),
-            Column("df", tests["df1"], "number"),
-            Column("Denominator df", tests["df2"], "number"),
-        ]
-    )
-
-
-def _all_parameters(findings: Findings) -> pd.DataFrame:
-    return findings.results.paths.join(findings.results.parameters[["se", "df"]])
-
-
-def _parameters(findings: Findings) -> Table:
-    paths = _all_parameters(findings).head(_MOST_ROWS)
-    return Table(
-        [
-            Column("Kind", paths["kind"]),
-            Column("From", paths["source"].map(findings.labels).fillna("")),
-            Column("To", paths["target"].map(findings.labels)),
-            Column("Estimate", paths["estimate"], "number"),
-            Column("Standard error", paths["se"], "number"),
-            Column("Standardised", paths["standardized"], "number", "With every variable scaled to unit variance"),
-            Column("Status", paths["status"] + ", " + paths["origin"]),
-        ]
-    )
-
-
-def _links(findings: Findings) -> Table:
-    links = findings.results.links.sort_values("statistic", ascending=False)
-    names = links.index
-    if findings.compares_groups and len(links):
-        labels = findings.labels
-        pairs = {f"{quote(a)}~~{quote(b)}": f"{labels[a]} with {labels[b]}" for a in labels for b in labels}
-        names = names.map(pairs)
-    columns = [Column("Missing link", names), Column("Chi-squared", links["statistic"], "number")]
-    return Table([*columns, *_p_values(links, findings.results.link_verdict_column)], page_size=5)
-
-
-def _left_out(left_out: pd.DataFrame) -> Table:
-    shown = left_out.head(_MOST_ROWS)
-    return Table(
-        [Column("Kind", shown["kind"]), Column("Reason", shown["reason"]), Column("ID", shown["id"])], page_size=5
-    )
+def _heading(effect: Effect) -> str:
+    return effect.name.capitalize()

@@ -28,3 +28,15 @@ def study():
         return table, pd.DataFrame({"group": groups, **columns}, index=samples)
 
     return make
+
+
+@pytest.fixture
+def found():
+    """Give a function that lists the features found."""
+    return lambda results: results.hypotheses["feature-id"][results.hypotheses[results.verdict_column] <= 0.05].tolist()
+
+
+@pytest.fixture
+def fact():
+    """Give a function that returns a result's first fact of a kind, or None."""
+    return lambda results, kind: next((each for each in results.facts if isinstance(each, kind)), None)

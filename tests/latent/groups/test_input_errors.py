@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from q2_dbotu.latent import compare_groups
@@ -14,12 +15,10 @@ def inputs(abundances, study):
         GROUPS,
         same=["x"] * 12,
         sloppy=["Gut", "gut ", "skin"] * 4,
-        lonely=["a"] * 11 + ["b"],
         copy=np.repeat([0, 5], 6),
         weight=[*map(str, range(11)), "12 kg"],
         code=np.repeat([1.1, 1.2, 1.3, 2.1, 2.2, 2.3], 2),
         partly=["NA", "NA", *"abcdefghij"],
-        donor=np.repeat(["p", "q"], 6),
     )
 
 
@@ -30,12 +29,16 @@ def inputs(abundances, study):
         ({"covariates": ["wieght"]}, "Did you mean 'weight'"),
         ({"group": "same"}, "only one group"),
         ({"group": "sloppy"}, "'Gut', 'gut ' differ only in case or spaces"),
-        ({"group": "lonely"}, "Too few subjects.*'b' has 1"),
-        ({"subject": "donor"}, "Too few subjects.*'a' has 1, 'b' has 1"),
         ({"subject": "code"}, "read as numbers, such as '1.1'.*categorical"),
         ({"subject": "partly"}, "'NA' is ambiguous"),
         ({"reference": "A"}, "reference level 'A'.*Did you mean 'a'"),
-        ({"covariates": ["copy"]}, r"'group\[b\]', 'copy' are collinear"),
+        ({"covariates": ["copy"]}, "confounded with 'copy'.*can't be told apart"),
+        ({"covariates": ["group:copy"]}, "formulas are not read.*`interaction`"),
+        ({"level": "genus"}, "give the table's `taxonomy`"),
+        ({"level": "strain"}, "Choose one of 'phylum'"),
+        ({"level": "genus", "taxonomy": pd.Series({"f00": "k__Bacteria; p__Firmicutes"})}, "names no genus"),
+        ({"level": "genus", "taxonomy": pd.Series({"other": "g__Dorea"})}, "none of the table's features"),
+        ({"control": "FDR"}, "one of 'fwer', 'fdr'"),
         ({"covariates": ["weight"]}, "'12 kg' for 's011'"),
         ({"covariates": ["group"]}, "'group' is given more than once"),
         ({"features": ["f1O"]}, "no feature 'f1O'"),
@@ -72,9 +75,19 @@ def test_a_table_of_one_feature_has_nothing_to_test(abundances, study):
         compare_groups(*study(abundances(12, 1), GROUPS), "group")
 
 
-def test_a_measurement_is_no_group(abundances, study):
+def test_a_column_of_names_is_no_group(abundances, study):
     with pytest.raises(ValueError, match=r"40 different values .* limit is 30 groups"):
-        compare_groups(*study(abundances(40), np.arange(40) / 7), "group")
+        compare_groups(*study(abundances(80), [f"cage {number // 2}" for number in range(80)]), "group")
+
+
+def test_a_group_with_no_deep_sample_is_named(abundances, study):
+    with pytest.raises(ValueError, match="No sample of the group 'b' has 1,000 reads"):
+        compare_groups(*study(abundances(12), GROUPS, np.repeat([2_000, 800], 6)), "group", sampling_depth=1_000)
+
+
+def test_repeated_subjects_must_be_heeded(abundances, study):
+    with pytest.raises(ValueError, match="'mouse_id' says that the 12 samples come from 6 subjects"):
+        compare_groups(*study(abundances(12), GROUPS, mouse_id=np.arange(12) // 2), "group")
 
 
 def test_too_many_features_are_refused(abundances, study):

@@ -2,46 +2,52 @@ import numpy as np
 import pytest
 from scipy import sparse, stats
 
-from q2_dbotu.latent.groups.thinning import LogCounts, choose_pseudocounts, detection_chances
+from q2_dbotu.latent.groups.abundances import log_abundances
+from q2_dbotu.latent.groups.thinning import Thinning, plan_thinning
+from q2_dbotu.latent.groups.truncation import SPREADS, DetectedLogs
+
+DEEP = np.arange(60) < 30
+DESIGN = np.column_stack([np.ones(60), DEEP])
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_moments_equal_the_sums_over_the_binomial_distribution(seed):
-    rng = np.random.default_rng(seed)
-    counts = np.floor(10 ** rng.uniform(-0.5, 5, (6, 4))).astype(int)
-    keep, pseudocounts = np.append(10 ** rng.uniform(-5, 0, 5), 1), 2.0 ** rng.integers(0, 10, 4)
-    means, variances = LogCounts(counts, pseudocounts).moments(keep)
-    for (sample, feature), count in np.ndenumerate(counts):
-        kept = np.arange(count + 1)
-        chances, outcomes = (
-            np.exp(stats.binom.logpmf(kept, count, keep[sample])),
-            np.log2(1 + kept / pseudocounts[feature]),
-        )
-        mean = chances @ outcomes
-        assert means[sample, feature] == pytest.approx(mean, abs=1e-6)
-        assert variances[sample, feature] == pytest.approx(chances @ (outcomes - mean) ** 2, abs=2e-5)
+@pytest.mark.parametrize("keep", [0.002, 0.1, 0.6, 0.98])
+@pytest.mark.parametrize("limit", [1, 7, 50])
+def test_averages_are_sums_over_the_binomial(keep, limit):
+    counts = np.array([limit, limit + 1, limit + 12, 90, 400, 9_000])
+    averaged = Thinning(np.array([-np.log(keep)]), np.zeros(1)).averaged(counts[:, None], np.full(6, limit))
+    kept = np.arange(limit, 9_001)
+    expected = np.exp(stats.binom.logpmf(kept, counts[:, None], keep)) @ np.log(kept)[:, None] ** np.arange(3)
+    assert np.hstack([averaged.chances, averaged.logs, averaged.squares]) == pytest.approx(expected, abs=3e-3)
 
 
-def test_draws_average_to_the_moments():
-    outcomes, keep = LogCounts(np.tile([0, 3, 40], (4000, 1)), np.array([1.0, 1, 4])), np.full(4000, 0.2)
-    drawn, (means, variances) = outcomes.draw(keep, np.random.default_rng(0)), outcomes.moments(keep)
-    assert drawn.mean(axis=0) == pytest.approx(means[0], abs=0.03)
-    assert drawn.var(axis=0) == pytest.approx(variances[0], abs=0.03)
+def test_only_the_depth_that_goes_with_the_design_is_thinned_away():
+    noise = np.tile(np.random.default_rng(0).normal(9, 0.5, 30), 2)
+    assert (plan_thinning(noise, DESIGN).keep == 1).all()
+    assert plan_thinning(noise + np.log(10) * DEEP, DESIGN).keep == pytest.approx(np.where(DEEP, 0.1, 1), rel=0.03)
 
 
-def test_a_sample_that_falls_short_is_scaled_up():
-    outcomes, keep = LogCounts(np.array([[0, 1, 5]]), np.ones(3)), np.array([3.0])
-    means, variances = outcomes.moments(keep)
-    assert means[0] == pytest.approx([0, 2, 4])
-    assert not variances.any()
-    assert outcomes.draw(keep, np.random.default_rng(0)) == pytest.approx(means)
+def test_a_wider_spread_of_depths_is_thinned_away_too():
+    sizes = 9 + np.tile(np.linspace(-1, 1, 30), 2) * np.where(DEEP, 1.5, 0.5)
+    targets = plan_thinning(sizes, DESIGN).targets
+    assert targets[:30] == pytest.approx(targets[30:], abs=0.3)
 
 
-def test_detection_chance_is_that_of_keeping_any_read():
-    chances = detection_chances(sparse.csr_matrix([[0, 1, 2], [7, 0, 1]]), np.array([0.5, 2]))
-    assert chances.toarray().tolist() == [[0, 0.5, 0.75], [1, 0, 1]]
+@pytest.mark.parametrize(("centre", "limit"), [(-2, 1), (1, 1), (2, 10), (8, 1)])
+def test_the_law_of_detected_logs_is_that_of_a_simulation(centre, limit):
+    rng, spread = np.random.default_rng(0), SPREADS[32]
+    counts = rng.poisson(rng.lognormal(centre, spread, 200_000))
+    logs = np.log(counts[counts >= limit])
+    mean, _, variance = DetectedLogs(np.array([limit])).at(np.array([[centre]]), np.array([spread]))
+    assert [mean.item(), variance.item()] == pytest.approx([logs.mean(), logs.var()], abs=0.02)
 
 
-def test_pseudocount_follows_the_count_where_the_feature_is_detected():
-    counts = np.array([[256, 256, 1, 0], [256, 0, 2, 0]])
-    assert choose_pseudocounts(counts, np.ones(2)).tolist() == [64, 64, 1, 1]
+def test_log_abundances_follow_a_change_and_neither_a_bloom_nor_the_depth(abundances):
+    truth = np.tile(abundances(30, 60) ** 2, (2, 1))
+    top = truth.sum(axis=0).argmax()
+    truth[DEEP, top] *= 16
+    counts = np.random.default_rng(0).multinomial(np.where(DEEP, 30_000, 1_000), truth / truth.sum(axis=1)[:, None])
+    logs = log_abundances(sparse.csr_matrix(counts), np.arange(60), DESIGN)
+    changes = logs[DEEP].mean(axis=0) - logs[~DEEP].mean(axis=0)
+    assert changes[top] == pytest.approx(4, abs=0.2)
+    assert np.delete(changes, top).mean() == pytest.approx(0, abs=0.08)
+    assert np.abs(np.delete(changes, top)).max() < 0.7

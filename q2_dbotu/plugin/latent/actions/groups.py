@@ -21,10 +21,13 @@ def compare_groups(
     features: list | None = None,
     min_prevalence: float | None = None,
     sampling_depth: int | None = None,
-    score_tests: bool = True,
     n_resamples: int = 999,
     random_seed: int = 0,
     independent: bool = False,
+    interaction: str | None = None,
+    continuous: list | None = None,
+    level: str | None = None,
+    control: str = "fwer",
 ) -> LatentModelResults:
     # Galaxy sends a field that was left blank as empty text.
     results = latent.compare_groups(
@@ -34,15 +37,45 @@ def compare_groups(
         reference=reference or None,
         comparisons=comparisons,
         covariates=covariates or (),
+        interaction=interaction or None,
+        continuous=continuous or (),
         subject=subject or None,
         independent=independent,
         features=features,
         min_prevalence=min_prevalence,
         sampling_depth=sampling_depth,
         taxonomy=taxonomy,
-        score_tests=score_tests,
+        level=level,
+        control=control,
         n_resamples=n_resamples,
         random_seed=random_seed,
     )
     show_cautions(results.notes)
     return results
+
+
+def analyze_groups(  # type: ignore[no-untyped-def]  # QIIME 2 2022.11 refuses annotations on a pipeline
+    ctx,
+    table,
+    metadata,
+    group,
+    taxonomy=None,
+    reference=None,
+    comparisons="reference",
+    covariates=None,
+    subject=None,
+    features=None,
+    min_prevalence=None,
+    sampling_depth=None,
+    n_resamples=999,
+    random_seed=0,
+    independent=False,
+    interaction=None,
+    continuous=None,
+    level=None,
+    control="fwer",
+):
+    arguments = {name: value for name, value in locals().items() if name != "ctx"}
+    (results,) = ctx.get_action("dbotu", "compare_groups")(**arguments)
+    (visualization,) = ctx.get_action("dbotu", "visualize_latent_model")(results)
+    return results, visualization

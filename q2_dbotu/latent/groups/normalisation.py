@@ -1,0 +1,129 @@
+"""What each sample's counts are measured against: the prevalent features, most of which are taken as unchanged.
+
+Shares of all reads would let one blooming taxon lower all the others. They are used only where the prevalent features
+agree on no common change, so that no reference can be told.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from q2_dbotu.latent.groups.centre import ReferenceSlopes, clear_winner
+from q2_dbotu.latent.groups.dropout import lacks_small_counts, reporting_limits
+from q2_dbotu.latent.groups.regression import TINY
+from q2_dbotu.latent.groups.thinning import Detections, Thinning, plan_thinning, prevalences
+
+_PREVALENT = 0.5
+_WANTED_FEATURES, _MOST_FEATURES = 30, 200
+_WEIGHT_OF_TOTAL = 0.25
+_HUBER = 1.35
+_OFFSET_STEPS, _CENTRING_ROUNDS = 4, 4
+_SETTLED = 0.25  # of the reach of chance
+_UNDETECTED = 0.5  # of the least count that would have been reported
+
+
+@dataclass(frozen=True)
+class Normalisation:
+    """How counts (features × samples) become abundances.
+
+    Attributes
+    ----------
+    references
+        The prevalent features, as rows of the counts.
+    by_shares
+        Whether the sizes are plain totals of reads, because the references disagree or are too few.
+    is_denoised
+        Whether features have reporting limits.
+    """
+
+    thinning: Thinning
+    references: np.ndarray
+    by_shares: bool
+    is_denoised: bool
+
+    def resized(self, sizes: np.ndarray, design: np.ndarray) -> "Normalisation":
+        return replace(self, thinning=plan_thinning(sizes, design), by_shares=False)
+
+    def limits(self, counts: np.ndarray) -> np.ndarray:
+        return reporting_limits(counts, self.thinning.keep) if self.is_denoised else np.ones(len(counts), dtype=int)
+
+    def averaged(self, counts: np.ndarray) -> Detections:
+        return self.thinning.averaged(counts, self.limits(counts))
+
+    def drawn(self, counts: np.ndarray, rng: np.random.Generator) -> Detections:
+        return self.thinning.drawn(counts, self.limits(counts), rng)
+
+    def logs(self, counts: np.ndarray) -> np.ndarray:
+        """Return log abundances that are finite for zeros, averaged over all thinnings."""
+        detections, targets = self.averaged(counts), self.thinning.targets
+        floors = np.log(_UNDETECTED * self.limits(counts))[:, None] - np.maximum(targets, np.median(targets))
+        return detections.logs + (1 - detections.chances) * floors
+
+
+def normalise(counts: sparse.csr_matrix, design: np.ndarray, n_tested: int) -> Normalisation:
+    """Find the sizes of samples (features × samples) for a standardised design, whose last columns are tested."""
+    by_total = plan_thinning(np.log(np.ravel(counts.sum(axis=0))), design)
+    shown = prevalences(counts, by_total.keep)
+    voters = np.lexsort((-np.ravel(counts.sum(axis=1)), -shown.round(6)))[: min(_MOST_FEATURES, (shown > 0).sum())]
+    references = voters[: max(np.count_nonzero(shown >= _PREVALENT), _WANTED_FEATURES)]
+    shares = Normalisation(by_total, references, True, lacks_small_counts(counts.data))
+    dense = counts[voters].toarray()
+
+    current = shares.resized(by_total.sizes + _offsets(shares.averaged(dense[: len(references)])), design)
+    is_told = not n_tested
+    for column in range(design.shape[1] - n_tested, design.shape[1]):
+        if centred := _centred(current, dense, design, column):
+            current, is_told = centred, True
+    return current if is_told else shares
+
+
+def _offsets(detections: Detections) -> np.ndarray:
+    """Return each sample's Huber mean of log ratios to the features' typical shares.
+
+    A feature that isn't detected says nothing, as subjects lack many taxa altogether. The total of reads is one more,
+    weak, reference: it decides for a sample that has no other.
+    """
+    chances = detections.chances
+    logs, n_seen = detections.logs / (chances + TINY), chances.sum(axis=1, keepdims=True) + TINY
+    offsets = np.zeros(chances.shape[1])
+    for _ in range(_OFFSET_STEPS):
+        ratios = logs - offsets
+        ratios -= (chances * ratios).sum(axis=1, keepdims=True) / n_seen
+        variances = ((chances * ratios**2).sum(axis=1, keepdims=True) + 4) / (n_seen + 2)
+        # Features that are often missed respond little to a sample's size.
+        weights = chances * (n_seen / len(offsets)) ** 2 / variances
+        weights /= np.maximum(1, np.abs(ratios) / np.sqrt(variances) / _HUBER)
+        pull = (weights * ratios).sum(axis=0) - _WEIGHT_OF_TOTAL * offsets
+        offsets += pull / (weights.sum(axis=0) + _WEIGHT_OF_TOTAL)
+    return offsets
+
+
+def _centred(start: Normalisation, voters: np.ndarray, design: np.ndarray, column: int) -> Normalisation | None:
+    """Take out the slope that most features show, since changed ones pull the offsets their way.
+
+    Where the references fall into camps, the wider set of `voters` chooses. None means that no reference can be told.
+    """
+
+    def shifted(slope: float) -> Normalisation:
+        return start.resized(start.thinning.sizes + slope * design[:, column], design)
+
+    def slopes_under(normalisation: Normalisation) -> ReferenceSlopes:
+        return ReferenceSlopes.fit(normalisation.averaged(voters[: len(start.references)]), design, column)
+
+    first = slopes_under(start)
+    if not first.are_enough:
+        return None
+    camps: dict[float, bool] = {}
+    for slope in first.starts():
+        seen, step = first, slope
+        for _ in range(_CENTRING_ROUNDS):  # rare features show only a part of a change at a time
+            if abs(step) < _SETTLED * first.reach:
+                break
+            seen = slopes_under(shifted(slope))
+            slope += (step := seen.mode(0))
+        if all(abs(slope - other) > first.reach for other in camps):
+            camps[slope] = seen.agree_on(step)
+    candidates = [shifted(slope) for slope in camps]
+    winner = clear_winner([each.logs(voters) for each in candidates], design, column) if len(camps) > 1 else 0
+    return candidates[winner] if winner is not None and list(camps.values())[winner] else None

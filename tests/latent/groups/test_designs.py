@@ -43,7 +43,7 @@ def test_numbered_runs_are_levels_unless_named_continuous(abundances, study, fou
 def test_a_covariate_that_varies_within_subjects_is_adjusted_for_sample_by_sample(abundances, study, found):
     who, rng = np.repeat(np.arange(12), 4), np.random.default_rng(1)
     after = np.tile([0, 0, 1, 1], 12)
-    month, truth = 2 * after + rng.normal(size=48), abundances(12)[who] * abundances(48, spread=0.3)
+    month, truth = 2 * after + rng.normal(size=48), abundances(12)[who] * rng.lognormal(0, 0.3, (48, 30))
     truth[:, :2] *= 2.0 ** np.column_stack([month, 2 * after])
     inputs = study(truth, after, who=who, month=month)
     assert found(compare_groups(*inputs, "group", subject="who")) == ["f00", "f01"]

@@ -4,14 +4,15 @@ import argparse
 from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
 
 from benchmarks.common import print_table
+from benchmarks.richness.scoring import as_table, thinned
+from q2_dbotu.richness import estimate_richness
 from q2_dbotu.richness.checks.calibration import QUANTITIES, calibrate
-from q2_dbotu.richness.checks.validation import SCORED_LEVEL, Holdout, coverage, score_holdout, worst_gap
-from q2_dbotu.richness.models.detection import find_detection
+from q2_dbotu.richness.checks.validation import Split, coverage, validate, worst_gap
 from q2_dbotu.richness.models.model import Model
 from q2_dbotu.richness.sample import Sample
-from q2_dbotu.richness.sample_fit import SampleFit
 from q2_dbotu.richness.settings import DIRICHLET, MIXTURE
 
 MODELS = {
@@ -35,9 +36,8 @@ SHAPES: dict[str, Shape] = {
         rng.lognormal(0, 2, size), np.full(20_000, size * np.exp(2) / 9 / 20_000)
     ),
 }
-PIPELINES = {"singletons removed": (2, 2), "cut at 10": (10, 10), "gradual, 2 to 9": (2, 9)}
-_COMMUNITIES = 200
-_TABLES, _SAMPLES = 5, 20
+_COMMUNITIES, _SAMPLES = 200, 20
+_HEAVY_TOTAL = 40_000
 
 
 def main() -> None:
@@ -58,11 +58,9 @@ def main() -> None:
     ]
     print_table("The default's 90% intervals for new features that held, ties split", rows)
 
-    rows = [
-        {"Community": name, **{label: held_when_denoised(SHAPES[name], *cut) for label, cut in PIPELINES.items()}}
-        for name in ("lognormal, σ = 1", "lognormal, σ = 2", "lognormal, σ = 3", "Dirichlet 0.1", "Zipf 1.5")
-    ]
-    print_table("Simulated pipelines: 90% intervals that held at a quarter of the reads / at twice the reads", rows)
+    print_table(
+        "40 samples of 150,000 reads from 40,000 lognormal features", [heavy_tail(alone) for alone in (True, False)]
+    )
 
 
 def community(shape: Shape, rng: np.random.Generator, sizes: tuple[int, int]) -> np.ndarray:
@@ -75,28 +73,29 @@ def held(shape: Shape, reads: int, factor: int) -> str:
     samples = [
         Sample.of(rng.multinomial(reads * factor, community(shape, rng, (50, 5000)))) for _ in range(_COMMUNITIES)
     ]
-    ranks = [score_holdout(Holdout.draw(sample, reads, rng), Model())["new-features"] for sample in samples]
+    tables = [
+        dict(zip(map(str, range(_SAMPLES)), samples[start : start + _SAMPLES], strict=True))
+        for start in range(0, _COMMUNITIES, _SAMPLES)
+    ]
+    ranks = pd.concat(validate(table, Model(), Split("some reads", 1 / factor)) for table in tables)["new-features"]
     return f"{coverage(ranks)[-1]:.0%}"
 
 
-def held_when_denoised(shape: Shape, lowest: int, highest: int) -> str:
-    """Each feature is reported from a count of its own between `lowest` and `highest`, which the fit isn't told."""
+def heavy_tail(alone: bool) -> dict[str, object]:
     rng = np.random.default_rng(0)
-    holds = []
-    for _ in range(_TABLES):
-        studies = []
-        for _ in range(_SAMPLES):
-            deepest = rng.multinomial(rng.integers(8000, 40_000), community(shape, rng, (300, 3000)))
-            middle = rng.binomial(deepest, 0.5)
-            thresholds = rng.integers(lowest, highest + 1, deepest.size)
-            studies.append([raw[raw >= thresholds] for raw in (middle, rng.binomial(middle, 0.25), deepest)])
-        model = Model(detection=find_detection(Sample.of(np.concatenate([study[0] for study in studies]))))
-        for fitted, *targets in studies:
-            fit = SampleFit(Sample.of(fitted), model, SCORED_LEVEL)
-            _, lower, upper = fit.richness_at([target.sum() for target in targets])
-            truths = [target.size for target in targets]
-            holds.append((lower <= truths) & (upper >= truths))
-    return " / ".join(f"{share:.0%}" for share in np.mean(holds, axis=0))
+    shares = rng.lognormal(0, 2, (40, _HEAVY_TOTAL))
+    deep = rng.multinomial(1_500_000, shares / shares.sum(axis=1, keepdims=True))
+    counts = thinned(deep, 150_000, rng)
+    tables = np.split(counts, len(counts) if alone else 1)
+    estimates = pd.concat(estimate_richness(as_table(part), depth=1_500_000) for part in tables)
+    truth = (deep > 0).sum(axis=1)
+    return {
+        "Analysed": "each alone" if alone else "together",
+        "Lower limit above the total": (estimates["total-lower"] > _HEAVY_TOTAL).sum(),
+        "95% intervals that held at tenfold": (
+            (estimates["richness-lower"] <= truth) & (estimates["richness-upper"] >= truth)
+        ).sum(),
+    }
 
 
 if __name__ == "__main__":

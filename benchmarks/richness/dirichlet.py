@@ -8,8 +8,8 @@ from benchmarks.common import FIGURES, load_table, parser_with_data, print_table
 from benchmarks.richness.validation import STUDIES
 from q2_dbotu.richness.checks.validation import HUNDRED, LEVELS, TENTH, bound_reached, coverage, validate
 from q2_dbotu.richness.models.model import Model
-from q2_dbotu.richness.sample import SampleTable
 from q2_dbotu.richness.settings import AUTO, DIRICHLET, MIXTURE
+from q2_dbotu.richness.table import SampleTable
 from q2_dbotu.richness.tuning import Tuner
 
 VARIANTS = {

@@ -1,4 +1,4 @@
-"""CPU time of the richness estimates beside iNEXT and breakaway, and time and memory through the command line."""
+"""CPU time of the richness estimates beside iNEXT, and time and memory through the command line."""
 
 import subprocess
 import tempfile
@@ -12,10 +12,10 @@ from biom.util import biom_open
 from benchmarks.common import QIIME, cpu_seconds, load_table, parser_with_data, print_table, run_measured
 from benchmarks.richness.peers import run_peer
 from q2_dbotu.richness import estimate_richness
-from q2_dbotu.richness.sample import SampleTable
+from q2_dbotu.richness.table import SampleTable
 
 DEEP_READS = 100_000
-_DEEP_SAMPLES = 6
+_DEEP_SAMPLES = 3
 _COPIES = 10
 
 
@@ -37,14 +37,11 @@ def compare_with_peers(study: biom.Table) -> None:
     table = biom.Table(counts, study.ids("observation"), [f"s{at}" for at in range(len(deep))])
     ours = cpu_seconds(lambda: estimate_richness(table, depth=2 * DEEP_READS)) / len(deep)
     by_richness = sorted(SampleTable(table).samples.values(), key=lambda sample: sample.observed)
-    cases = [(sample, 2 * DEEP_READS) for sample in by_richness[1 :: len(deep) // _DEEP_SAMPLES]]
+    cases = [(sample.feature_counts(), 2 * DEEP_READS) for sample in by_richness[4 :: len(deep) // _DEEP_SAMPLES]]
     seconds = {
-        "estimate_richness": ours,
-        "iNEXT(), default curve and bootstrap, on one sample": run_peer(
-            "inext-seconds", [cases[len(cases) // 2]]
-        ).mean(),
-        "iNEXT's estimateD(), one depth and bootstrap": run_peer("inext-one-depth-seconds", cases).mean(),
-        "breakaway()": run_peer("breakaway-seconds", cases).mean(),
+        "estimate_richness, with the Hill numbers": ours,
+        "iNEXT's estimateD(), richness alone": run_peer("inext-seconds", cases).mean(),
+        "iNEXT's estimateD(), with the Hill numbers": run_peer("inext-hill-seconds", cases[1:2]).mean(),
     }
     rows = [
         {"Program": name, "CPU ms a sample": f"{1000 * time:,.1f}", "Ratio": f"{time / ours:,.0f}×"}

@@ -1,5 +1,6 @@
-"""The default model beside iNEXT on real reads: held out from four tables, and processed afresh at other depths."""
+"""The default model on real reads that were not denoised: held out, filtered, and clustered afresh."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import biom
@@ -9,116 +10,150 @@ from scipy.stats import gmean
 
 from benchmarks.common import load_table, parser_with_data, print_table
 from benchmarks.otu.measures import load_sequences
-from benchmarks.richness.peers import inext_intervals
-from q2_dbotu.otu import assign_otus, merge_table
-from q2_dbotu.richness import fit_richness
-from q2_dbotu.richness.checks.validation import (
-    HALF,
-    HUNDRED,
-    SCORED_LEVEL,
-    TENTH,
-    Holdout,
-    Split,
-    coverage,
-    interval_score,
-    score_holdout,
+from benchmarks.richness.peers import peer_results, pitman_yor
+from benchmarks.richness.scoring import (
+    as_table,
+    by_name,
+    held,
+    held_by_measure,
+    load_counts,
+    median_error,
+    of_richness,
+    predictions,
+    thinned,
 )
-from q2_dbotu.richness.models.model import Model
-from q2_dbotu.richness.sample import Sample, SampleTable
+from q2_dbotu.otu import assign_otus, merge_table
+from q2_dbotu.richness import estimate_richness, fit_richness
+from q2_dbotu.richness.checks.validation import SCORED_LEVEL
+from q2_dbotu.richness.hill import MEASURES
+from q2_dbotu.richness.sample import Sample
+from q2_dbotu.richness.table import SampleTable
 
 STUDIES = ("bci", "global-patterns", "lulu", "miseq-sop-raw")
-_CASES_PER_STUDY = 200  # samples are split again until there are about this many
-_READS_PER_STUDY = 2_000_000  # or until this many reads are kept, for iNEXT's time grows with them
-_LIMITS = ["estimate", "lower", "upper"]
+_CASES_PER_STUDY = 200
+_MOST_SPLITS = 5
+_DEEP = 50_000
+Filter = Callable[[np.ndarray], np.ndarray]
+
+
+def _on_totals(least: int) -> Filter:
+    return lambda counts: counts * (counts.sum(axis=0) >= least)
+
+
+def _on_prevalence(least: int) -> Filter:
+    return lambda counts: counts * ((counts > 0).sum(axis=0) >= least)
+
+
+FILTERS: dict[str, Filter] = {
+    "total of 10": _on_totals(10),
+    "total of 100": _on_totals(100),
+    "in 2 samples": _on_prevalence(2),
+    "in 5 samples": _on_prevalence(5),
+    "as Deblur": lambda counts: _on_totals(10)(counts * (counts > 1)),
+    "10 in the sample": lambda counts: counts * (counts >= 10),
+}
 
 
 def main() -> None:
     data = parser_with_data(__doc__).parse_args().data
-    studies = {name: list(SampleTable(load_table(data / name)).samples.values()) for name in STUDIES}
-    for split in (TENTH, HALF, HUNDRED):
-        compare_on_held_out_reads(studies, split)
-    compare_on_dada2(data / "miseq-sop-dada2")
-    compare_on_otus(data / "miseq-sop-raw")
+    studies = {name: load_counts(data / name) for name in (*STUDIES, "soilrep")}
+    for share in (0.1, 0.5):
+        compare_on_held_out_reads(studies, share)
+    check_small_and_mixed_tables(studies)
+    check_filters(studies)
+    check_against_inext(studies["bci"])
+    check_otus(data / "miseq-sop-raw")
 
 
-def holdouts(samples: list[Sample], split: Split) -> list[Holdout]:
-    rng = np.random.default_rng(0)
-    kept_in_all = sum(split.kept_reads(sample.reads) for sample in samples)
-    repeats = max(1, round(min(_CASES_PER_STUDY / len(samples), _READS_PER_STUDY / kept_in_all)))
-    return [holdout for sample in samples * repeats if (holdout := split.hold_out(sample, rng))]
-
-
-def compare_on_held_out_reads(studies: dict[str, list[Sample]], split: Split) -> None:
-    ours, theirs, ratios = {}, {}, {}
-    for name, samples in studies.items():
-        cases = holdouts(samples, split)
-        ours[name] = pd.DataFrame([score_holdout(case, Model()) for case in cases])
-        richness = inext_intervals([(case.kept, case.kept.reads + case.further_reads) for case in cases])
-        new = richness - [[case.kept.observed] for case in cases]
-        theirs[name] = pd.DataFrame(new, columns=_LIMITS).assign(truth=ours[name]["truth"])
-        ratios[name] = _losses(ours[name]) / _losses(theirs[name])
-    ours["all"], theirs["all"], ratios["all"] = pd.concat(ours), pd.concat(theirs), gmean(list(ratios.values()))
+def compare_on_held_out_reads(studies: dict[str, np.ndarray], share: float) -> None:
+    scores, ratios = {}, {}
+    for name, counts in studies.items():
+        rng = np.random.default_rng(0)
+        n_splits = min(round(_CASES_PER_STUDY / len(counts)), _MOST_SPLITS)
+        splits = [thinned(counts, (share * counts.sum(axis=1)).astype(int), rng) for _ in range(n_splits)]
+        scores[name] = pd.concat(_predict(kept, counts) for kept in splits)
+        cases = [(row[row > 0], reads) for kept in splits for row, reads in zip(kept, counts.sum(axis=1), strict=True)]
+        peers = {
+            "Pitman–Yor": np.array([pitman_yor(Sample.of(row), reads) for row, reads in cases]),
+            "preseqR": peer_results("preseqr", cases)[:, 0],
+            "iNEXT": peer_results("inext", cases)[:, 0],
+        }
+        ours, truth = of_richness(scores[name])[["estimate", "truth"]].to_numpy().T
+        ratios[name] = {
+            peer: np.abs(ours - truth)[np.isfinite(theirs)].mean() / np.nanmean(np.abs(theirs - truth))
+            for peer, theirs in peers.items()
+        }
+    scores["first four"] = pd.concat(scores[name] for name in STUDIES)
+    ratios["first four"] = {peer: gmean([ratios[name][peer] for name in STUDIES]) for peer in peers}
     rows = [
-        {
-            "Table": name,
-            "Cases": len(scores),
-            "Held": f"{_held(scores).mean():.0%}",
-            "Held, ties split": f"{coverage(scores['new-features'])[-1]:.0%}",
-            "iNEXT held": f"{_held(theirs[name]).mean():.0%}",
-            "Error ÷ iNEXT's": f"{ratios[name][0]:.2f}",
-            "Score ÷ iNEXT's": f"{ratios[name][1]:.2f}",
-        }
-        for name, scores in ours.items()
+        {"Table": name, "Cases": len(of_richness(part)), "Held": held_by_measure(part)}
+        | {f"÷ {peer}": f"{ratio:.2f}" for peer, ratio in ratios[name].items()}
+        for name, part in scores.items()
     ]
-    print_table(f"90% intervals for new features, from {split.name}", rows)
+    print_table(f"From {share:.0%} of the reads: 90% intervals that held, and the mean error over each peer's", rows)
 
 
-def compare_on_dada2(study: Path) -> None:
-    tables = {percent: load_table(study, f"reads-{percent}") for percent in (25, 50, 100)}
-    rows = []
-    for start, end in ((50, 100), (25, 50), (100, 25), (100, 50)):
-        targets = SampleTable(tables[end]).samples
-        fits = {
-            "default": fit_richness(tables[start], credible_level=SCORED_LEVEL),
-            "no allowance": fit_richness(tables[start], credible_level=SCORED_LEVEL, min_reliable_count=1),
-        }
-        intervals = {
-            label: [fit[name].richness_at(target.reads)[:, 0] for name, target in targets.items()]
-            for label, fit in fits.items()
-        }
-        samples = fits["default"].table.samples
-        intervals["iNEXT"] = inext_intervals([(samples[name], target.reads) for name, target in targets.items()])
-        row: dict[str, object] = {"Reads": f"{start}% to {end}%"}
-        for label, limits in intervals.items():
-            scores = pd.DataFrame(limits, columns=_LIMITS).assign(truth=[one.observed for one in targets.values()])
-            error = (scores["estimate"] / scores["truth"] - 1).abs().median()
-            row[label] = f"{_held(scores).sum()} of {len(scores)}; {error:.0%}"
-        rows.append(row)
-    print_table("DADA2 run afresh at another depth: 90% intervals that held; median error of the richness", rows)
-
-
-def compare_on_otus(study: Path) -> None:
-    raw, sequences = load_table(study), load_sequences(study / "seqs.fasta")
+def check_small_and_mixed_tables(studies: dict[str, np.ndarray]) -> None:
     rng = np.random.default_rng(0)
-    halves = [rng.multivariate_hypergeometric(counts.astype(int), int(counts.sum()) // 2) for counts in raw.iter_data()]
-    half = biom.Table(np.transpose(halves), raw.ids("observation"), raw.ids())
+    width = max(counts.shape[1] for counts in studies.values())
+    deep = {name: np.pad(studies[name][:18], ((0, 0), (0, width - studies[name].shape[1]))) for name in STUDIES}
+    kept = {name: thinned(counts, counts.sum(axis=1) // 10, rng) for name, counts in deep.items()}
+    row: dict[str, object] = {}
+    for size in (1, 2, 3):
+        parts = [slice(start, start + size) for start in range(0, 18, size)]
+        scores = pd.concat(_predict(kept[name][part], deep[name][part]) for name in STUDIES for part in parts)
+        row[f"Tables of {size}"] = f"{held(of_richness(scores)):.0%}"
+    scores = pd.concat(
+        _predict(np.vstack([kept[stranger][place], kept[host]]), deep[stranger][[place]])
+        for stranger in STUDIES
+        for host in STUDIES
+        for place in range(6 * (stranger != host))
+    )
+    row["One sample among another study's"] = f"{held(of_richness(scores)):.0%}"
+    print_table("From a tenth of the reads: 90% intervals for richness that held", [row])
+
+
+def check_filters(studies: dict[str, np.ndarray]) -> None:
+    rng = np.random.default_rng(0)
+    deep = [thinned(studies["global-patterns"], _DEEP, rng), studies["lulu"], studies["miseq-sop-raw"]]
+    pairs = {factor: [(thinned(full, full.sum(axis=1) // factor, rng), full) for full in deep] for factor in (2, 5)}
+    pairs_by_step = {"×2": pairs[2], "×5": pairs[5], "÷5": [pair[::-1] for pair in pairs[5]]}
+    rows = []
+    for name, keep in FILTERS.items():
+        row: dict[str, object] = {"Features kept": name}
+        for step, tables in pairs_by_step.items():
+            scores = [of_richness(_predict(keep(given), keep(target))) for given, target in tables]
+            row[step] = f"{' / '.join(f'{held(part):.0%}' for part in scores)}; {median_error(pd.concat(scores)):.0%}"
+        rows.append(row)
+    print_table("Filtered again at another depth: held in global-patterns / lulu / miseq-sop-raw; median error", rows)
+
+
+def check_against_inext(counts: np.ndarray) -> None:
+    counts, rows = counts[:10], []
+    for task, settings in (("inext-hill", {"depth": 150}), ("inext-coverage", {"coverage": 0.8})):
+        theirs = peer_results(task, [(row[row > 0], *settings.values()) for row in counts])
+        ours = estimate_richness(as_table(counts), min_reliable_count=1, **settings)[list(MEASURES)]
+        rows.append({"At": settings, **(ours / theirs - 1).abs().max().map("{:.4%}".format)})
+    print_table("The largest difference from iNEXT in interpolation, over ten samples of bci", rows)
+
+
+def check_otus(study: Path) -> None:
+    raw, sequences = load_table(study), load_sequences(study / "seqs.fasta")
+    counts = load_counts(study)
+    half = biom.Table(
+        thinned(counts, counts.sum(axis=1) // 2, np.random.default_rng(0)).T, raw.ids("observation"), raw.ids()
+    )
     of_half, of_all = (merge_table(table, assign_otus(table, sequences)) for table in (half, raw))
-    fit, targets = fit_richness(of_half, credible_level=SCORED_LEVEL), SampleTable(of_all).samples
-    limits = [fit[name].richness_at(target.reads)[:, 0] for name, target in targets.items()]
-    scores = pd.DataFrame(limits, columns=_LIMITS).assign(truth=[target.observed for target in targets.values()])
+    scores = of_richness(predictions(fit_richness(of_half, credible_level=SCORED_LEVEL), SampleTable(of_all).samples))
     row: dict[str, object] = {
-        "90% intervals that held": f"{_held(scores).sum()} of {len(scores)}",
+        "90% intervals that held": f"{held(scores):.0%}",
         "Found ÷ predicted, median": f"{(scores['truth'] / scores['estimate']).median():.2f}",
     }
     print_table("call-otus run afresh on twice the reads", [row])
 
 
-def _held(scores: pd.DataFrame) -> pd.Series:
-    return scores["truth"].between(scores["lower"], scores["upper"])
-
-
-def _losses(scores: pd.DataFrame) -> np.ndarray:
-    return np.array([(scores["estimate"] - scores["truth"]).abs().mean(), interval_score(scores).mean()])
+def _predict(given: np.ndarray, target: np.ndarray) -> pd.DataFrame:
+    return predictions(fit_richness(as_table(given), credible_level=SCORED_LEVEL), by_name(target))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import exprel, ndtr, ndtri
 
 N_DRAWS = 2000
+N_SCENARIOS = 20  # each is a detection curve and a window of counts, and has an equal block of the draws
 _LARGEST_EXACT_MEAN = 15
 _STEPS_AT_ONCE = 6  # setting finished draws aside costs more than a step
 _TINY = 1e-12
@@ -15,6 +16,10 @@ _NEGLIGIBLE_LOG_WEIGHT = -40
 def normal_scores(rng: np.random.Generator) -> np.ndarray:
     """Return evenly spaced quantiles of the standard normal distribution, shuffled: less noisy than random ones."""
     return rng.permutation(_sorted_normal_scores())
+
+
+def by_draw(of_scenario: np.ndarray) -> np.ndarray:
+    return np.repeat(of_scenario, N_DRAWS // N_SCENARIOS)
 
 
 def draw_indices(rng: np.random.Generator, log_weights: np.ndarray, size: int) -> np.ndarray:
@@ -71,7 +76,7 @@ def quantiles(draws: np.ndarray, credible_level: float) -> np.ndarray:
     last = draws.shape[-1] - 1
     tail = int((1 - credible_level) / 2 * draws.shape[-1])
     places = [last // 2, tail, last - tail]
-    return np.partition(draws, places)[..., places].T
+    return np.moveaxis(np.sort(draws)[..., places], -1, 0)
 
 
 @cache

@@ -1,21 +1,37 @@
-"""Richness for a whole table, at one common depth."""
+"""Richness for a whole table, at one common depth or coverage."""
 
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import biom
 import numpy as np
 import pandas as pd
 
-from q2_dbotu.richness.models.detection import find_detection
+from q2_dbotu.counts import looks_rarefied
+from q2_dbotu.facts import Fact
+from q2_dbotu.progress import progress_bar
+from q2_dbotu.richness import facts
+from q2_dbotu.richness.depth import default_depth, failure_limit
+from q2_dbotu.richness.hill import MEASURES
+from q2_dbotu.richness.models.detection import Denoisers
 from q2_dbotu.richness.models.dirichlet import DirichletPosterior
+from q2_dbotu.richness.models.floor import abrupt_start
 from q2_dbotu.richness.models.model import MIN_READS, Model
-from q2_dbotu.richness.notes import default_depth_notes, sample_notes, table_notes
-from q2_dbotu.richness.sample import SampleTable
-from q2_dbotu.richness.sample_fit import SampleFit
-from q2_dbotu.richness.settings import AUTO, DIRICHLET, Settings
+from q2_dbotu.richness.sample_fit import FURTHEST_FORECAST, Diversity, SampleFit
+from q2_dbotu.richness.settings import AUTO, DIRICHLET, MAX_RELIABLE_COUNT, RARE_COUNTS, Settings
+from q2_dbotu.richness.table import SampleTable, is_presence_absence
 from q2_dbotu.richness.tuning import Tuner
 
 ID_HEADER = "sample-id"
+_MUCH_LOWER = 4
+
+
+@dataclass(frozen=True)
+class Standardized:
+    """A sample at the common depth or coverage. `depth` is NaN if no depth is within reach of that coverage."""
+
+    depth: float
+    diversity: Diversity
 
 
 class RichnessFit:
@@ -27,57 +43,114 @@ class RichnessFit:
         As given.
     model : Model
         As resolved.
-    depth : int
-        The common depth.
-    notes : list of str
+    depth : int or None
+        The common depth, unless samples are compared at a common coverage.
+    facts : list of Fact
         What holds for the whole table.
     """
 
-    def __init__(self, table: biom.Table, settings: Settings) -> None:
-        self.table, self.settings = SampleTable(table), settings
+    def __init__(self, table: biom.Table, settings: Settings, denoisers: Denoisers = Denoisers()) -> None:  # noqa: B008
+        self.table, self.settings = SampleTable(table, settings.min_reliable_count), settings
         samples = self.table.samples.values()
         _require_usable([sample.reads for sample in samples], "Check whether an earlier filter emptied it.")
-        self.model = _resolve_model(self.table, settings)
-        depths = [self.model.clean(sample).reads for sample in samples]
-        _require_usable(depths, f"Cleaning at {self.model.cleaning:g} removed the rest: raise it, or leave it out.")
-        self.depth = int(settings.depth or _common_depth(depths, self.model.detection.validated_extrapolation))
-        self.notes = table_notes(self.table, self.model, is_declared=settings.min_reliable_count is not None)
-        if settings.depth is None:
-            self.notes += default_depth_notes(self.depth, depths)
+        if is_presence_absence(table):
+            raise ValueError(
+                f"{facts.PresenceOnly().sentence()} For richness against the number of samples, run "
+                "visualize-richness (pooled_richness in Python)."
+            )
+        self.model = _resolve_model(self.table, settings, denoisers)
+        self._margins = self.table.margins(self.model.detection)
+        depths = np.array([self.model.clean(sample).reads for sample in samples])
+        _require_usable(
+            depths.tolist(), f"Cleaning at {self.model.cleaning:g} removed the rest: raise it, or leave it out."
+        )
+        self._failure_limit = failure_limit(depths)
+        usable = depths[depths >= self._failure_limit]
+        self.facts = _table_facts(self.table, self.model, settings)
+        self.depth = settings.depth and int(settings.depth)
+        if settings.depth is None and settings.coverage is None:
+            self.depth = default_depth(usable, self.model.validated_extrapolation)
+            if self.depth < np.median(usable) / _MUCH_LOWER:
+                self.facts.append(facts.LowDepth(self.depth, float(np.median(usable))))
+        self._table_notes = [fact.sentence() for fact in self.facts]
+        self._settings_columns = _settings_columns(self.model, settings)
 
     @property
     def sample_ids(self) -> list[str]:
         return list(self.table.samples)
 
     def __getitem__(self, sample_id: str) -> SampleFit:
-        return SampleFit(self.table.samples[sample_id], self.model, self.settings.credible_level)
+        return self.under(self.model, sample_id)
+
+    def under(self, model: Model, sample_id: str) -> SampleFit:
+        sample, margin = self.table.samples[sample_id], self._margins.get(sample_id)
+        return SampleFit(sample, model, self.settings.credible_level, margin)
+
+    def each(self, sample_ids: list[str] | None = None) -> Iterator[SampleFit]:
+        """Fit these samples, or all, in turn, and show the progress."""
+        sample_ids = self.sample_ids if sample_ids is None else sample_ids
+        with progress_bar("Estimating richness", len(sample_ids), "samples") as bar:
+            for sample_id in sample_ids:
+                yield self[sample_id]
+                bar.update()
 
     def estimates(self) -> pd.DataFrame:
         """Return a row for each sample, as `estimate_richness` does."""
-        rows = [self.row(self[sample_id]) for sample_id in self.sample_ids]
-        return pd.DataFrame(rows, index=pd.Index(self.sample_ids, name=ID_HEADER, dtype=object))
+        return as_estimates([self.row(fit) for fit in self.each()], self.sample_ids)
+
+    def standardized(self, fit: SampleFit) -> Standardized:
+        """Return one sample's three measures at the common depth or coverage."""
+        if self.settings.coverage is not None:
+            return Standardized(*fit.at_coverage(self.settings.coverage))
+        assert self.depth
+        return Standardized(self.depth, Diversity.unknown(1) if self.is_withheld(fit) else fit.at_depths(self.depth))
+
+    def is_withheld(self, fit: SampleFit) -> bool:
+        """Tell whether a sample gets no estimate at the default depth. At a depth that the user set, all get one."""
+        return self.settings.depth is None and self.has_failed(fit, self.depth or 0)
+
+    def has_failed(self, fit: SampleFit, depth: float) -> bool:
+        """Tell whether a sample looks like a blank or a failure, and is too shallow to be taken to this depth."""
+        return fit.sample.reads < min(self._failure_limit, depth / self.model.validated_extrapolation)
 
     def row(self, fit: SampleFit) -> dict[str, object]:
         """Return one sample's row of `estimates`."""
-        total = fit.total(self.depth)
+        common = self.standardized(fit)
+        measures = common.diversity.summary(self.settings.credible_level)[..., 0]
+        total = fit.total(common.depth, measures[0])
+        notes = [fact.sentence() for fact in _sample_facts(fit, common.depth, measures, total)]
         return {
             "reads": fit.sample.reads,
             "observed": fit.sample.observed,
-            "depth": self.depth,
-            **with_limits("richness", fit.richness_at(self.depth)[:, 0]),
+            "depth": common.depth,
+            **with_limits(MEASURES[0], measures[0]),
+            **with_limits(MEASURES[1], measures[1]),
+            **with_limits(MEASURES[2], measures[2]),
             **with_limits("unseen-share", fit.unseen_share),
             **with_limits("total", total),
             "unbounded-probability": fit.unbounded_chance,
-            "model": fit.model.name,
-            "credible-level": float(self.settings.credible_level),
-            "min-reliable-count": fit.model.detection.reliable_count,
-            "detection": ",".join(f"{chance:g}" for chance in (*fit.model.detection.chances, 1)),
-            "concentration": fit.model.concentration if fit.model.name == DIRICHLET else np.nan,
-            "cleaning": fit.model.cleaning,
-            "unbias": "yes" if fit.model.unbias else "no",
-            "random-seed": fit.model.seed,
-            "note": " ".join(sample_notes(fit, self.depth, total) + self.notes),
+            **(self._settings_columns if fit.model is self.model else _settings_columns(fit.model, self.settings)),
+            "note": " ".join(notes + self._table_notes),
         }
+
+    def facts_about(self, estimates: pd.DataFrame) -> list[Fact]:
+        """Return what holds for the whole table, and how many of these samples lack a sound estimate."""
+        found = list(self.facts)
+        if missing := tuple(sorted(estimates.index[estimates["richness"].isna()])):
+            kind = facts.ManyWithoutEstimate if len(missing) > facts.MANY * len(estimates) else facts.FewWithoutEstimate
+            found.append(kind(missing, len(estimates)))
+        if (n_far := int(self.is_extrapolated_far(estimates).sum())) > facts.MANY * len(estimates):
+            found.append(facts.ManyExtrapolatedFar(n_far, len(estimates), self.model.validated_extrapolation))
+        estimated = estimates.index[estimates["richness"].notna()]
+        if (n_raw := sum(self.table.samples[name].is_mostly_singletons for name in estimated)) > facts.MANY * len(
+            estimates
+        ):
+            found.append(facts.ManySingletons(n_raw, len(estimates)))
+        return found
+
+    def is_extrapolated_far(self, estimates: pd.DataFrame) -> pd.Series:
+        furthest = self.model.validated_extrapolation * estimates["reads"]
+        return estimates["richness"].notna() & (estimates["depth"] > furthest)
 
     def prevalences(self, sample_id: str) -> pd.DataFrame:
         """Return posterior draws (rows) of each seen feature's share of the community, under the model `dirichlet`.
@@ -95,66 +168,14 @@ class RichnessFit:
         return pd.DataFrame(draws, columns=self.table.named_counts(sample_id).index[kept])
 
 
-def fit_richness(
-    table: biom.Table,
-    *,
-    depth: int | None = None,
-    model: str = Settings.model,
-    credible_level: float = Settings.credible_level,
-    min_reliable_count: int | None = None,
-    concentration: float | str = Settings.concentration,
-    cleaning: float | str = Settings.cleaning,
-    unbias: bool = Settings.unbias,
-    random_seed: int = Settings.random_seed,
-) -> RichnessFit:
-    """Fit a model of the unseen features to each sample of a table of read counts.
-
-    Parameters
-    ----------
-    depth
-        The reads at which samples are compared. By default the median depth, lowered until nine samples in ten need
-        no more extrapolation than has been validated.
-    model
-        `rare-counts`, `dirichlet` or `dirichlet-mixture`.
-    credible_level
-        The probability that an interval holds.
-    min_reliable_count
-        The count from which the pipeline reports every feature; 1 if it removes none. By default, found from the table.
-    concentration
-        α of the model `dirichlet`, or "auto".
-    cleaning
-        Downey's cleaning, for the two Dirichlet models: it deletes features rarer than about one read in this many.
-        0 is none, and "auto" chooses.
-    unbias
-        Whether to apply Downey's unbiasing step to the model `dirichlet`.
-
-    Raises
-    ------
-    ValueError
-        If a setting is out of range, the table holds anything but counts, or no sample has two reads.
-    """
-    settings = Settings(depth, model, credible_level, min_reliable_count, concentration, cleaning, unbias, random_seed)
-    return RichnessFit(table, settings)
+def as_estimates(rows: list[dict[str, object]], sample_ids: list[str]) -> pd.DataFrame:
+    """Put rows of `RichnessFit.row` together."""
+    return with_whole_depths(pd.DataFrame(rows, index=pd.Index(sample_ids, name=ID_HEADER, dtype=object)))
 
 
-def estimate_richness(
-    table: biom.Table,
-    *,
-    depth: int | None = None,
-    model: str = Settings.model,
-    credible_level: float = Settings.credible_level,
-    min_reliable_count: int | None = None,
-    concentration: float | str = Settings.concentration,
-    cleaning: float | str = Settings.cleaning,
-    unbias: bool = Settings.unbias,
-    random_seed: int = Settings.random_seed,
-) -> pd.DataFrame:
-    """Estimate each sample's richness at a common depth, its unseen share and its total, with intervals.
-
-    The parameters are those of `fit_richness`. A value that the data don't give is NaN, with the reason in `note`.
-    """
-    settings = Settings(depth, model, credible_level, min_reliable_count, concentration, cleaning, unbias, random_seed)
-    return RichnessFit(table, settings).estimates()
+def with_whole_depths(estimates: pd.DataFrame) -> pd.DataFrame:
+    """Make the depths integers, unless one is missing because a coverage was out of reach."""
+    return estimates if estimates["depth"].isna().any() else estimates.astype({"depth": "int64"})
 
 
 def with_limits(name: str, values: np.ndarray) -> dict[str, np.ndarray]:
@@ -162,18 +183,69 @@ def with_limits(name: str, values: np.ndarray) -> dict[str, np.ndarray]:
     return dict(zip((name, f"{name}-lower", f"{name}-upper"), values, strict=True))
 
 
-def _resolve_model(table: SampleTable, settings: Settings) -> Model:
-    declared = settings.min_reliable_count and int(settings.min_reliable_count)
-    detection = find_detection(table.pooled, declared, table.widespread)
-    model = Model(settings.model, detection, unbias=settings.unbias, seed=int(settings.random_seed))
+def _resolve_model(table: SampleTable, settings: Settings, denoisers: Denoisers) -> Model:
+    detection = table.detection(denoisers)
+    model = Model(settings.model, detection, unbias=settings.unbias, seed=int(settings.random_seed), floor=table.floor)
     if AUTO in (settings.concentration, settings.cleaning):
         return Tuner(table.samples, model, settings.concentration, settings.cleaning).best()
-    return replace(model, concentration=float(settings.concentration), cleaning=float(settings.cleaning))
+    model = replace(model, concentration=float(settings.concentration), cleaning=float(settings.cleaning))
+    return model.learnt_from(table.secure_samples)
 
 
-def _common_depth(depths: list[int], furthest: int) -> float:
-    usable = np.sort([depth for depth in depths if depth >= MIN_READS])
-    return min(np.median(usable), furthest * usable[usable.size // 10])
+def _settings_columns(model: Model, settings: Settings) -> dict[str, object]:
+    chances = [f"{chance:g}" for chance in model.detection.mean_chances[1:].round(2)]
+    return {
+        "common-coverage": np.nan if settings.coverage is None else float(settings.coverage),
+        "model": model.name,
+        "credible-level": float(settings.credible_level),
+        "min-reliable-count": int(settings.min_reliable_count or model.detection.reliable_count),
+        "denoised-probability": model.detection.denoised_chance,
+        "detection": ",".join(chances[: chances.index("1") + 1]),
+        "concentration": model.concentration if model.name == DIRICHLET else np.nan,
+        "cleaning": model.cleaning,
+        "unbias": "yes" if model.unbias else "no",
+        "random-seed": model.seed,
+    }
+
+
+def _table_facts(table: SampleTable, model: Model, settings: Settings) -> list[Fact]:
+    found: list[Fact] = []
+    declared = settings.min_reliable_count
+    if model.detection.is_denoised:
+        found.append(facts.Denoised(int(declared or model.detection.reliable_count), declared is not None))
+    if model.floor:
+        found.append(facts.Filtered(model.floor.reads, model.floor.samples))
+    if model.drops_features and model.name != RARE_COUNTS:
+        found.append(facts.NoAllowanceBeyond(model.name))
+    if looks_rarefied(sample.reads for sample in table.samples.values()):
+        found.append(facts.LooksRarefied(declared is not None and model.detection.is_denoised))
+    if table.cells.counts[0] > MAX_RELIABLE_COUNT and abrupt_start(table.matrix.data) > 1:
+        found.append(facts.CutOffTooHigh(int(table.cells.counts[0])))
+    return found
+
+
+def _sample_facts(fit: SampleFit, depth: float, measures: np.ndarray, total: np.ndarray) -> list[Fact]:
+    sample, found = fit.sample, list[Fact]()
+    if fit.model.cleaning and fit.uncleaned.reads:
+        found.append(facts.Cleaned((sample.observed, fit.uncleaned.observed), (sample.reads, fit.uncleaned.reads)))
+    if sample.reads < MIN_READS:
+        return [*found, facts.TooFewReads(sample.reads)]
+    if not fit.posterior:
+        found.append(facts.NoPosterior())
+    elif np.isnan(measures[0, 0]):
+        found.append(
+            facts.CoverageOutOfReach(FURTHEST_FORECAST) if np.isnan(depth) else facts.FailedSample(sample.reads)
+        )
+    else:
+        if depth > sample.reads * fit.model.validated_extrapolation:
+            found.append(facts.ExtrapolatedFar(depth / sample.reads, fit.model.validated_extrapolation))
+        if np.isnan(measures[1, 0]):
+            found.append(facts.NoHillNumbers())
+    if fit.posterior and np.isnan(total[2]):
+        found.append(facts.TotalNotBounded())
+    if sample.is_mostly_singletons:
+        found.append(facts.MostlySingletons(sample.singletons / sample.observed))
+    return found
 
 
 def _require_usable(depths: list[int], remedy: str) -> None:

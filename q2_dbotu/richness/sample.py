@@ -4,13 +4,9 @@ import zlib
 from dataclasses import dataclass
 from functools import cached_property
 
-import biom
 import numpy as np
-import pandas as pd
 
-from q2_dbotu.counts import checked_counts, sample_ids
-
-_READS_ELSEWHERE = 13
+from q2_dbotu.richness.sums import terms
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +34,14 @@ class Sample:
     def singletons(self) -> int:
         return int(self.frequencies(1)[0])
 
+    @property
+    def is_mostly_singletons(self) -> bool:
+        return self.singletons > max(self.observed / 2, 1)
+
+    @cached_property
+    def sums(self) -> np.ndarray:
+        return terms(self.counts) @ self.features
+
     @cached_property
     def fingerprint(self) -> int:
         return zlib.crc32(np.concatenate([self.counts, self.features]).astype("<i8").tobytes())
@@ -62,34 +66,6 @@ class Sample:
 
     def cleaned(self, cleaning: float, seed: int) -> "Sample":
         return Sample.of(self.feature_counts()[self.survives_cleaning(cleaning, seed)]) if cleaning else self
-
-
-class SampleTable:
-    """A checked feature table, sample by sample.
-
-    `pooled` holds all cells, and `widespread` those whose feature would pass a usual filter on totals without them.
-    """
-
-    def __init__(self, table: biom.Table) -> None:
-        self._matrix = checked_counts(table).tocsc()
-        self._feature_ids = table.ids("observation")
-        self._columns = {sample_id: column for column, sample_id in enumerate(sample_ids(table))}
-        self.samples = {sample_id: Sample.of(self._matrix.data[self._cells(sample_id)]) for sample_id in self._columns}
-        self.pooled = Sample.of(self._matrix.data)
-        totals = np.asarray(self._matrix.sum(axis=1)).ravel()
-        self.totals = Sample.of(totals)
-        elsewhere = totals[self._matrix.indices] - self._matrix.data
-        self.widespread = Sample.of(self._matrix.data[elsewhere >= _READS_ELSEWHERE])
-
-    def named_counts(self, sample_id: str) -> pd.Series:
-        """Return a sample's reads by feature ID, in the order of `Sample.feature_counts`."""
-        cells = self._cells(sample_id)
-        counts = pd.Series(self._matrix.data[cells], index=self._feature_ids[self._matrix.indices[cells]].astype(str))
-        return counts.sort_index().sort_values(kind="stable")
-
-    def _cells(self, sample_id: str) -> slice:
-        column = self._columns[sample_id]
-        return slice(*self._matrix.indptr[column : column + 2])
 
 
 def spread_by_depth(samples: dict[str, Sample], limit: int) -> dict[str, Sample]:

@@ -20,6 +20,7 @@ class Settings:
     """Checked settings. `fit_richness` says what each means."""
 
     depth: int | None = None
+    coverage: float | None = None
     model: str = RARE_COUNTS
     credible_level: float = 0.95
     min_reliable_count: int | None = None
@@ -34,6 +35,13 @@ class Settings:
         checked_seed(self.random_seed)
         if self.depth is not None:
             checked_whole("depth", self.depth, 1, MAX_READS)
+        if self.coverage is not None:
+            require_level("coverage", self.coverage)
+            if self.depth is not None:
+                raise ValueError(
+                    f"depth is {self.depth!r} and coverage is {self.coverage!r}, but samples are compared at one or "
+                    "the other. Leave one out."
+                )
         if self.min_reliable_count is not None:
             checked_whole("min_reliable_count", self.min_reliable_count, 1, MAX_RELIABLE_COUNT)
         if self.concentration != AUTO:

@@ -34,7 +34,7 @@ class Tuner:
         self._samples = spread_by_depth(usable, MAX_SAMPLES)
         self._model = model
         self._concentrations = CONCENTRATIONS if concentration == AUTO else (float(concentration),)
-        candidates = (0.0,) if model.detection.is_denoised else CLEANINGS
+        candidates = (0.0,) if model.drops_features else CLEANINGS
         self._cleanings = candidates if cleaning == AUTO else (float(cleaning),)
         self._evidence = cache(self._score_concentration)
         self._ranks = cache(self._score_predictions)
@@ -85,5 +85,5 @@ class Tuner:
         return pd.Series(evidence, index=list(self._samples), dtype=float)
 
     def _score_predictions(self, model: Model) -> pd.Series:
-        thinnable = {} if model.detection.is_denoised else self._samples
+        thinnable = {} if model.drops_features else self._samples
         return validate(thinnable, model, TUNING_SPLIT)["new-features"].reindex(list(self._samples))

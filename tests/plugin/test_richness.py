@@ -46,7 +46,7 @@ def test_the_artifact_holds_the_functions_result_exactly(results):
 def test_estimates_are_metadata(results):
     metadata = results.estimates.view(qiime2.Metadata)
     assert list(metadata.ids) == IDS
-    assert metadata.get_column("richness").type == "numeric"
+    assert {metadata.get_column(name).type for name in ("richness", "hill-shannon", "richness_depth")} == {"numeric"}
     assert metadata.get_column("richness_note").get_value("empty") == "No estimate: the sample has no reads."
 
 
@@ -64,8 +64,40 @@ def test_auto_is_saved_as_resolved(table):
 
 
 def test_no_richness_at_all_is_an_error():
+    table = biom.Table(np.array([[1], [1], [2]]), list("abc"), ["s"])
     with pytest.raises(ValueError, match="gives no sample a richness at 50 reads"):
-        actions.estimate_richness(biom.Table(np.ones((3, 1)), list("abc"), ["s"]), depth=50, model="dirichlet")
+        actions.estimate_richness(table, depth=50, model="dirichlet")
+
+
+def test_a_common_coverage_is_saved_with_each_samples_depth(table):
+    results = dbotu.actions.estimate_richness(table, coverage=0.9)
+    expected = richness.estimate_richness(TABLE, coverage=0.9)
+    pd.testing.assert_frame_equal(results.estimates.view(pd.DataFrame), expected, check_exact=True)
+    assert expected["depth"].nunique() == 3
+
+
+def test_cautions_reach_the_command_line(table):
+    with pytest.warns(Warning, match="1 of 4 samples has too few reads"):
+        dbotu.actions.estimate_richness(table)
+
+
+def test_compare_richness_shares_its_defaults_with_the_function():
+    action = inspect.signature(actions.compare_richness).parameters
+    for name, expected in inspect.signature(richness.compare_richness).parameters.items():
+        assert action[name].default == (None if expected.default == () else expected.default)
+
+
+def test_blank_fields_from_galaxy_are_not_columns(tmp_path):
+    ids = list("stuvwx")
+    table = biom.Table(np.tile(COUNTS[:, :3], 2), list("abcdef"), ids)
+    metadata = qiime2.Metadata(pd.DataFrame({"site": list("aaabbb")}, index=pd.Index(ids, name="id")))
+    actions.compare_richness(str(tmp_path), table, metadata, "site", reference="", covariates=[""], subject="")
+    assert pd.read_csv(tmp_path / "tests.tsv", sep="\t")["comparison"].tolist() == ["b / a"] * 3
+
+
+def test_a_table_of_presence_gets_pooled_richness_alone(tmp_path):
+    actions.visualize_richness(str(tmp_path), TABLE.pa(inplace=False))
+    assert [path.name for path in tmp_path.glob("*.tsv")] == ["pooled-richness.tsv"]
 
 
 def test_samples_missing_from_the_metadata_are_named(table):
@@ -84,10 +116,21 @@ def test_the_saved_artifact_opens_whole():
     assert artifact.view(qiime2.Metadata).id_count == 4
 
 
+def test_the_saved_artifact_with_hill_numbers_opens_whole():
+    artifact = qiime2.Artifact.load(str(SAVED.with_stem("richness-estimates-2")))
+    artifact.validate()
+    estimates = artifact.view(pd.DataFrame)
+    assert estimates.shape == (4, 30)
+    assert estimates["depth"].isna().tolist() == [False, False, False, True]
+    assert estimates[["hill-shannon", "common-coverage"]].count().tolist() == [3, 4]
+    assert artifact.view(qiime2.Metadata).id_count == 4
+
+
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
         (lambda frame: frame.drop(columns="depth"), "lacks the columns 'depth'"),
+        (lambda frame: frame.drop(columns="hill-simpson-lower"), "lacks the columns 'hill-simpson-lower'"),
         (lambda frame: frame.rename_axis("feature"), "first column must be 'sample-id'"),
         (lambda frame: frame.iloc[:0], "no samples"),
         (lambda frame: frame.rename(index={"NA": "001"}), "repeated or empty for samples '001'"),

@@ -5,11 +5,22 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from q2_dbotu.reports.richness import write_checks_report, write_richness_report
+from q2_dbotu.reports.richness import (
+    curves,
+    write_checks_report,
+    write_comparison_report,
+    write_presence_report,
+    write_richness_report,
+)
+from q2_dbotu.reports.richness.conclusion import conclude
 from q2_dbotu.reports.richness.groups import groupings
-from q2_dbotu.richness import check_richness, estimate_richness, fit_richness
+from q2_dbotu.richness import check_richness, estimate_richness, fit_richness, pooled_richness
+from q2_dbotu.richness.comparison import compare
+from q2_dbotu.richness.settings import Settings
+from q2_dbotu.richness.table import SampleTable
+from q2_dbotu.stats.question import Question
 
-CURVE_CHARTS = ["curves", "richness", "depths", "curve", "coverage", "new", "share", "total"]
+CURVE_CHARTS = ["curves", "richness", "depths", "pooled", "curve", "coverage", "new", "share", "total"]
 
 
 def simulated_table(sample_ids, fewest_reads=1):
@@ -58,12 +69,83 @@ def test_the_report_shows_the_numbers_of_the_artifact(open_report, curves_page, 
     saved = pd.read_csv(io.StringIO(report.download("richness-estimates.tsv")), sep="\t")
     for column in ("richness", "richness-upper", "unseen-share", "total-lower"):
         np.testing.assert_allclose(saved[column], expected[column])
-    curves = pd.read_csv(io.StringIO(report.download("curves.tsv")), sep="\t")
-    np.testing.assert_allclose(curves.loc[curves["depth"] == saved["depth"][0], "richness"], expected["richness"][:-1])
-    assert f"At a common depth of {saved['depth'][0]:,} reads" in report.text("#summary")
+    along = pd.read_csv(io.StringIO(report.download("curves.tsv")), sep="\t")
+    np.testing.assert_allclose(along.loc[along["depth"] == saved["depth"][0], "richness"], expected["richness"][:-1])
+    assert f"At {saved['depth'][0]:,} reads" in report.text("#summary")
     assert "(model rare-counts, random seed 0)" in report.text("#methods")
     assert "1 had no estimate" in report.text("#methods")
     assert report.save_svg("curves").startswith("<svg")
+
+
+def test_the_page_agrees_with_its_downloads(open_report, curves_page, table):
+    report = open_report(curves_page)
+    estimates, deeper = estimate_richness(table), pd.read_csv(curves_page / "sequencing-deeper.tsv", sep="\t")
+    report.page.select_option("#grouping", label="dose")
+    first = report.rows("samples")[0]
+    assert first["dose"] == "1"
+    assert first["Reads for 99%"].startswith(f"{deeper['reads-needed-lower'][0]:,.0f}")
+    assert report.text("#sample-advice") == deeper["advice"][0]
+    assert estimates["total"].isna().equals(estimates["total-upper"].isna())
+    medians = {row["Group"]: float(row["Median richness"]) for row in report.rows("medians")}
+    assert medians == pytest.approx(
+        {"1": estimates["richness"].iloc[0], "2": estimates["richness"][1:7].median()}, rel=0.005
+    )
+    report.page.select_option("#grouping", label="(no grouping)")
+    assert report.rows("pools")[0]["With twice the samples"] == f"{pooled_richness(table).loc['all', 'richness']:.0f}"
+
+
+def test_the_hill_numbers_can_be_chosen_and_name_the_saved_chart(open_report, curves_page, table):
+    report = open_report(curves_page)
+    report.page.select_option("#grouping", label="(no grouping)")
+    report.page.select_option("#measure", label="Simpson diversity")
+    assert report.traces("richness")[1]["x"] == pytest.approx(
+        estimate_richness(table)["hill-simpson"][:-1].tolist(), abs=0.01
+    )
+    assert "Simpson diversity against reads: all samples" in report.save_svg("curves")
+
+
+def test_a_common_coverage_and_samples_without_curves_give_a_page(open_report, tmp_path, monkeypatch):
+    monkeypatch.setattr(curves, "MOST_CURVES", 3)
+    write_richness_report(tmp_path, fit_richness(simulated_table(list("abcdef")), coverage=0.9), None, 0.99)
+    report = open_report(tmp_path)
+    assert report.assert_charts_drawn() == CURVE_CHARTS
+    assert "At 90% coverage" in report.text("#summary")
+    without = []
+    for place in range(6):
+        report.select_row("samples", place)
+        without.append(report.page.locator("#no-curve").is_visible())
+    assert sum(without) == 3
+
+
+def test_presence_gets_the_pooled_curves(open_report, tmp_path, table, width):
+    metadata = pd.DataFrame({"site": list("aaaabbbb")}, table.ids())
+    write_presence_report(tmp_path, SampleTable(table.pa(inplace=False)), metadata, Settings())
+    report = open_report(tmp_path, width)
+    assert report.assert_charts_drawn() == ["pooled"]
+    report.assert_fits_width()
+    assert [row["Samples"] for row in report.rows("pools")] == ["4", "3", "7"]
+
+
+@pytest.mark.parametrize("question", [Question("<i>site</i>"), Question("dose", interaction="<i>site</i>")])
+def test_a_comparison_shows_its_tests_and_its_samples(open_report, tmp_path, table, awkward_names, question):
+    metadata = pd.DataFrame({"<i>site</i>": awkward_names[:2] * 4, "dose": np.linspace(0, 1, 8)}, table.ids())
+    comparison = compare(table, metadata, question, Settings(), 199)
+    write_comparison_report(tmp_path, comparison)
+    report = open_report(tmp_path, 375)
+    assert report.assert_charts_drawn() == ["richness", "reads", "hill-shannon", "hill-simpson"]
+    report.assert_fits_width()
+    shown = [float(row["Estimate"]) for row in report.rows("tests")]
+    assert shown == pytest.approx(comparison.tests["estimate"].tolist(), rel=0.005)
+    assert report.download("left-out.tsv").splitlines()[1].startswith("empty")
+
+
+def test_the_conclusion_tests_the_extrapolation_that_the_table_needs():
+    table = simulated_table([f"s{at}" for at in range(13)])
+    near, far = (conclude(check_richness(fit_richness(table, depth=depth), 10)) for depth in (1000, 5000))
+    assert (near.split.kept, far.split.kept) == (0.5, 0.1)
+    assert far.needed == pytest.approx(5000 / np.sort(table.sum("sample"))[2])
+    assert (far.cases, far.holds) == (12, True)
+    assert far.best_model != "dirichlet"
 
 
 def test_the_overview_ends_at_twice_the_deepest_sample(open_report, curves_page, table):
@@ -76,7 +158,7 @@ def test_samples_can_be_grouped_sorted_searched_and_chosen(open_report, curves_p
     report.sort("samples", "Reads")
     report.select_row("samples", 0)
     assert report.text("#sample-note") == "No estimate: the sample has no reads."
-    assert report.assert_charts_drawn() == CURVE_CHARTS[:3]
+    assert report.assert_charts_drawn() == CURVE_CHARTS[:4]
     report.search("samples", "no reads")
     assert [row["Sample"] for row in report.rows("samples")] == ["empty"]
     report.search("samples", "")
@@ -93,12 +175,12 @@ def test_many_samples_get_fewer_curves_and_no_bands(open_report, tmp_path):
     table = biom.Table(np.arange(2, 522).reshape(2, 260), ["a", "b"], [f"s{at}" for at in range(260)])
     write_richness_report(tmp_path, fit_richness(table, model="dirichlet"), None, 0.9)
     report = open_report(tmp_path)
-    assert "one curve in 2 is drawn" in report.text("#curves-note")
+    assert "130 curves are drawn" in report.text("#curves-note")
     assert len(report.traces("curves")[-1]["x"]) == 260
 
 
 def test_a_model_without_any_posterior_still_gives_a_page(open_report, tmp_path):
-    table = biom.Table(np.ones((5, 1)), list("abcde"), ["s"])
+    table = biom.Table(np.array([[1], [1], [1], [1], [2]]), list("abcde"), ["s"])
     write_richness_report(tmp_path, fit_richness(table, model="dirichlet", depth=50), None, 0.99)
     assert "says nothing of what these samples missed" in open_report(tmp_path).text("#summary")
 
@@ -141,12 +223,12 @@ def test_the_menus_of_the_checks_redraw(open_report, checks_page):
 def test_a_denoised_table_is_not_called_validated(open_report, tmp_path):
     write_checks_report(tmp_path, check_richness(fit_richness(simulated_table(list("abcde"), fewest_reads=2)), 10))
     report = open_report(tmp_path)
-    assert "can't validate the predictions" in report.text("#summary")
+    assert "its own reads can't test that" in report.text("#summary")
     assert not [name for name in report.assert_charts_drawn() if name.startswith(("validation", "tuning"))]
     assert "No reads were held out" in report.text("#methods")
 
 
-@pytest.mark.parametrize("counts", [[1, 1, 1], [1] * 50, [7]], ids=["three reads", "singletons", "one feature"])
+@pytest.mark.parametrize("counts", [[1, 2], [2] + [1] * 50, [7]], ids=["three reads", "singletons", "one feature"])
 def test_checks_run_on_a_single_awkward_sample(open_report, tmp_path, counts):
     table = biom.Table(np.array(counts)[:, None], [f"f{at}" for at in range(len(counts))], ["s"])
     write_checks_report(tmp_path, check_richness(fit_richness(table), 10))

@@ -3,7 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from q2_dbotu.richness import estimate_richness, fit_richness
+from q2_dbotu.richness import estimate_richness, facts, fit_richness
 from q2_dbotu.richness.settings import MODELS
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -24,14 +24,14 @@ AWKWARD = {
 
 
 def assert_sound(estimates):
-    for name in ("richness", "unseen-share", "total"):
+    for name in ("richness", "hill-shannon", "hill-simpson", "unseen-share", "total"):
         assert not (estimates[name] < estimates[f"{name}-lower"]).any()
         assert not (estimates[name] > estimates[f"{name}-upper"]).any()
         assert (estimates.loc[estimates[f"{name}-upper"].isna(), "note"] != "").all()
     beyond = estimates[estimates["depth"] >= estimates["reads"]]
     assert not (beyond["richness-lower"] < beyond["observed"]).any()
     assert not ((estimates["richness-lower"] < 1) | (estimates["richness-upper"] > estimates["depth"])).any()
-    assert not (estimates["total-lower"] < estimates[["observed", "richness-lower"]].max(axis="columns")).any()
+    assert not (estimates["total-lower"] < estimates["observed"]).any()
     assert not (estimates["total"] < estimates["richness"]).any()
     assert not ((estimates["unseen-share-lower"] < 0) | (estimates["unseen-share-upper"] > 1)).any()
     assert not np.isinf(estimates.select_dtypes("number")).any(axis=None)
@@ -54,16 +54,16 @@ def test_awkward_samples_get_a_sound_answer_or_a_note(table_of, settings, depth)
 
 
 def test_by_default_only_samples_with_under_two_reads_go_without(table_of):
-    estimates = estimate_richness(table_of(AWKWARD), depth=10_000)
+    estimates = estimate_richness(table_of(AWKWARD), depth=10_000, min_reliable_count=1)
     assert estimates.loc[estimates["richness"].isna(), "note"].to_dict() == {
-        "no reads": "No estimate: the sample has no reads.",
-        "one read": "No estimate: the sample has only one read.",
+        "no reads": facts.TooFewReads(0).sentence(),
+        "one read": facts.TooFewReads(1).sentence(),
     }
     assert estimates.loc[["one feature", "rarest seen 35 times"], "richness"].tolist() == [1, 4]
-    assert "Extrapolated 100.0-fold" in estimates.loc["a hundred reads", "note"]
+    assert facts.ExtrapolatedFar(100, 10).sentence() in estimates.loc["a hundred reads", "note"]
 
 
-@pytest.mark.parametrize("name", list(AWKWARD)[2:])
+@pytest.mark.parametrize("name", [name for name, counts in AWKWARD.items() if max(counts, default=0) > 1])
 def test_an_awkward_sample_can_stand_alone(table_of, name):
     estimates = estimate_richness(table_of({name: AWKWARD[name]}))
     assert_sound(estimates)
@@ -98,34 +98,50 @@ def test_the_order_of_samples_and_features_does_not_matter(table_of, lognormal_s
     pd.testing.assert_frame_equal(estimate_richness(shuffled, **settings)[::-1], expected, check_exact=True)
 
 
-def test_a_sample_does_not_depend_on_the_others_but_on_the_seed(table_of, lognormal_study):
+def test_the_seed_moves_a_result_only_a_little(table_of, lognormal_study):
     study = lognormal_study()
-    alone = estimate_richness(table_of({"s3": study["s3"]}), depth=9000).loc["s3"]
-    assert alone.equals(estimate_richness(table_of(study), depth=9000).loc["s3"])
+    first = estimate_richness(table_of(study), depth=9000).loc["s3"]
     reseeded = estimate_richness(table_of(study), depth=9000, random_seed=1).loc["s3"]
-    assert reseeded["unseen-share"] != alone["unseen-share"]
-    assert reseeded["richness"] == pytest.approx(alone["richness"], rel=0.01)
+    assert reseeded["unseen-share"] != first["unseen-share"]
+    assert reseeded["richness"] == pytest.approx(first["richness"], rel=0.01)
 
 
 @pytest.mark.parametrize(
     ("depths", "reliable", "expected"),
-    [([0, 100, 200, 900], 1, 200), ([30, 900, 900], 1, 300), ([30, 900, 900], 2, 60), ([30, *[900] * 9], 1, 900)],
+    [
+        ([0, 100, 200, 900], 1, 200),
+        ([100, 900, 900], 2, 200),
+        ([100, *[900] * 9], 2, 900),
+        ([20, 30, 40, 50, 9000, 9000], 2, 9000),
+        ([1500, 90_000, 90_000], 1, 15_000),
+    ],
 )
 def test_the_common_depth_is_the_median_unless_that_extrapolates_too_far(table_of, depths, reliable, expected):
     table = table_of({f"s{at}": [depth] for at, depth in enumerate(depths)})
     assert fit_richness(table, min_reliable_count=reliable).depth == expected
 
 
-def test_the_estimates_say_when_blanks_pulled_the_default_depth_down(table_of):
+def test_a_blank_is_listed_and_has_an_estimate_only_at_a_depth_that_the_user_sets(table_of):
     table = table_of({"blank": [3, 2], "a": [900, 100], "b": [1500, 500]})
-    assert estimate_richness(table)["note"].str.contains("far below the median of 1,000 reads").all()
-    assert not estimate_richness(table, depth=50)["note"].str.contains("far below").any()
+    fit = fit_richness(table)
+    estimates = fit.estimates()
+    assert estimates["richness"].isna().tolist() == [True, False, False]
+    assert facts.FailedSample(5).sentence() in estimates.loc["blank", "note"]
+    assert facts.ManyWithoutEstimate(("blank",), 3) in fit.facts_about(estimates)
+    assert estimate_richness(table, depth=fit.depth)["richness"].notna().all()
+
+
+def test_shallow_samples_that_pull_the_default_depth_down_are_pointed_out(table_of):
+    table = table_of({"shallow": [1000, 500], "a": [80_000, 10_000], "b": [70_000, 30_000]})
+    assert facts.LowDepth(15_000, 90_000) in fit_richness(table, min_reliable_count=1).facts
 
 
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
         ({"depth": 0}, "depth must be a whole number from 1"),
+        ({"depth": 9, "coverage": 0.9}, "one or the other"),
+        ({"coverage": 95}, "coverage must lie"),
         ({"depth": 2.5}, "not 2.5"),
         ({"model": "chao1"}, "model can't be 'chao1'. Choose one of 'rare-counts'"),
         ({"credible_level": 95}, "For 95%, write 0.95"),

@@ -2,15 +2,64 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from q2_dbotu.richness import estimate_richness, fit_richness
-from q2_dbotu.richness.models.rare_law import count_weights
+from q2_dbotu.richness import estimate_richness, facts, fit_richness
+from q2_dbotu.richness.models.laws import laws
 
 
-def test_weights_are_the_negative_binomial_and_the_log_series():
-    weights = count_weights(np.array([-1.5, 0]), np.array([0.8, 0.8]), 6)
-    counts = np.arange(1, 7)
-    assert weights[:, 0] == pytest.approx(stats.nbinom.pmf(counts, 1.5, 0.2) / stats.nbinom.pmf(1, 1.5, 0.2))
-    assert weights[:, 1] == pytest.approx(stats.logser.pmf(counts, 0.8) / stats.logser.pmf(1, 0.8))
+def test_the_laws_include_the_log_series_and_the_negative_binomial():
+    counts = np.arange(1, 21)
+    ratios = laws().frequencies[:, :20] / laws().frequencies[:, :1]
+    for law in (stats.logser(0.9), stats.nbinom(1, 0.1)):
+        assert np.abs(ratios / (law.pmf(counts) / law.pmf(1)) - 1).max(axis=1).min() < 0.15
+
+
+def test_the_samples_of_a_study_sharpen_one_another(table_of, shared_study):
+    deep = shared_study(30, 5000)
+    shallow = np.random.default_rng(0).binomial(deep, 0.1)
+    together = fit_richness(table_of(shallow))
+    errors = [
+        [
+            fit.richness_at(row.sum())[0, 0] / np.count_nonzero(row) - 1
+            for fit in (together[f"s{at}"], fit_richness(table_of(shallow[[at]]))["s0"])
+        ]
+        for at, row in enumerate(deep)
+    ]
+    shared, alone = np.abs(errors).mean(axis=0)
+    assert shared < 0.9 * alone
+
+
+def test_a_sample_unlike_the_rest_keeps_its_own_answer(table_of, shared_study):
+    counts = shared_study(20, 3000)
+    counts[0] = np.pad(np.random.default_rng(0).poisson(4, 200), (0, 3800))
+    _, lower, upper = fit_richness(table_of(counts))["s0"].richness_at(8000)[:, 0]
+    assert lower <= 200 <= upper < 225
+
+
+def test_the_hill_numbers_hold_on_held_out_reads(table_of, shared_study, measures_of):
+    deep = shared_study(60, 10_000)
+    fit = fit_richness(table_of(np.random.default_rng(0).binomial(deep, 0.1)), credible_level=0.9)
+    _, lower, upper = np.stack([fit[f"s{at}"].diversity_at(row.sum())[..., 0].T for at, row in enumerate(deep)], axis=1)
+    assert ((lower <= measures_of(deep)) & (measures_of(deep) <= upper)).mean(axis=0).min() >= 0.8
+
+
+def test_a_heavy_lognormal_tail_does_not_lift_the_lower_limit_above_the_total(table_of):
+    rng = np.random.default_rng(0)
+    shares = rng.lognormal(0, 2, 40_000)
+    row = estimate_richness(table_of({"a": rng.multinomial(150_000, shares / shares.sum())}), depth=1_500_000).loc["a"]
+    assert row["total-lower"] <= 40_000
+    assert row["richness-lower"] <= -np.expm1(-1_500_000 * shares / shares.sum()).sum() <= row["richness-upper"]
+
+
+def test_a_common_coverage_gives_each_sample_its_own_depth(table_of, lognormal_study):
+    study = lognormal_study(4) | {"all new": [1] * 500 + [2] * 3}
+    fit = fit_richness(table_of(study), coverage=0.9)
+    estimates = fit.estimates()
+    assert estimates.loc["all new", ["depth", "richness"]].isna().all()
+    for name, row in estimates.iloc[:4].iterrows():
+        assert fit[name].unseen_share_at(row["depth"])[0, 0] == pytest.approx(0.1, rel=0.02)
+        estimate, lower, upper = fit[name].richness_at(row["depth"])[:, 0]
+        assert row["richness"] == estimate
+        assert row["richness-upper"] - row["richness-lower"] > upper - lower
 
 
 @pytest.mark.parametrize("model", ["rare-counts", "dirichlet-mixture"])
@@ -23,7 +72,9 @@ def test_a_large_sample_recovers_a_known_community(table_of, model):
     assert row["richness"] == pytest.approx(row["observed"] + expected_new, rel=0.025)
     assert row["unseen-share"] == pytest.approx(shares[counts == 0].sum(), rel=0.1)
     assert row["total-lower"] <= 5000 <= 1.1 * row["total-lower"]
-    assert row["total"] == pytest.approx(5000, rel=0.1)
+    assert np.median(fit_richness(table_of({"a": counts}), model=model)["a"].posterior.total) == pytest.approx(
+        5000, rel=0.1
+    )
 
 
 def test_an_even_community_has_a_bounded_total(table_of):
@@ -38,14 +89,14 @@ def test_a_power_law_gets_no_total_but_a_lower_limit(table_of):
     row = fit.estimates().loc["a"]
     assert row[["total", "total-upper"]].isna().all()
     assert row["total-lower"] == fit["a"].richness_at(10 * counts.sum())[1, 0]
-    assert "not bounded by these data" in row["note"]
+    assert facts.TotalNotBounded().sentence() in row["note"]
 
 
 def test_errors_that_never_repeat_keep_adding_features(table_of, lognormal_study):
     counts = np.append(lognormal_study(1, 5000)["s0"], np.ones(1000))
     row = estimate_richness(table_of({"a": counts}), depth=int(10 * counts.sum())).loc["a"]
     assert row["richness-lower"] < 10_000 + 700 < row["richness-upper"]  # about 700 real features by then
-    assert "call-otus" in row["note"]
+    assert facts.MostlySingletons(np.sum(counts == 1) / row["observed"]).sentence() in row["note"]
 
 
 @pytest.mark.parametrize("model", ["rare-counts", "dirichlet", "dirichlet-mixture"])

@@ -5,9 +5,14 @@ import pandas as pd
 import qiime2
 
 from q2_dbotu.counts import require_metadata_for
+from q2_dbotu.facts import Caution, worded
+from q2_dbotu.plugin.framework import as_frame, show_cautions
 from q2_dbotu.richness.checks import table as checks
+from q2_dbotu.richness.comparison import DEFAULT_RESAMPLES, compare
 from q2_dbotu.richness.fit import RichnessFit
 from q2_dbotu.richness.settings import RARE_COUNTS, Settings
+from q2_dbotu.richness.table import SampleTable, is_presence_absence
+from q2_dbotu.stats.question import Question
 
 
 def estimate_richness(
@@ -20,16 +25,23 @@ def estimate_richness(
     cleaning: float | str = Settings.cleaning,
     unbias: bool = Settings.unbias,
     random_seed: int = Settings.random_seed,
+    coverage: float | None = None,
 ) -> (pd.Series, pd.DataFrame):  # type: ignore[syntax]
-    settings = Settings(depth, model, credible_level, min_reliable_count, concentration, cleaning, unbias, random_seed)
+    settings = Settings(
+        depth, coverage, model, credible_level, min_reliable_count, concentration, cleaning, unbias, random_seed
+    )
     fit = RichnessFit(table, settings)
     estimates = fit.estimates()
-    richness = estimates["richness"].dropna().rename(f"richness_at_{fit.depth}_reads")
-    if richness.empty:
+    standard = f"{fit.depth}_reads" if fit.depth else f"{coverage}_coverage"
+    richness = estimates["richness"].dropna().rename(f"richness_at_{standard}")
+    if richness.empty and fit.depth:
         raise ValueError(
             f"The model {model!r} gives no sample a richness at {fit.depth:,} reads, because almost every read is a "
             f"different feature. Use the model {RARE_COUNTS!r}, or a lower depth."
         )
+    if richness.empty:
+        raise ValueError(f"No sample is within reach of a coverage of {coverage}. Lower it, or leave it out.")
+    show_cautions(worded(fit.facts_about(estimates), Caution))
     return richness, estimates
 
 
@@ -46,14 +58,54 @@ def visualize_richness(
     cleaning: float | str = Settings.cleaning,
     unbias: bool = Settings.unbias,
     random_seed: int = Settings.random_seed,
+    coverage: float | None = None,
 ) -> None:
-    from q2_dbotu.reports.richness import write_richness_report
+    from q2_dbotu.reports.richness import write_presence_report, write_richness_report
 
     if metadata is not None:
         require_metadata_for(table, metadata.ids)
-    settings = Settings(depth, model, credible_level, min_reliable_count, concentration, cleaning, unbias, random_seed)
+    settings = Settings(
+        depth, coverage, model, credible_level, min_reliable_count, concentration, cleaning, unbias, random_seed
+    )
     columns = None if metadata is None else metadata.to_dataframe()
-    write_richness_report(output_dir, RichnessFit(table, settings), columns, target_coverage)
+    if is_presence_absence(table):
+        show_cautions(write_presence_report(output_dir, SampleTable(table), columns, settings))
+    else:
+        show_cautions(write_richness_report(output_dir, RichnessFit(table, settings), columns, target_coverage))
+
+
+def compare_richness(
+    output_dir: str,
+    table: biom.Table,
+    metadata: qiime2.Metadata,
+    group: str,
+    reference: str | None = None,
+    comparisons: str = Question.comparisons,
+    covariates: list[str] | None = None,
+    interaction: str | None = None,
+    continuous: list[str] | None = None,
+    subject: str | None = None,
+    independent: bool = False,
+    depth: int | None = None,
+    coverage: float | None = None,
+    credible_level: float = Settings.credible_level,
+    min_reliable_count: int | None = None,
+    n_resamples: int = DEFAULT_RESAMPLES,
+    random_seed: int = Settings.random_seed,
+) -> None:
+    from q2_dbotu.reports.richness import write_comparison_report
+
+    # Galaxy sends a blank field as "".
+    adjusted, numeric = (tuple(filter(None, names or ())) for names in (covariates, continuous))
+    question = Question(
+        group, reference or None, comparisons, adjusted, interaction or None, numeric, subject or None, independent
+    )
+    settings = Settings(
+        depth, coverage, credible_level=credible_level, min_reliable_count=min_reliable_count, random_seed=random_seed
+    )
+    show_cautions(
+        write_comparison_report(output_dir, compare(table, as_frame(metadata), question, settings, n_resamples))
+    )
 
 
 def check_richness(
@@ -68,8 +120,11 @@ def check_richness(
     cleaning: float | str = Settings.cleaning,
     unbias: bool = Settings.unbias,
     random_seed: int = Settings.random_seed,
+    coverage: float | None = None,
 ) -> None:
     from q2_dbotu.reports.richness import write_checks_report
 
-    settings = Settings(depth, model, credible_level, min_reliable_count, concentration, cleaning, unbias, random_seed)
-    write_checks_report(output_dir, checks.check_richness(RichnessFit(table, settings), n_simulations))
+    settings = Settings(
+        depth, coverage, model, credible_level, min_reliable_count, concentration, cleaning, unbias, random_seed
+    )
+    show_cautions(write_checks_report(output_dir, checks.check_richness(RichnessFit(table, settings), n_simulations)))

@@ -28,6 +28,15 @@ def visualize_by_group(use: Usage) -> None:
     report.assert_output_type("Visualization")
 
 
+def compare_habitats(use: Usage) -> None:
+    (report,) = use.action(
+        use.UsageAction(plugin_id="dbotu", action_id="compare_richness"),
+        use.UsageInputs(table=_table(use), metadata=use.init_metadata("metadata", _make_metadata), group="habitat"),
+        use.UsageOutputNames(visualization="richness_comparison"),
+    )
+    report.assert_output_type("Visualization")
+
+
 def check_quickly(use: Usage) -> None:
     (report,) = use.action(
         use.UsageAction(plugin_id="dbotu", action_id="check_richness"),

@@ -5,18 +5,19 @@ from q2_types.sample_data import AlphaDiversity, SampleData
 from qiime2.plugin import Bool, Choices, Float, Int, Metadata, Plugin, Range, Str
 
 from q2_dbotu.plugin.citations import CITATIONS
+from q2_dbotu.plugin.parameters import DESIGN, DESIGN_HELP, SEED_HELP
 from q2_dbotu.plugin.richness import actions, examples
 from q2_dbotu.plugin.richness.artifacts import RichnessEstimates, register_artifacts
 from q2_dbotu.richness.checks.table import SIMULATION_RANGE
+from q2_dbotu.richness.comparison import RESAMPLE_RANGE
 from q2_dbotu.richness.settings import AUTO, CONCENTRATION_RANGE, MAX_RELIABLE_COUNT, MODELS
 
 _SHARE = Float % Range(0, 1, inclusive_start=False)
 _INPUTS = {"table": FeatureTable[Frequency]}
-_INPUT_DESCRIPTIONS = {
-    "table": "Read counts as the denoiser or OTU caller gave them. Don't rarefy first, or filter out rare features."
-}
+_INPUT_DESCRIPTIONS = {"table": "Read counts as the denoiser or OTU caller gave them. Don't rarefy first."}
 _PARAMETERS = {
     "depth": Int % Range(1, None),
+    "coverage": _SHARE,
     "model": Str % Choices(*MODELS),
     "credible_level": _SHARE,
     "min_reliable_count": Int % Range(1, MAX_RELIABLE_COUNT, inclusive_end=True),
@@ -28,9 +29,13 @@ _PARAMETERS = {
 _PARAMETER_DESCRIPTIONS = {
     "depth": (
         "The number of reads at which samples are compared. Deeper samples are interpolated and shallower ones "
-        "extrapolated, so none is dropped for being shallow. By default, the median depth, lowered until nine samples "
-        "in ten need at most a tenfold extrapolation (twofold in a denoised table). Blanks and failed samples pull it "
-        "down, so filter them out first."
+        "extrapolated. By default, the median depth, lowered until nine samples "
+        "in ten need at most a tenfold extrapolation (twofold in a denoised table). Blanks and failed samples have no "
+        "say in that, and get no estimate at it."
+    ),
+    "coverage": (
+        "Compare samples at this coverage, such as 0.95, and not at one depth: each is taken to the depth at which it "
+        "shows that share of its community."
     ),
     "model": (
         "How to predict unseen features. 'rare-counts' fits the rarest features, and is the one to publish. "
@@ -39,9 +44,9 @@ _PARAMETER_DESCRIPTIONS = {
     ),
     "credible_level": "The probability that an interval holds, such as 0.95.",
     "min_reliable_count": (
-        "The number of reads from which your pipeline reports every feature of a sample: about 10 for DADA2, 2 for "
-        "Deblur or if singletons were removed, 1 if nothing was. By default it is found from the table, and the result "
-        "states it. Leave it out for a table that was rarefied after denoising, which refills the low counts."
+        "The number of reads from which your pipeline reliably reports a feature in a sample: the cut-off of a filter, "
+        "or 1 if nothing was removed. For a denoiser, leave it out: the estimates then average over what the table's "
+        "counts allow."
     ),
     "concentration": (
         "For 'dirichlet' only: how even the community is taken to be, from 0.01 (a few features dominate) to 10 "
@@ -53,8 +58,9 @@ _PARAMETER_DESCRIPTIONS = {
         "under which the intervals hold."
     ),
     "unbias": "For 'dirichlet' only: apply Downey's unbiasing step, as published. Intervals are more exact without it.",
-    "random_seed": "Seed of the random draws. The same table, settings and seed give the same result.",
+    "random_seed": SEED_HELP,
 }
+_OF_COMPARISON = ("depth", "coverage", "credible_level", "min_reliable_count", "random_seed")
 
 
 def register(plugin: Plugin) -> None:
@@ -63,15 +69,16 @@ def register(plugin: Plugin) -> None:
     shared = {
         "inputs": _INPUTS,
         "input_descriptions": _INPUT_DESCRIPTIONS,
-        "citations": [CITATIONS["engen1974"], CITATIONS["downey2013"]],
+        "citations": [CITATIONS[key] for key in ("engen1974", "chao2014", "downey2013")],
     }
     plugin.methods.register_function(
         function=actions.estimate_richness,
         name="Estimate richness at a common depth",
         description=(
-            "Estimates, with credible intervals, how many features each sample would show at one common depth, what "
-            "share of its community is unseen, and, where the data bound it, its total number of features. Recognises "
-            "a denoised table and allows for its missing rare features."
+            "Estimates, with credible intervals, how many features each sample would show at one common depth or "
+            "coverage, its Hill numbers of orders 1 and 2 there, what share of its community is unseen, and, where the "
+            "data bound it, its total. Allows for the rare features that a denoiser or a filter dropped. Samples "
+            "inform one another, so analyse a whole run at once."
         ),
         parameters=_PARAMETERS,
         parameter_descriptions=_PARAMETER_DESCRIPTIONS,
@@ -79,7 +86,7 @@ def register(plugin: Plugin) -> None:
         output_descriptions={
             "richness": (
                 "Features at the common depth, for QIIME 2's alpha diversity tools. A sample without an estimate, "
-                "such as one with under two reads, is left out."
+                "such as a blank, is left out."
             ),
             "estimates": "Every sample's estimates, intervals, settings and notes. Usable as metadata.",
         },
@@ -91,8 +98,8 @@ def register(plugin: Plugin) -> None:
         name="Show richness curves and whether to sequence deeper",
         description=(
             "Draws each sample's features against reads, below and beyond its own depth, with credible bands. Shows "
-            "what is still unseen and the depth that a chosen coverage needs. With the same settings, the numbers are "
-            "those of estimate-richness."
+            "what is still unseen and the depth that a chosen coverage needs, and what more samples would add to each "
+            "group. With the same settings, the numbers are those of estimate-richness."
         ),
         parameters={"metadata": Metadata, "target_coverage": _SHARE, **_PARAMETERS},
         parameter_descriptions={
@@ -107,12 +114,35 @@ def register(plugin: Plugin) -> None:
         **shared,
     )
     plugin.visualizers.register_function(
+        function=actions.compare_richness,
+        name="Test whether groups differ in richness or diversity",
+        description=(
+            "Tests richness and the Hill numbers of orders 1 and 2 at a common depth or coverage, with effect sizes "
+            "and intervals. Allows for unequal depths, unequal spread, covariates and repeated samples, and holds the "
+            "chance of any false finding at 5% over all its tests."
+        ),
+        inputs=_INPUTS,
+        input_descriptions=_INPUT_DESCRIPTIONS,
+        parameters={
+            **DESIGN,
+            **{name: _PARAMETERS[name] for name in _OF_COMPARISON},
+            "n_resamples": Int % Range(*RESAMPLE_RANGE, inclusive_end=True),
+        },
+        parameter_descriptions={
+            **DESIGN_HELP,
+            **{name: _PARAMETER_DESCRIPTIONS[name] for name in _OF_COMPARISON},
+            "n_resamples": "Resamples behind the p-values and the intervals.",
+        },
+        examples={"compare_habitats": examples.compare_habitats},
+        citations=[CITATIONS[key] for key in ("engen1974", "chao2014", "bell2002", "westfall1993")],
+    )
+    plugin.visualizers.register_function(
         function=actions.check_richness,
         name="Test the richness models on your table",
         description=(
             "Shows whether the intervals hold: on simulations from each model, and on reads held out from up to 60 of "
-            "your samples. Also compares each model's fit with the data, and cross-validates the settings of the "
-            "Dirichlet model. Reads can't be held out from a denoised table, so there that part is left out."
+            "your samples. Concludes whether to trust them, and which model did best. Also compares each model's fit "
+            "with the data. Reads can't be held out from a denoised or filtered table, so there that part is left out."
         ),
         parameters={"n_simulations": Int % Range(*SIMULATION_RANGE, inclusive_end=True), **_PARAMETERS},
         parameter_descriptions={

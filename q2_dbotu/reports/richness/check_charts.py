@@ -6,21 +6,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from q2_dbotu.reports import GREY, PALETTE, Chart, translucent
+from q2_dbotu.reports import GREY, PALETTE, Chart
+from q2_dbotu.reports.richness.bands import BACKGROUND, band
 from q2_dbotu.richness.checks.validation import LEVELS
 from q2_dbotu.richness.settings import MODELS
 
 _COLOURS = dict(zip(MODELS, PALETTE, strict=False))
 _SYMBOLS = ("circle", "square", "diamond")
-_BACKGROUND = {"hoverinfo": "skip", "showlegend": False}
 
 
-def coverage_chart(coverages: Mapping[str, np.ndarray], cases: int, y: str = "Intervals that held (%)") -> Chart:
+def coverage_chart(
+    coverages: Mapping[str, np.ndarray], cases: int, y: str = "Intervals that held (%)", title: str = ""
+) -> Chart:
     """Plot each named coverage against the level, over the range that chance allows for this many cases."""
     noise = 2 * np.sqrt(LEVELS * (1 - LEVELS) / cases)
     traces = [
-        _band(100 * LEVELS, 100 * (LEVELS - noise), 100 * (LEVELS + noise), GREY),
-        {"mode": "lines", "x": [0, 100], "y": [0, 100], "line": {"color": GREY, "width": 1}, **_BACKGROUND},
+        band(100 * LEVELS, 100 * (LEVELS - noise), 100 * (LEVELS + noise), GREY),
+        {"mode": "lines", "x": [0, 100], "y": [0, 100], "line": {"color": GREY, "width": 1}, **BACKGROUND},
     ]
     for place, (name, held) in enumerate(coverages.items()):
         traces.append(
@@ -34,15 +36,15 @@ def coverage_chart(coverages: Mapping[str, np.ndarray], cases: int, y: str = "In
             }
         )
     layout = {"xaxis": {"range": [0, 100]}, "yaxis": {"range": [-2, 102]}}
-    return Chart(traces, x="Level of the interval (%)", y=y, layout=layout)
+    return Chart(traces, x="Level of the interval (%)", y=y, layout=layout, title=title)
 
 
-def rank_chart(curves: pd.DataFrame, model: str) -> Chart:
+def rank_chart(curves: pd.DataFrame, model: str, sample_id: str) -> Chart:
     """Plot one sample's cumulative share of reads by rank, over that of samples simulated from a model."""
     percent = (100 * curves).round(2)
     colour = _COLOURS[model]
     traces = [
-        _band(percent.index, percent["simulated-lower"], percent["simulated-upper"], colour),
+        band(percent.index, percent["simulated-lower"], percent["simulated-upper"], colour),
         {"mode": "lines", "name": model, "x": percent.index, "y": percent["simulated"], "line": {"color": colour}},
         {
             "mode": "markers",
@@ -57,6 +59,7 @@ def rank_chart(curves: pd.DataFrame, model: str) -> Chart:
         x="Features, commonest first",
         y="Cumulative share of reads (%)",
         layout={"xaxis": _log_axis(percent.index)},
+        title=f"Sample {sample_id} and the model {model}",
     )
 
 
@@ -87,15 +90,3 @@ def comparison_chart(estimates: pd.DataFrame) -> Chart:
 def _log_axis(values: pd.Series | pd.Index) -> dict[str, Any]:
     # Plotly would label every digit of a short axis, and the labels would collide.
     return {"type": "log", "dtick": "D2" if values.max() < 100 * values.min() else 1}
-
-
-def _band(x: Any, lower: Any, upper: Any, colour: str) -> dict[str, Any]:
-    return {
-        "mode": "lines",
-        "x": np.append(x, np.flip(x)),
-        "y": np.append(lower, np.flip(np.asarray(upper))),
-        "fill": "toself",
-        "fillcolor": translucent(colour),
-        "line": {"width": 0},
-        **_BACKGROUND,
-    }

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from q2_dbotu.reports import Column, Table
+from q2_dbotu.reports.richness.methods import standard_of
 from q2_dbotu.richness import RichnessChecks
 from q2_dbotu.richness.checks.validation import coverage, interval_score
 
@@ -52,7 +53,7 @@ def models_table(checks: RichnessChecks) -> Table:
             Column("Model", rows.index.get_level_values(1)),
             Column("Reads", rows["reads"], "integer"),
             Column("Observed", rows["observed"], "integer"),
-            Column("Richness", rows["richness"], "number", f"Features at {checks.fit.depth:,} reads"),
+            Column("Richness", rows["richness"], "number", f"Features at {standard_of(checks.fit)}"),
             Column("Unseen", rows["unseen-share"], "percent"),
             Column("Total, from", rows["total-lower"], "integer", "Lower limit of the total"),
             Column("Total, to", rows["total-upper"], "integer", "Upper limit of the total, if the model bounds it"),

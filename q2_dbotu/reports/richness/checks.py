@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
+from q2_dbotu.facts import Caution, worded
 from q2_dbotu.reports import Chart, Download, cite, counted, listed, write_page
 from q2_dbotu.reports.richness.check_charts import comparison_chart, coverage_chart, rank_chart
 from q2_dbotu.reports.richness.check_tables import folds_table, models_table, scores_table
+from q2_dbotu.reports.richness.conclusion import FEWEST_FOR_VERDICT, chance_range, conclude, word_conclusion
 from q2_dbotu.reports.richness.methods import describe_fit
 from q2_dbotu.richness import RichnessChecks
 from q2_dbotu.richness.checks.calibration import FURTHER, QUANTITIES
@@ -16,10 +17,10 @@ from q2_dbotu.richness.checks.table import N_REPLICATES
 from q2_dbotu.richness.checks.validation import SCORED_LEVEL, SPLITS, bound_reached, coverage
 from q2_dbotu.richness.settings import MODELS
 
-_FEWEST_FOR_VERDICT = 10
 
-
-def write_checks_report(output_dir: Path | str, checks: RichnessChecks) -> None:
+def write_checks_report(output_dir: Path | str, checks: RichnessChecks) -> list[str]:
+    """Write the page and its downloads, and return its cautions."""
+    cautions = list(worded(checks.fit.facts, Caution))
     by_split = _parts(checks.validation, "split", [split.name for split in SPLITS])
     n_simulations = len(checks.calibration) // len(MODELS)
     charts = {
@@ -53,36 +54,44 @@ def write_checks_report(output_dir: Path | str, checks: RichnessChecks) -> None:
         output_dir,
         "richness/checks.html",
         title="Checks of the richness models",
-        summary=[_verdict(checks, by_split), _on_calibration(checks, n_simulations)],
+        summary=[
+            word_conclusion(conclude(checks), checks),
+            _on_held_out_reads(checks, by_split),
+            _on_calibration(checks, n_simulations),
+        ],
         methods=_methods(checks, list(by_split), n_simulations),
         charts=charts,
         tables=tables,
         downloads=downloads,
-        script="richness/checks.js",
+        script="richness/menus.js",
         data={
-            "split": [_validation_charts(scores) for scores in by_split.values()],
+            "split": [_validation_charts(scores, split) for split, scores in by_split.items()],
             "sample": [
-                {f"ranks-{model}": rank_chart(checks.rank_curves.loc[model].loc[sample], model) for model in MODELS}
+                {
+                    f"ranks-{model}": rank_chart(checks.rank_curves.loc[model].loc[sample], model, sample)
+                    for model in MODELS
+                }
                 for sample in checks.sample_ids
             ],
         },
-        cautions=checks.fit.notes,
+        cautions=cautions,
         splits=list(by_split),
         sample_ids=checks.sample_ids,
         models=MODELS,
-        is_denoised=checks.fit.model.detection.is_denoised,
+        is_denoised=checks.fit.model.drops_features,
         has_folds="folds" in tables,
         has_tuning_chart="tuning" in charts,
         further=FURTHER,
         replicates=N_REPLICATES,
     )
+    return cautions
 
 
-def _verdict(checks: RichnessChecks, by_split: dict[str, pd.DataFrame]) -> str:
-    if checks.fit.model.detection.is_denoised:
+def _on_held_out_reads(checks: RichnessChecks, by_split: dict[str, pd.DataFrame]) -> str:
+    if checks.fit.model.drops_features:
         return (
-            "This table is denoised, so it can't validate the predictions: a denoiser given fewer reads drops features "
-            "that thinning the table would keep. To validate them, denoise half of the raw reads afresh, run "
+            "A denoiser or a filter that is given fewer reads drops features that thinning the table would keep. To "
+            "test the predictions yourself, process half of the raw reads afresh, run "
             "visualize-richness on that table, and compare its curves with the features of this one."
         )
     chosen = checks.fit.model.name
@@ -102,10 +111,9 @@ def _verdict(checks: RichnessChecks, by_split: dict[str, pd.DataFrame]) -> str:
 
 
 def _judged(held: float, cases: int) -> str:
-    if cases < _FEWEST_FOR_VERDICT:
+    if cases < FEWEST_FOR_VERDICT:
         return "too few to judge by"
-    noise = 2 * np.sqrt(SCORED_LEVEL * (1 - SCORED_LEVEL) / cases)
-    if abs(held - SCORED_LEVEL) <= noise:
+    if abs(held - SCORED_LEVEL) <= chance_range(cases):
         return "as they should"
     return "more often than they need to" if held > SCORED_LEVEL else "which is too seldom"
 
@@ -144,13 +152,18 @@ def _parts(scores: pd.DataFrame, level: str, names: Sequence[str]) -> dict[str, 
     return {name: scores[labels == name] for name in names if name in labels}
 
 
-def _validation_charts(scores: pd.DataFrame) -> dict[str, Chart]:
+def _validation_charts(scores: pd.DataFrame, split: str) -> dict[str, Chart]:
     cases = scores.groupby("model").size().max()
     charts = {
         f"validation-{column}": coverage_chart(
-            {model: coverage(ranks) for model, ranks in _by_model(scores, column).items()}, cases
+            {model: coverage(ranks) for model, ranks in _by_model(scores, column).items()},
+            cases,
+            title=f"{name}, from {split}",
         )
-        for column in ("new-features", "unseen-share")
+        for column, name in (("new-features", "New features"), ("unseen-share", "Unseen share"))
     }
     reached = {model: bound_reached(ranks) for model, ranks in _by_model(scores, "unseen-share-bound").items()}
-    return charts | {"validation-bound": coverage_chart(reached, cases, y="Intervals that reached the bound (%)")}
+    bound = coverage_chart(
+        reached, cases, "Intervals that reached the bound (%)", f"Unseen share against its bound, from {split}"
+    )
+    return charts | {"validation-bound": bound}

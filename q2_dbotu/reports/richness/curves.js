@@ -2,7 +2,7 @@
 "use strict";
 
 (() => {
-  const { ids, samples, curves, distributions, groupings, depth, target } = Report.data;
+  const { ids, samples, curves, distributions, groupings, pooled, measures, depth, standard, target } = Report.data;
   const MOST_CURVES = 250;
   const MOST_BANDS = 40;
   const MOST_ERROR_BARS = 100;
@@ -14,9 +14,13 @@
   const grouping = () => groupings[element("grouping").value];
   const colour = (code) => Report.palette[code % Report.palette.length];
   const symbol = (code) => SYMBOLS[Math.floor(code / Report.palette.length)];
-  const isLogarithmic = () => element("scale").selectedOptions[0].text === "logarithmic";
+  const isLogarithmic = () => chosen("scale") === "logarithmic";
   const axis = () => (isLogarithmic() ? { type: "log", dtick: 1 } : { type: "linear", rangemode: "tozero" });
-  const depthRule = { ...RULE, x0: depth, x1: depth, yref: "paper", y0: 0, y1: 1 };
+  const depthRules = depth ? [{ ...RULE, x0: depth, x1: depth, yref: "paper", y0: 0, y1: 1 }] : [];
+  const chosen = (name) => element(name).selectedOptions[0].text;
+  const measure = () => measures[element("measure").value];
+  const measureName = () => chosen("measure").replace(/^./, (letter) => letter.toUpperCase());
+  const selection = () => (grouping().names.length > 1 ? `${chosen("group")}, by ${grouping().column}` : "all samples");
 
   function shownRows() {
     const code = element("group").value - 1;
@@ -36,7 +40,7 @@
     return { mode: "lines", x: points.map(([x]) => x), y: points.map(([, y]) => y), hoverinfo: "skip", showlegend: false };
   }
 
-  function curveTraces(rows, colour, { name = "richness", scaled = (value) => value, hasBand = true, width = 2 }) {
+  function curveTraces(rows, colour, { name = measure(), scaled = (value) => value, hasBand = true, width = 2 }) {
     const path = (row, column = name) =>
       curves[row].depth.map((reads, at) => [reads, scaled(curves[row][column][at])]).filter(([, y]) => Number.isFinite(y));
     const outline = (row) => [...path(row, `${name}-lower`), ...path(row, `${name}-upper`).reverse()];
@@ -67,16 +71,19 @@
     };
   }
 
-  const observedDots = (rows, colour) =>
-    dots(rows, colour, (row) => samples.reads[row], (row) => samples.observed[row], "%{y:,} features in %{x:,} reads");
+  const asSequenced = (row, name) => curves[row]?.[name][curves[row].depth.indexOf(samples.reads[row])];
+  const observed = (row) => (measure() === "richness" ? samples.observed[row] : asSequenced(row, measure()));
+  const observedDots = (rows, colour) => dots(rows, colour, (row) => samples.reads[row], observed, "%{y:,} in %{x:,} reads");
 
   function drawCurves() {
     const groups = shownGroups();
     const count = groups.reduce((sum, group) => sum + group.rows.length, 0);
-    const step = Math.ceil(count / MOST_CURVES);
+    const withCurves = groups.map(({ rows }) => rows.filter((row) => curves[row]));
+    const step = Math.ceil(withCurves.flat().length / MOST_CURVES);
+    const drawn = withCurves.map((rows) => rows.filter((_, at) => at % step === 0));
     const style = { hasBand: count <= MOST_BANDS, width: count <= MOST_BANDS ? 1.5 : 0.6 };
-    const lines = groups.flatMap(({ name, colour, rows }) =>
-      curveTraces(rows.filter((_, at) => at % step === 0), colour, style).map((trace) => ({ ...trace, legendgroup: name })),
+    const lines = groups.flatMap(({ name, colour }, place) =>
+      curveTraces(drawn[place], colour, style).map((trace) => ({ ...trace, legendgroup: name })),
     );
     const points = groups.map(({ name, colour, rows }) => ({
       ...observedDots(rows, colour),
@@ -85,26 +92,30 @@
       showlegend: grouping().names.length > 1,
     }));
     const yaxis = { ...axis(), ...(isLogarithmic() && { minallowed: -0.1 }) };
-    const layout = { height: 460 + 12 * groups.length, xaxis: axis(), yaxis, shapes: [depthRule] }; // with room for the legend
+    const layout = { height: 460 + 12 * groups.length, xaxis: axis(), yaxis, shapes: depthRules }; // with room for the legend
     // A tenfold extrapolation would squeeze every observed point into the first tenth of a linear axis.
     const deepest = shownRows().reduce((most, row) => Math.max(most, samples.reads[row]), 0);
     if (!isLogarithmic()) layout.xaxis.range = [0, 1.02 * Math.max(2 * deepest, depth)];
-    Report.draw("curves", { traces: [...lines, ...points], x: "Reads", y: "Features", layout });
-    element("curves-note").textContent = style.hasBand
-      ? ""
-      : `With ${Report.format(count, "integer")} samples, bands are left out` +
-        `${step > 1 ? `, and one curve in ${step} is drawn` : ""}. Show one group, or choose a sample below.`;
+    const title = `${measureName()} against reads: ${selection()}`;
+    Report.draw("curves", { traces: [...lines, ...points], x: "Reads", y: measureName(), layout, title });
+    const limits = [
+      !style.hasBand && "bands are left out",
+      drawn.flat().length < count && `${drawn.flat().length} curves are drawn`,
+    ].filter(Boolean);
+    element("curves-note").textContent = limits.length
+      ? `With ${Report.format(count, "integer")} samples, ${limits.join(", and ")}. Show one group, or choose a sample below.`
+      : "";
   }
 
   function drawByGroup(name, column, title, layout) {
     const groups = shownGroups();
     const values = samples[column];
-    const hasBars = column === "richness" && shownRows().length <= MOST_ERROR_BARS;
+    const hasBars = column !== "reads" && shownRows().length <= MOST_ERROR_BARS;
     const traces = groups.flatMap(({ colour, rows: members }, place) => {
       const rows = members.filter((row) => Number.isFinite(values[row]));
       const scattered = (_, at) => place + (((at * 0.618 + 0.5) % 1) - 0.5) * 0.6;
-      const points = dots(rows, colour, (row) => values[row], scattered, `%{x:,.0f} ${column === "reads" ? "reads" : "features"}`);
-      const reach = (end) => rows.map((row) => Math.abs(samples[`richness-${end}`][row] - values[row]));
+      const points = dots(rows, colour, (row) => values[row], scattered, "%{x:,}");
+      const reach = (end) => rows.map((row) => Math.abs(samples[`${column}-${end}`][row] - values[row]));
       if (hasBars) points.error_x = { array: reach("upper"), arrayminus: reach("lower"), color: colour, thickness: 1, width: 0 };
       const box = { type: "box", orientation: "h", x: points.x, y0: place, width: 0.75, boxpoints: false, whiskerwidth: 0 };
       return [{ ...box, line: { color: Report.grey, width: 1 }, fillcolor: "#f4f6f8", hoverinfo: "skip", showlegend: false }, points];
@@ -117,8 +128,10 @@
     };
     const height = Math.max(300, 90 + 44 * groups.length);
     const y = grouping().names.length > 1 ? grouping().column : "Samples";
-    Report.draw(name, { traces, x: title, y, layout: { height, yaxis, ...layout } });
+    Report.draw(name, { traces, x: title, y, layout: { height, yaxis, ...layout }, title: `${title}: ${selection()}` });
   }
+
+  const ofSample = (what) => `${what}: sample ${ids[table.selected]}`;
 
   function drawHistogram(name, title, histogram) {
     const { first, width, heights, beyond, infinite } = histogram;
@@ -133,7 +146,7 @@
     const text = remarks.filter(Boolean).join("\n");
     const corner = { xref: "paper", yref: "paper", x: 1, y: 1, align: "right", showarrow: false, bgcolor: "white" };
     const layout = { height: 260, bargap: 0.05, yaxis: { rangemode: "nonnegative" }, annotations: text ? [{ ...corner, text }] : [] };
-    Report.draw(name, { traces: [bars], x: title, y: "Probability (%)", layout });
+    Report.draw(name, { traces: [bars], x: title, y: "Probability (%)", layout, title: ofSample(title) });
   }
 
   function drawSample() {
@@ -141,6 +154,8 @@
     element("sample-name").textContent = `Sample ${ids[row]}`;
     element("sample-note").textContent = samples.note[row];
     element("sample-note").hidden = !samples.note[row];
+    element("sample-advice").textContent = samples.advice[row];
+    element("no-curve").hidden = Boolean(curves[row]);
     element("sample-charts").hidden = !distributions[row];
     if (!distributions[row]) return;
 
@@ -148,11 +163,12 @@
     Report.draw("curve", {
       traces: [...curveTraces([row], own, {}), observedDots([row], own)],
       x: "Reads",
-      y: "Features",
-      layout: { xaxis: axis(), yaxis: { rangemode: "tozero" }, shapes: [depthRule] },
+      y: measureName(),
+      title: ofSample(`${measureName()} against reads`),
+      layout: { xaxis: axis(), yaxis: { rangemode: "tozero" }, shapes: depthRules },
     });
     const covered = (share) => 100 * (1 - share);
-    const now = covered(curves[row]["unseen-share"][curves[row].depth.indexOf(samples.reads[row])]);
+    const now = covered(asSequenced(row, "unseen-share"));
     const lowest = Math.max(0, 100 - 5 * (100 - Math.min(now, target)));
     Report.draw("coverage", {
       traces: [
@@ -161,6 +177,7 @@
       ],
       x: "Reads",
       y: "Coverage (%)",
+      title: ofSample("Coverage against reads"),
       layout: {
         xaxis: axis(),
         yaxis: { range: [lowest, 100 + (100 - lowest) / 50] },
@@ -174,8 +191,8 @@
 
   function drawAll() {
     drawCurves();
-    drawByGroup("richness", "richness", `Features at ${Report.format(depth, "integer")} reads`, {});
-    drawByGroup("depths", "reads", "Reads", { xaxis: axis(), shapes: [depthRule] });
+    drawByGroup("richness", measure(), `${measureName()} at ${standard}`, {});
+    drawByGroup("depths", "reads", "Reads", { xaxis: axis(), shapes: depthRules });
     const rows = shownRows();
     table.showOnly(rows);
     table.select(rows.includes(table.selected) ? table.selected : (rows.find((row) => distributions[row]) ?? rows[0]));
@@ -184,6 +201,17 @@
   function regroup() {
     const names = grouping().names.length > 1 ? grouping().names : [];
     element("group").replaceChildren(...["all samples", ...names].map((name, at) => new Option(name, at)));
+    const [first, ...others] = Report.tables.samples.columns;
+    const groups = { heading: grouping().column, values: grouping().codes.map((code) => names[code]), format: "text" };
+    table.replace({ ...Report.tables.samples, columns: [first, ...(names.length ? [groups] : []), ...others] });
+    for (const name of ["medians", "pools"]) {
+      const columns = Report.tables[name].columns[0].values;
+      Report.table(name).showOnly([...columns.keys()].filter((row) => columns[row] === grouping().column));
+    }
+    const chart = pooled[element("grouping").value];
+    element("pooled-note").hidden = Boolean(chart);
+    element("pooled-charts").hidden = !chart;
+    if (chart) Report.draw("pooled", chart);
     drawAll();
   }
 
@@ -195,6 +223,6 @@
     });
   }
   element("grouping").addEventListener("change", regroup);
-  for (const name of ["group", "scale"]) element(name).addEventListener("change", drawAll);
+  for (const name of ["group", "measure", "scale"]) element(name).addEventListener("change", drawAll);
   regroup();
 })();

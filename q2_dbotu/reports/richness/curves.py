@@ -6,53 +6,65 @@ import numpy as np
 import pandas as pd
 
 from q2_dbotu.options import require_level
-from q2_dbotu.reports import Column, Download, Table, write_page
+from q2_dbotu.reports import Download, write_page
+from q2_dbotu.reports.richness.advice import forecast
 from q2_dbotu.reports.richness.curve_summary import cautions_for, describe_methods, summarize
+from q2_dbotu.reports.richness.curve_tables import group_medians, medians_table, samples_table
 from q2_dbotu.reports.richness.groups import groupings
-from q2_dbotu.reports.richness.methods import percent
+from q2_dbotu.reports.richness.methods import MEASURE_NAMES, percent, standard_of
+from q2_dbotu.reports.richness.pools import pooled_curves
 from q2_dbotu.reports.richness.sample_detail import sample_curve, sample_distributions
 from q2_dbotu.richness import RichnessFit
-from q2_dbotu.richness.fit import ID_HEADER, with_limits
+from q2_dbotu.richness.fit import as_estimates
+from q2_dbotu.richness.hill import MEASURES
+from q2_dbotu.richness.sample import spread_by_depth
 from q2_dbotu.richness.sample_fit import FURTHEST_FORECAST
 
+MOST_CURVES = 500  # a sample's curves cost several times what its estimates do
 _SCALES = ("linear", "logarithmic")
 _WIDE_RANGE = 8  # the deepest sample over the median one, above which axes start logarithmic
+_PLOTTED = [
+    "reads",
+    "observed",
+    "note",
+    "advice",
+    *(name + end for name in MEASURES for end in ("", "-lower", "-upper")),
+]
 
 
 def write_richness_report(
     output_dir: Path | str, fit: RichnessFit, metadata: pd.DataFrame | None, target_coverage: float
-) -> None:
-    """Write the page and its downloads. `metadata` is indexed by sample ID, and holds every sample."""
+) -> list[str]:
+    """Write the page and its downloads, and return its cautions. `metadata` holds every sample, by ID."""
     require_level("target_coverage", target_coverage)
-    rows, forecast_rows, curves, distributions, flag_rows = [], [], [], [], []
-    for sample_id in fit.sample_ids:
-        sample = fit[sample_id]
+    with_curves = spread_by_depth(fit.table.samples, MOST_CURVES)
+    rows, forecast_rows, curves, distributions = [], [], {}, {}
+    for sample, sample_id in zip(fit.each(), fit.sample_ids, strict=True):
         rows.append(fit.row(sample))
-        forecast_rows.append(
-            {
-                **with_limits(
-                    "gain-from-doubling", sample.richness_at(2 * sample.sample.reads)[:, 0] - sample.sample.observed
-                ),
-                "target-coverage": target_coverage,
-                **with_limits("reads-needed", sample.depth_for(target_coverage)),
-            }
-        )
-        curves.append(sample_curve(sample, fit.depth))
-        distributions.append(sample_distributions(sample))
-        flag_rows.append({"far": sample.is_beyond_validation(fit.depth), "singletons": sample.is_mostly_singletons})
-    index = pd.Index(fit.sample_ids, name=ID_HEADER)
-    estimates, forecasts, flags = (pd.DataFrame(part, index=index) for part in (rows, forecast_rows, flag_rows))
-    samples = pd.concat([estimates, forecasts, flags], axis="columns")
-    level, target = percent(fit.settings.credible_level), percent(target_coverage)
+        forecast_rows.append(forecast(sample, target_coverage))
+        if sample_id in with_curves:
+            curves[sample_id] = sample_curve(sample, None if fit.is_withheld(sample) else fit.depth)
+            distributions[sample_id] = sample_distributions(sample)
+    estimates = as_estimates(rows, fit.sample_ids)
+    forecasts = pd.DataFrame(forecast_rows, index=estimates.index)
+    samples = estimates.join(forecasts)
+    level, target, standard = percent(fit.settings.credible_level), percent(target_coverage), standard_of(fit)
     ways_to_group = groupings(metadata, fit.sample_ids)
+    medians = group_medians(samples, ways_to_group)
+    pooled = pooled_curves(fit.table.matrix, ways_to_group, fit.settings.credible_level, fit.model.seed)
+    cautions = cautions_for(fit, samples)
 
     write_page(
         output_dir,
         "richness/curves.html",
         title="Richness",
-        summary=summarize(fit, samples, target),
+        summary=summarize(fit, samples, target, pooled.sentence(level)),
         methods=describe_methods(fit, samples),
-        tables={"samples": _table(samples, fit.depth, level, target)},
+        tables={
+            "samples": samples_table(samples, standard, level, target),
+            "medians": medians_table(medians),
+            "pools": pooled.table(level),
+        },
         downloads=[
             Download("richness-estimates.tsv", "Each sample's estimates, as estimate-richness gives them.", estimates),
             Download(
@@ -61,72 +73,52 @@ def write_richness_report(
                 f"(inf: over {FURTHEST_FORECAST} times the sample's own).",
                 forecasts,
             ),
-            Download("curves.tsv", "Richness and unseen share along each sample's curve.", _long(curves, index)),
+            Download("group-medians.tsv", "Each group's median reads, richness and Hill numbers.", medians),
+            Download("curves.tsv", "The measures and the unseen share along each curve.", _long(curves, estimates)),
+            pooled.download(),
         ],
         script="richness/curves.js",
         data={
-            "ids": index,
-            "samples": dict(
-                samples[["reads", "observed", "richness", "richness-lower", "richness-upper", "note"]].items()
-            ),
-            "curves": [{name: _rounded(name, values) for name, values in curve.items()} for curve in curves],
-            "distributions": distributions,
+            "ids": samples.index,
+            "samples": dict(samples[_PLOTTED].round(2).items()),
+            "curves": [_rounded(curves.get(sample_id)) for sample_id in fit.sample_ids],
+            "distributions": [distributions.get(sample_id) for sample_id in fit.sample_ids],
             "groupings": ways_to_group,
+            "pooled": pooled.charts,
+            "measures": MEASURES,
             "depth": fit.depth,
+            "standard": standard,
             "target": 100 * target_coverage,
         },
-        cautions=cautions_for(fit, samples),
+        cautions=cautions,
         figures=[
             ("Samples", f"{len(samples):,}"),
-            ("Common depth", f"{fit.depth:,} reads"),
+            ("Compared at", standard),
             ("Median richness there", _median(samples["richness"], ",.0f")),
-            ("Median coverage", _median(1 - samples["unseen-share"], ".2%")),
+            ("Median coverage as sequenced", _median(1 - samples.dropna(subset="richness")["unseen-share"], ".2%")),
         ],
         columns=[grouping.column for grouping in ways_to_group],
+        measures=MEASURE_NAMES.values(),
         scales=_SCALES[:: -1 if samples["reads"].max() > _WIDE_RANGE * samples["reads"].median() else 1],
         level=level,
         target=target,
-        depth=f"{fit.depth:,}",
-        validated=fit.model.detection.validated_extrapolation,
+        standard=standard,
+        has_depth=fit.depth is not None,
+        validated=fit.model.validated_extrapolation,
         furthest=FURTHEST_FORECAST,
+        most_curves=MOST_CURVES,
     )
+    return cautions
 
 
-def _table(samples: pd.DataFrame, depth: int, level: str, target: str) -> Table:
-    total = samples["total"].where(samples["total-upper"].notna())
-    return Table(
-        [
-            Column("Sample", samples.index),
-            Column("Reads", samples["reads"], "integer"),
-            Column("Observed", samples["observed"], "integer", "Features in the sample"),
-            Column("Richness", samples["richness"], "number", f"Features at {depth:,} reads"),
-            Column(f"{level} interval", _intervals(samples, "richness"), hint="Of the richness"),
-            Column("Unseen", samples["unseen-share"], "percent", "Share of the community in features not seen"),
-            Column("Gain at 2×", samples["gain-from-doubling"], "integer", "New features in as many reads again"),
-            Column(f"Reads for {target}", samples["reads-needed"], "integer", f"Depth at which coverage is {target}"),
-            Column("Total", total, "integer", "Features in the whole community, where the data bound them"),
-            Column("Total's interval", _intervals(samples, "total")),
-            Column("Note", samples["note"], "hidden"),
-        ],
-        selectable=True,
-    )
+def _long(curves: dict[str, dict[str, np.ndarray]], estimates: pd.DataFrame) -> pd.DataFrame:
+    parts = list(curves.values())
+    index = pd.Index(curves, name=estimates.index.name).repeat([part["depth"].size for part in parts])
+    return pd.DataFrame({name: np.concatenate([part[name] for part in parts]) for name in parts[0]}, index).round(8)
 
 
-def _intervals(samples: pd.DataFrame, name: str) -> list[str]:
-    limits = zip(samples[f"{name}-lower"], samples[f"{name}-upper"], strict=True)
-    return [
-        "" if np.isnan(lower) else f"{lower:,.0f} or more" if np.isnan(upper) else f"{lower:,.0f}–{upper:,.0f}"
-        for lower, upper in limits
-    ]
-
-
-def _long(curves: list[dict[str, np.ndarray]], index: pd.Index) -> pd.DataFrame:
-    columns = {name: np.concatenate([curve[name] for curve in curves]) for name in curves[0]}
-    return pd.DataFrame(columns, index=index.repeat([curve["depth"].size for curve in curves])).round(8)
-
-
-def _rounded(name: str, values: np.ndarray) -> np.ndarray:
-    return values.round(6 if name.startswith("unseen-share") else 1)
+def _rounded(curve: dict[str, np.ndarray] | None) -> dict[str, np.ndarray] | None:
+    return curve and {name: values.round(6 if name.startswith("unseen-share") else 2) for name, values in curve.items()}
 
 
 def _median(values: pd.Series, style: str) -> str:

@@ -1,9 +1,14 @@
-"""The sentences of the methods paragraph that both richness reports share."""
+"""The sentences of the methods paragraph that the richness reports share."""
+
+import pandas as pd
 
 from q2_dbotu import __version__
 from q2_dbotu.reports import cite, counted
 from q2_dbotu.richness import RichnessFit
+from q2_dbotu.richness.hill import RICHNESS, SHANNON, SIMPSON
 from q2_dbotu.richness.settings import AUTO, DIRICHLET, MIXTURE, RARE_COUNTS
+
+MEASURE_NAMES = {RICHNESS: "richness", SHANNON: "Shannon diversity", SIMPSON: "Simpson diversity"}
 
 
 def percent(share: float) -> str:
@@ -11,10 +16,31 @@ def percent(share: float) -> str:
     return f"{100 * share:.10g}%"
 
 
+def standard_of(fit: RichnessFit) -> str:
+    """Return "5,000 reads" or "95% coverage"."""
+    return counted(fit.depth, "read") if fit.depth else f"{percent(fit.settings.coverage or 0)} coverage"
+
+
+def describe_standard(fit: RichnessFit, estimates: pd.DataFrame) -> str:
+    estimated = estimates.dropna(subset=RICHNESS)
+    extrapolated = (estimated["reads"] < estimated["depth"]).sum()
+    n_far = fit.is_extrapolated_far(estimates).sum()
+    far = f" ({n_far:,} of them more than {fit.model.validated_extrapolation}-fold)" if n_far else ""
+    return (
+        f"Richness and the Hill numbers of orders 1 and 2 (Shannon and Simpson diversity) {cite('chao2014')} were "
+        f"taken at {standard_of(fit)}{'' if fit.depth else ' ' + cite('chao2012')}, by interpolation for "
+        f"{len(estimated) - extrapolated:,} samples and by extrapolation for {extrapolated:,}{far}; "
+        f"{len(estimates) - len(estimated) or 'none'} had no estimate."
+    )
+
+
 def describe_fit(fit: RichnessFit) -> str:
     model, settings = fit.model, fit.settings
     description = {
-        RARE_COUNTS: f"a Bayesian fit of the extended negative binomial {cite('engen1974')} to the rare counts",
+        RARE_COUNTS: (
+            f"a Bayesian fit of extended negative binomial {cite('engen1974')} and Poisson-lognormal laws to the rare "
+            "counts, under a prior learnt from all samples"
+        ),
         DIRICHLET: (
             f"a symmetric Dirichlet model {cite('downey2013')} with concentration {model.concentration:g}"
             f"{' (chosen by marginal likelihood)' if settings.concentration == AUTO else ''}, "
@@ -31,13 +57,19 @@ def describe_fit(fit: RichnessFit) -> str:
             f"Rare features were first deleted at random, with a cleaning parameter of {model.cleaning:g}"
             f"{' (chosen on held-out reads)' if settings.cleaning == AUTO else ''}."
         )
-    if model.detection.is_denoised:
-        how = "recognised from its frequency counts" if settings.min_reliable_count is None else "declared"
+    limit = "" if model.name == RARE_COUNTS else ", in interpolation only"
+    if settings.min_reliable_count == 1:
+        sentences.append("Counts were declared complete down to singletons.")
+    elif settings.min_reliable_count:
         sentences.append(
-            f"The table was {how} as denoised, and features with fewer than {model.detection.reliable_count} reads in "
-            f"a sample were treated as incompletely reported"
-            f"{'' if model.name == RARE_COUNTS else ', in interpolation only'}."
+            f"Features with fewer than {settings.min_reliable_count} reads in a sample were declared incompletely "
+            f"reported{limit}."
         )
     else:
-        sentences.append("Counts were treated as complete down to singletons.")
+        sentences.append(
+            "Estimates were averaged over curves for the chance that a rare feature is reported, weighted by the "
+            f"table's counts{limit}; the probability that any were dropped was {model.detection.denoised_chance:.0%}."
+        )
+    if model.floor:
+        sentences.append(f"A filter on the features' totals or prevalence was recognised, and allowed for{limit}.")
     return " ".join(sentences)

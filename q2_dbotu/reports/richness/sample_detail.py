@@ -4,32 +4,32 @@ import numpy as np
 
 from q2_dbotu.richness import SampleFit
 from q2_dbotu.richness.fit import with_limits
+from q2_dbotu.richness.hill import MEASURES
 
 # The depths of a curve suit a logarithmic axis and a linear one.
-_STEPS_WITHIN = np.linspace(0, 1, 16)
-_STEPS_BEYOND = np.linspace(0, 1, 9)
+_STEPS_WITHIN = np.linspace(0, 1, 12)
+_STEPS_BEYOND = np.linspace(0, 1, 7)
 _FRACTIONS = np.linspace(0.2, 0.8, 4)
 _BINS = 24
 _LANDMARKS = np.array([0, 0.25, 0.75, 0.995])
 
 
-def sample_curve(fit: SampleFit, common_depth: int) -> dict[str, np.ndarray]:
-    """Return richness and unseen share by depth, as far as extrapolation is validated or the common depth asks."""
+def sample_curve(fit: SampleFit, common_depth: int | None) -> dict[str, np.ndarray]:
+    """Return the measures and the unseen share by depth, as far as is validated or the common depth asks."""
     reads = fit.sample.reads
-    end = max(common_depth, reads * fit.model.detection.validated_extrapolation) if fit.posterior else reads
+    end = max(common_depth or 0, reads * fit.model.validated_extrapolation) if fit.posterior else reads
     depths = np.zeros(0, dtype=int)
     if reads:
         steps = [reads**_STEPS_WITHIN, reads * _FRACTIONS, reads * (end / reads) ** _STEPS_BEYOND]
-        depths = np.unique(np.concatenate([*steps, [min(common_depth, end)]]).round().clip(1)).astype(int)
-    return {
-        "depth": depths,
-        **with_limits("richness", fit.richness_at(depths)),
-        **with_limits("unseen-share", fit.unseen_share_at(depths)),
-    }
+        depths = np.unique(np.concatenate([*steps, [min(common_depth or end, end)]]).round().clip(1)).astype(int)
+    curve = {"depth": depths}
+    for measure, values in zip(MEASURES, fit.diversity_at(depths), strict=True):
+        curve |= with_limits(measure, values)
+    return curve | with_limits("unseen-share", fit.unseen_share_at(depths))
 
 
 def sample_distributions(fit: SampleFit) -> dict[str, dict[str, object]] | None:
-    """Return histograms of n, of q, and of l in as many reads again."""
+    """Return histograms of the total, the unseen share, and the new features in as many reads again."""
     if not fit.posterior:
         return None
     return {

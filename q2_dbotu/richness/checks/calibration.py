@@ -1,18 +1,21 @@
 """Simulate samples from a model's own prior, analyse them, and see where the truth falls."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
-from q2_dbotu.richness.draws import draw_indices, draw_seen_features, rank_of_truth
-from q2_dbotu.richness.models.detection import Detection
+from q2_dbotu.richness.draws import draw_indices, rank_of_truth
+from q2_dbotu.richness.models.detection import COMPLETE, Detection
 from q2_dbotu.richness.models.dirichlet import DirichletPosterior
+from q2_dbotu.richness.models.growth import growth
+from q2_dbotu.richness.models.laws import RATES, laws
 from q2_dbotu.richness.models.mixture import Components, MixturePosterior
 from q2_dbotu.richness.models.model import Model
 from q2_dbotu.richness.models.posterior import Posterior
-from q2_dbotu.richness.models.rare_counts import RareCountsPosterior, expected_new_features
-from q2_dbotu.richness.models.rare_law import rare_law
+from q2_dbotu.richness.models.rare_counts import RareCountsPosterior
+from q2_dbotu.richness.models.shared_prior import SharedPrior
 from q2_dbotu.richness.sample import Sample
 from q2_dbotu.richness.settings import DIRICHLET, MIXTURE, RARE_COUNTS
 
@@ -75,22 +78,26 @@ def _mixture_trial(_: Model, rng: np.random.Generator) -> _Trial:
 
 
 def _rare_counts_trial(_: Model, rng: np.random.Generator) -> _Trial:
-    law = rare_law(1)
-    point = draw_indices(rng, law.log_prior, 1)[0]
-    sigma, x, one_offs = law.sigma[point], law.x[point], law.one_offs[point]
-    seen_per_singleton = -expected_new_features(1.0, sigma, x, -1.0)  # what going back to no reads would lose
-    singletons = rng.uniform(*_SEEN_FEATURES) / (seen_per_singleton + one_offs)
-    counts, rates = draw_seen_features(rng, rng.poisson(singletons * seen_per_singleton), -sigma, x / (1 - x))
-    sample = Sample.of(np.append(counts, np.ones(rng.poisson(singletons * one_offs))))
+    law = draw_indices(rng, np.log(laws().prior), 1)[0]
+    scale = rng.uniform(*_SEEN_FEATURES)
+    features = scale * laws().features[law]
+    rates = np.repeat(RATES, rng.poisson(features * -np.expm1(-RATES)))
+    # Given that a feature was seen, draw the moment of its first read, and then the reads that follow.
+    first_read = -np.log1p(rng.random(rates.size) * np.expm1(-rates))
+    sample = Sample.of(1 + rng.poisson(np.maximum(rates - first_read, 0)))
 
-    # The unseen features may be infinitely many, so only their sums are drawn.
-    total = sample.observed + rng.poisson(singletons / (-sigma * x)) if sigma < 0 else np.inf
-    unseen_mass = rng.gamma(singletons / ((1 - sigma) * x), (1 - sigma) * x) + singletons * one_offs
-    mass = rates.sum() + unseen_mass
+    unseen = rng.poisson(features * np.exp(-RATES))
+    total = sample.observed + unseen.sum() if np.isfinite(growth(COMPLETE).missing[law]) else np.inf
+    mass = rates.sum() + unseen @ RATES
     further = FURTHER * sample.reads
-    expected = expected_new_features(singletons, sigma, x, further / mass) + singletons * one_offs * further / mass
-    new = rng.binomial(further, min(expected / further, 1))
-    return _Trial(RareCountsPosterior(sample, Detection(), rng), total, unseen_mass / mass, new)
+    hits = rng.multinomial(further, np.append(unseen * RATES, rates.sum()) / mass)[:-1]
+    new = sum(np.unique(rng.integers(unseen[rate], size=hits[rate])).size for rate in hits.nonzero()[0])
+    return _Trial(RareCountsPosterior(sample, _vague_prior(), rng), total, unseen @ RATES / mass, new)
+
+
+@cache
+def _vague_prior() -> SharedPrior:
+    return SharedPrior(Detection())
 
 
 def _sequence_further(

@@ -32,7 +32,7 @@ class RichnessChecks:
     calibration
         By `model`: the ranks of the true total, unseen share and new features in each simulation.
     validation
-        By `model`, `split` and sample: the columns of `validate`. Empty for a denoised table, which can't be thinned.
+        By `model`, `split` and sample: the columns of `validate`. Empty for a denoised or filtered table.
     cross_validation
         The result of `Tuner.cross_validate`.
     rank_curves
@@ -51,13 +51,30 @@ class RichnessChecks:
 
 
 def check_richness(fit: RichnessFit, n_simulations: int = DEFAULT_SIMULATIONS) -> RichnessChecks:
-    """Calibrate, validate and cross-validate the models. The fit's own model has its settings; the others, defaults."""
+    """Calibrate, validate and cross-validate the models. The fit's own model has its settings; the others, defaults.
+
+    Notes
+    -----
+    A truth y is scored by its rank among the draws, P(Y < y) + U·P(Y = y) with U uniform. The central interval of
+    level L held if the rank is within L/2 of one half. The checks follow Downey [1]_.
+
+    References
+    ----------
+    .. [1] Downey AB (2013). Think Bayes. O'Reilly Media.
+
+    Examples
+    --------
+    >>> import biom
+    >>> from q2_dbotu.richness import fit_richness
+    >>> table = biom.Table(np.array([[60], [25], [8], [3], [2], [1], [1]]), list("abcdefg"), ["gut"])
+    >>> check_richness(fit_richness(table), n_simulations=10).calibration.shape
+    (30, 3)
+    """
     n_simulations = checked_whole("n_simulations", n_simulations, *SIMULATION_RANGE)
-    models = {name: Model(name, fit.model.detection, seed=fit.model.seed) for name in MODELS}
-    models[fit.model.name] = fit.model
+    models = {name: fit.model if name == fit.model.name else _at_defaults(name, fit) for name in MODELS}
     usable = {name: sample for name, sample in fit.table.samples.items() if sample.reads >= MIN_READS}
     samples = spread_by_depth(usable, MAX_SAMPLES)
-    thinnable = {} if fit.model.detection.is_denoised else samples
+    thinnable = {} if fit.model.drops_features else samples
 
     calibration = {name: calibrate(model, n_simulations) for name, model in models.items()}
     validation = {
@@ -65,8 +82,8 @@ def check_richness(fit: RichnessFit, n_simulations: int = DEFAULT_SIMULATIONS) -
     }
     curves, estimates = {}, {}
     for name, model in models.items():
-        for sample_id, sample in samples.items():
-            sample_fit = SampleFit(sample, model, fit.settings.credible_level)
+        for sample_id in samples:
+            sample_fit = fit.under(model, sample_id)
             curves[name, sample_id] = _rank_curve(sample_fit)
             estimates[name, sample_id] = fit.row(sample_fit)
     return RichnessChecks(
@@ -78,6 +95,11 @@ def check_richness(fit: RichnessFit, n_simulations: int = DEFAULT_SIMULATIONS) -
         pd.concat(curves, names=["model", ID_HEADER, "rank"]),
         pd.DataFrame.from_dict(estimates, orient="index").rename_axis(["model", ID_HEADER]),
     )
+
+
+def _at_defaults(name: str, fit: RichnessFit) -> Model:
+    model = Model(name, fit.model.detection, seed=fit.model.seed, floor=fit.model.floor)
+    return model.learnt_from(fit.table.secure_samples)
 
 
 def _rank_curve(fit: SampleFit) -> pd.DataFrame:

@@ -63,7 +63,7 @@ class Holdout:
 
 
 def validate(samples: dict[str, Sample], model: Model, split: Split) -> pd.DataFrame:
-    """Score the model on each sample that can be split, after cleaning. Only undenoised samples may be thinned.
+    """Score the model on each sample that can be split, after cleaning. The prior is learnt from the reads kept.
 
     Returns
     -------
@@ -71,12 +71,13 @@ def validate(samples: dict[str, Sample], model: Model, split: Split) -> pd.DataF
         `truth`, `estimate`, `lower` and `upper` are the new features and their 90% interval. The other columns are
         the truth's rank among the draws, from 0 to 1.
     """
-    rows = {}
+    holdouts = {}
     for name, uncleaned in samples.items():
         sample = model.clean(uncleaned)
-        holdout = split.hold_out(sample, sample.generator(model.seed, split.name))
-        if holdout and (scores := score_holdout(holdout, model)):
-            rows[name] = scores
+        if holdout := split.hold_out(sample, sample.generator(model.seed, split.name)):
+            holdouts[name] = holdout
+    model = model.learnt_from({name: holdout.kept for name, holdout in holdouts.items()})
+    rows = {name: scores for name, holdout in holdouts.items() if (scores := score_holdout(holdout, model))}
     return pd.DataFrame(list(rows.values()), index=list(rows), columns=_SCORES, dtype=float)
 
 

@@ -1,149 +1,151 @@
 """The default model, which fits the rare features alone: only they inform what was missed."""
 
-from collections import Counter
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
-from numpy.polynomial.polynomial import polyval
-from scipy.special import exprel
 
-from q2_dbotu.richness.draws import N_DRAWS, count_at_score, draw_indices
+from q2_dbotu.richness.draws import N_DRAWS, by_draw, count_at_score
 from q2_dbotu.richness.models.detection import Detection
+from q2_dbotu.richness.models.floor import FRACTIONS, Margin
+from q2_dbotu.richness.models.growth import EFFORTS, UNSEEN, growth
+from q2_dbotu.richness.models.laws import laws
+from q2_dbotu.richness.models.misfit import Misfit
 from q2_dbotu.richness.models.posterior import Posterior, draw_expected_reads, share_of_reads
-from q2_dbotu.richness.models.rare_law import count_weights, rare_law
+from q2_dbotu.richness.models.shared_prior import SharedPrior
 from q2_dbotu.richness.sample import Sample
+from q2_dbotu.richness.sums import FEATURES, LOGS, PAIRS, READS
 
-# Windows end at these multiples of the reliable count. The first four are pooled; a thin one is widened.
-_WINDOW_ENDS = np.array([4, 6, 10, 20, 35, 60, 100])
-_POOLED_WINDOWS = 4
-_MIN_FEATURES = 10
-_SIGMA_MISFIT = 0.03
-_MAX_SIGMA = 0.999
-_EFFORT_ROUNDS = 3
-
-
-def expected_new_features(
-    singletons: np.ndarray | float, sigma: np.ndarray, x: np.ndarray, t: np.ndarray | float
-) -> np.ndarray:
-    """Return e·((1 + xt)^σ − 1) / (σx), the features first seen in t times as many further reads."""
-    growth = np.log1p(x * t)
-    return singletons / x * growth * exprel(sigma * growth)
+_LAW_MISFIT = 0.035  # of the new features
+_SOME_DRAWS = slice(None, None, 20)
 
 
 class RareCountsPosterior(Posterior):
-    """Draws of the law's parameters e, σ, x and u, pooled over several windows of low counts."""
+    """Draws of a detection curve, a law of abundance and the law's scale."""
 
-    def __init__(self, sample: Sample, detection: Detection, rng: np.random.Generator) -> None:
+    def __init__(
+        self, sample: Sample, prior: SharedPrior, rng: np.random.Generator, margin: Margin | None = None
+    ) -> None:
         super().__init__(sample, rng)
-        self._detection = detection
-        self._ends, singletons, luck, sigma, self._x, one_offs = _windows(detection).draw(sample, rng)
-        self._sigma = np.minimum(sigma + rng.normal(0, _SIGMA_MISFIT, N_DRAWS), _MAX_SIGMA)
-        singletons *= luck * sample.reads / draw_expected_reads(sample, luck, rng)
-        self._singletons = singletons
-        self._one_offs = singletons * one_offs
-
-        # Rows are the counts 0 ... c − 1, at which a feature can be missing from the table.
-        self._low_counts = np.arange(detection.reliable_count)
-        missed = 1 - detection.chance(self._low_counts)
-        expected = singletons * count_weights(self._sigma, self._x, detection.reliable_count)
-        self._removed = missed[1:, None] * expected[:-1]
-        # By Good's identity, the features with k reads together expect (k + 1)·f_(k + 1) reads.
-        self._masses = ((self._low_counts + 1) * missed)[:, None] * expected
-
-        is_bounded = (self._sigma < 0) & (one_offs == 0)
-        self.total = np.full(N_DRAWS, np.inf)
-        if is_bounded.any():
-            unseen = (singletons / (-self._sigma * self._x) + self._removed.sum(axis=0))[is_bounded]
-            self.total[is_bounded] = sample.observed + count_at_score(unseen, unseen, self._scores[is_bounded])
+        self._detection, self._margin = prior.detection, margin
+        self._tables = _tables(prior.detection)
+        self._law, self._ends, features, expected = prior.draw(margin.secure if margin else sample, rng)
+        self._column = self._tables.first_column + self._law
+        luck = rng.gamma(features + 0.5) / (features + 0.5)
+        self._scale = luck * (features + 0.5) / expected * sample.reads / draw_expected_reads(sample, luck, rng)
+        self.misfit = Misfit(prior.detection, margin is not None, rng)
+        self._gain_misfit = self.misfit.gain * np.exp(_LAW_MISFIT * rng.standard_normal(N_DRAWS))
         self.unseen_share = self._draw_unseen_share(rng)
+
+    @cached_property
+    def total(self) -> np.ndarray:  # type: ignore[override]
+        missing = self._scale * self._tables.missing[self._column]
+        total = np.full(N_DRAWS, np.inf)
+        if not self._margin and (is_bounded := np.isfinite(missing)).any():
+            missing = (missing * self.misfit.gain)[is_bounded]
+            total[is_bounded] = self.sample.observed + count_at_score(missing, missing, self._scores[is_bounded])
+        return total
+
+    def expected_sums(self, further_reads: np.ndarray) -> np.ndarray:
+        """Return each draw's expectation of the four sums after further reads, with shape (4, depths, draws)."""
+        effort = self._effort(further_reads)
+        t, reads = effort[:, None], self.sample.reads
+        own = self.sample.sums
+        gained = self._changes(slice(UNSEEN), effort) * self._gain_misfit
+        gained[READS] = t * (reads + gained[READS])
+        # At a fixed depth the counts have one degree of freedom less than Poisson counts.
+        logs = t * (own[LOGS] - (own[FEATURES] - 1) / 2 + gained[LOGS]) + (own[FEATURES] - 1 + gained[FEATURES]) / 2
+        gained[LOGS] = logs + gained[READS] * np.log(t)
+        gained[PAIRS] = t * (t * reads - 1) / (reads - 1) * (own[PAIRS] + gained[PAIRS])
+        gained[FEATURES] += own[FEATURES]
+        return gained + self._admitted(effort)[..., None] * self._floor_misfit_at(effort) if self._margin else gained
 
     def replicate(self, rng: np.random.Generator) -> Sample:
         """Simulate the counts in a fitted window. The model says nothing of the others, which stay as they are."""
-        draw = rng.integers(N_DRAWS, size=1)
-        counts = np.arange(1, int(self._ends[draw[0]]) + 1)
-        expected = self._singletons[draw] * count_weights(self._sigma[draw], self._x[draw], counts[-1])[:, 0]
-        expected[0] += self._one_offs[draw[0]]
-        rare = np.repeat(counts, rng.poisson(expected * self._detection.chance(counts)))
+        draw = rng.integers(N_DRAWS)
+        counts = np.arange(1, self._ends[draw] + 1)
+        curve = self._detection.distinct[by_draw(self._detection.curve_of_scenario)[draw]]
+        expected = self._scale[draw] * laws().frequencies[self._law[draw], : counts.size] * curve.chance(counts)
         observed = self.sample.feature_counts()
-        return Sample.of(np.append(rare, observed[observed > counts[-1]]))
+        return Sample.of(np.append(np.repeat(counts, rng.poisson(expected)), observed[observed > counts[-1]]))
 
     def _draw_unseen_share(self, rng: np.random.Generator) -> np.ndarray:
-        mean = self._masses.sum(axis=0)
-        variance = (self._masses * (self._low_counts[:, None] + 1 - self._sigma) * self._x).sum(axis=0)
-        unseen = rng.gamma(mean**2 / variance, variance / mean) + self._one_offs
-        all_reads = self.sample.reads + self._low_counts[1:] @ self._removed
-        return share_of_reads(unseen, mean + self._one_offs, all_reads)
+        mean = np.maximum(self._scale * self._tables.changes[UNSEEN, 0, self._column], 1e-30)
+        size = np.maximum(self._scale * self._tables.unseen_squares[self._column], 1e-30) / mean
+        self._expected_unseen = mean + self._filtered_reads[0]
+        # Where few features are missing, there may be none.
+        any_missing = np.maximum(-np.expm1(-self._scale * self._tables.missing[self._column]), 1e-30)
+        unseen = rng.gamma(mean / size / any_missing, size) * (rng.random(N_DRAWS) < any_missing)
+        unseen = unseen * self.misfit.gain + self._filtered_reads[0] * self.misfit.floor
+        dropped = self._scale * self._tables.dropped_reads[self._column] + self._filtered_reads[0]
+        return share_of_reads(unseen, self._expected_unseen, self.sample.reads + dropped)
 
     def _new_feature_moments(self, further: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        t = self._further_effort(further)
-        mean = expected_new_features(self._singletons, self._sigma, self._x, t) + self._one_offs * t
-        if self._detection.is_denoised:
-            mean += self._removed.sum(axis=0) - self._grown(self._removed, t)
-        mean = np.clip(mean, 0, further)
+        effort = self._effort(further.ravel())
+        mean = self._changes(FEATURES, effort) * self._gain_misfit
+        if self._margin:
+            mean += self._admitted(effort)[FEATURES, :, None] * self._floor_misfit_at(effort)
+        mean = np.clip(mean.reshape(*further.shape[:-1], N_DRAWS), 0, further)
         return mean, mean * (1 - mean / np.maximum(further, 1))
 
     def _share_remaining(self, further: np.ndarray) -> np.ndarray:
-        t = self._further_effort(further)
-        later = self._grown(self._masses, t) / (1 + t)
-        return (later + self._one_offs) / (self._masses.sum(axis=0) + self._one_offs)
+        effort = self._effort(further.ravel())
+        later = self._changes(UNSEEN, effort) + np.interp(effort, EFFORTS, self._filtered_reads)[:, None]
+        return (later / self._expected_unseen).reshape(*further.shape[:-1], N_DRAWS)
 
-    def _further_effort(self, further: np.ndarray) -> np.ndarray:
-        """Return t, the multiple of the sample's sequencing that adds `further` reads to the table.
+    def _floor_misfit_at(self, effort: np.ndarray) -> np.ndarray:
+        # The further out, the more the trend in the features let in is in doubt.
+        return self.misfit.floor ** (1 + np.log(np.minimum(effort, 10))[:, None] / 3)
+
+    def _changes(self, rows: int | slice, effort: np.ndarray) -> np.ndarray:
+        """Return rows of `Growth.changes` at each effort, for each draw."""
+        place = np.interp(effort, EFFORTS, np.arange(EFFORTS.size))
+        below = np.minimum(place.astype(int), EFFORTS.size - 2)
+        table = self._tables.changes[rows]
+        cells = below[:, None] * table.shape[-1] + self._column
+        flat = table.reshape(*table.shape[:-2], -1)
+        low, high = flat.take(cells, axis=-1), flat.take(cells + table.shape[-1], axis=-1)
+        return (low + (high - low) * (place - below).astype(np.float32)[:, None]) * self._scale
+
+    def _effort(self, further: np.ndarray) -> np.ndarray:
+        """Return the multiple of the sample's sequencing that adds `further` reads to the table.
 
         Deeper sequencing also brings back the reads of features that were dropped, so it takes a little less.
         """
-        t = further / self.sample.reads
-        if self._detection.is_denoised:
-            dropped = self._low_counts[1:, None] * self._removed
-            sequenced = self.sample.reads + dropped.sum(axis=0)
-            for _ in range(_EFFORT_ROUNDS):
-                t = (self.sample.reads + further + self._grown(dropped, t)) / sequenced - 1
-        return np.maximum(t, 0)
+        multiple = 1 + further / self.sample.reads
+        return multiple / np.interp(multiple, EFFORTS * self._yields, self._yields)
 
-    def _grown(self, amounts: np.ndarray, t: np.ndarray) -> np.ndarray:
-        """Return Σ_k amounts[k − 1]·(1 + t)^k·(1 + xt)^(σ − k): each term grows as the features with k reads do."""
-        growth = 1 + self._x * t
-        ratio = (1 + t) / growth
-        return growth**self._sigma * ratio * polyval(ratio, amounts, tensor=False)
+    @cached_property
+    def _yields(self) -> np.ndarray:
+        """The reads in the table for each unit of effort, over the sample's own, at each of `EFFORTS`."""
+        recovered = self._filtered_reads[0] - self._filtered_reads
+        if self._detection.denoised_chance:
+            columns, scales = self._column[_SOME_DRAWS], self._scale[_SOME_DRAWS]
+            recovered = recovered + self._tables.changes[READS][:, columns] @ scales / scales.size
+        return 1 + recovered / self.sample.reads
+
+    @cached_property
+    def _filtered_reads(self) -> np.ndarray:
+        """The reads, at the sample's own effort, of the features that a floor still hides at each of `EFFORTS`."""
+        if not self._margin:
+            return np.zeros(EFFORTS.size)
+        recovered = np.maximum.accumulate(self._admitted(np.minimum(EFFORTS, 32))[READS] / np.minimum(EFFORTS, 32))
+        return recovered[-1] - recovered
+
+    def _admitted(self, effort: np.ndarray) -> np.ndarray:
+        assert self._margin
+        return np.array([np.interp(effort, 1 / FRACTIONS, row) for row in self._margin.admitted])
 
 
-class _Windows:
-    """The windows of counts that are fitted, with what all samples of a table share."""
+class _Tables:
+    """The `Growth` of each distinct curve, side by side along the axis of the laws."""
 
     def __init__(self, detection: Detection) -> None:
-        reliable = detection.reliable_count
-        self._law = rare_law(reliable)
-        self._ends = _WINDOW_ENDS * reliable
-        counts = np.arange(1, self._ends[-1] + 1)
-        chances = detection.chance(counts)
-        # Detection of the lowest counts differs between samples, so they are left out.
-        self._is_fitted = (counts > reliable / 2) & (chances > 0)
-        in_window = (counts <= self._ends[:, None]) * self._is_fitted * chances
-        sums = self._law.sums(np.vstack([in_window, counts * (1 - chances)]))
-        self._sums, self._removed_reads = sums[:-1], sums[-1]
-        self._log_sums = np.log(self._sums)
-        self._is_denoised = detection.is_denoised
-
-    def draw(self, sample: Sample, rng: np.random.Generator) -> np.ndarray:
-        """Return draws of the window's end, the mean of e, e's ratio to that mean, σ, x and u, as rows."""
-        frequencies = sample.frequencies(self._ends[-1]) * self._is_fitted
-        features = np.cumsum(frequencies)[self._ends - 1]
-        narrowest = min(int(features.searchsorted(_MIN_FEATURES)), len(self._ends) - 1)
-        draws = []
-        for window, repeats in Counter(max(window, narrowest) for window in range(_POOLED_WINDOWS)).items():
-            size = repeats * N_DRAWS // _POOLED_WINDOWS
-            log_posterior = self._law.log_posterior(frequencies[: self._ends[window]], self._log_sums[window])
-            if self._is_denoised:
-                # A pipeline keeps most reads. Without this prior, a few features could imply any number of lost ones.
-                log_posterior -= (features[window] + 0.5) * self._removed_reads / self._sums[window] / sample.reads
-            points = draw_indices(rng, log_posterior, size)
-            singletons = (features[window] + 0.5) / self._sums[window, points]
-            luck = rng.gamma(features[window] + 0.5, size=size) / (features[window] + 0.5)
-            shape = (self._law.sigma[points], self._law.x[points], self._law.one_offs[points])
-            draws.append([np.full(size, self._ends[window]), singletons, luck, *shape])
-        return np.concatenate(draws, axis=1)
+        parts = [growth(curve) for curve in detection.distinct]
+        self.first_column = by_draw(detection.curve_of_scenario) * laws().prior.size
+        self.changes = np.concatenate([part.changes for part in parts], axis=-1)
+        self.unseen_squares = np.concatenate([part.unseen_squares for part in parts])
+        self.dropped_reads = np.concatenate([part.dropped_reads for part in parts])
+        self.missing = np.concatenate([part.missing for part in parts])
 
 
-@lru_cache(maxsize=8)
-def _windows(detection: Detection) -> _Windows:
-    return _Windows(detection)
+_tables = lru_cache(maxsize=2)(_Tables)

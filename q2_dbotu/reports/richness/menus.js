@@ -1,4 +1,4 @@
-// Each of the two menus chooses among sets of charts, which come ready to draw.
+// Each menu chooses among sets of charts, which come ready to draw.
 "use strict";
 
 for (const [name, choices] of Object.entries(Report.data)) {

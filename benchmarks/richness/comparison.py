@@ -1,0 +1,80 @@
+"""compare-richness: false findings where only depth differs, and power beside Welch's test."""
+
+from pathlib import Path
+
+import biom
+import numpy as np
+import pandas as pd
+from scipy.stats import ttest_ind
+
+from benchmarks.common import load_table, parser_with_data, print_table
+from benchmarks.richness.scoring import as_table, by_name, load_counts, thinned
+from q2_dbotu.richness import compare_richness
+from q2_dbotu.richness.sums import log_hill_numbers
+
+RUNS = ("denoised/gut-single", "denoised/gut-paired", "denoised/mosquito-single", "miseq-sop-dada2")
+LEVEL = 0.05
+_RESAMPLES = 1999
+_SPLITS = 50
+_STUDIES = 100
+_EVEN_STUDIES = 20
+
+
+def main() -> None:
+    data = parser_with_data(__doc__).parse_args().data
+    rng = np.random.default_rng(0)
+    rows = [{"Table": name, "With a finding": f"{_mixed_depths(data / name, rng)} of {_SPLITS}"} for name in RUNS]
+    found = sum(_has_finding(as_table(_even_community(rng)), np.arange(12) < 6) for _ in range(_EVEN_STUDIES))
+    rows.append({"Table": "an even community", "With a finding": f"{found} of {_EVEN_STUDIES}"})
+    print_table("One half of the samples has fewer reads, and nothing else differs", rows)
+
+    counts = load_counts(data / "cfs")
+    designs = [(8, 8, 0), (5, 15, 0), (4, 4, 0.5), (8, 8, 0.35), (20, 20, 0.2)]
+    print_table(
+        "Samples of cfs at one depth, with features taken from one group",
+        [_power(counts, *each, rng) for each in designs],
+    )
+
+
+def _mixed_depths(run: Path, rng: np.random.Generator) -> int:
+    shallow, deep = (load_table(run, f"reads-{percent}").to_dataframe(dense=True) for percent in (25, 100))
+    found = 0
+    for _ in range(_SPLITS):
+        is_shallow = rng.permutation(deep.shape[1]) < deep.shape[1] // 2
+        mixed = pd.concat([shallow[deep.columns[is_shallow]], deep[deep.columns[~is_shallow]]], axis="columns")
+        found += _has_finding(as_table(mixed[deep.columns].fillna(0).to_numpy().T), is_shallow)
+    return found
+
+
+def _even_community(rng: np.random.Generator) -> np.ndarray:
+    shares = rng.lognormal(0, 1, (12, 150))
+    depths = (np.repeat([20_000, 60_000], 6) * rng.lognormal(0, 0.2, 12)).astype(int)
+    return rng.multinomial(depths, shares / shares.sum(axis=1, keepdims=True))
+
+
+def _power(counts: np.ndarray, first: int, second: int, removed: float, rng: np.random.Generator) -> dict[str, object]:
+    is_first, ours, welch = np.arange(first + second) < first, 0, 0
+    for _ in range(_STUDIES):
+        chosen = rng.choice(counts, first + second, replace=False)
+        chosen[is_first] *= rng.random((first, counts.shape[1])) >= removed
+        chosen = thinned(chosen, min(2000, chosen.sum(axis=1).min()), rng)
+        measures = np.array(
+            [[each.observed, *np.exp(log_hill_numbers(each.sums))] for each in by_name(chosen).values()]
+        )
+        welch += 3 * ttest_ind(measures[is_first], measures[~is_first], equal_var=False).pvalue.min() <= LEVEL
+        ours += _has_finding(as_table(chosen), is_first)
+    return {
+        "Samples": f"{first} + {second}",
+        "Features taken": f"{removed:.0%}",
+        "compare-richness": f"{ours / _STUDIES:.0%}",
+        "Welch, Bonferroni": f"{welch / _STUDIES:.0%}",
+    }
+
+
+def _has_finding(table: biom.Table, is_first: np.ndarray) -> bool:
+    metadata = pd.DataFrame({"group": np.where(is_first, "first", "second")}, table.ids())
+    return bool(compare_richness(table, metadata, "group", n_resamples=_RESAMPLES)["p-adjusted"].min() <= LEVEL)
+
+
+if __name__ == "__main__":
+    main()

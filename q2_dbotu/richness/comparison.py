@@ -1,0 +1,223 @@
+"""Whether groups differ in richness or in either Hill number."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import biom
+import numpy as np
+import pandas as pd
+
+from q2_dbotu.counts import require_metadata_for, sample_ids
+from q2_dbotu.facts import Fact
+from q2_dbotu.options import checked_whole
+from q2_dbotu.richness.draws import N_DRAWS
+from q2_dbotu.richness.facts import MANY, FewWithoutValues, ManyWithoutValues
+from q2_dbotu.richness.fit import ID_HEADER, RichnessFit, with_limits
+from q2_dbotu.richness.hill import MEASURES
+from q2_dbotu.richness.settings import Settings
+from q2_dbotu.stats.design import Contrast, Design, build_design
+from q2_dbotu.stats.facts import TooFewSubjects
+from q2_dbotu.stats.multiplicity import NullTally
+from q2_dbotu.stats.question import Question, as_names, read_samples
+from q2_dbotu.stats.resampling import sign_flips
+from q2_dbotu.stats.wild import FEWEST_SUBJECTS, RobustFit
+
+DEFAULT_RESAMPLES = 9999
+RESAMPLE_RANGE = (99, 100_000)
+_LEAST_ERROR = 1e-5  # the estimates have six decimals
+
+
+@dataclass(frozen=True)
+class RichnessComparison:
+    """What `compare_richness` found, and what from.
+
+    Attributes
+    ----------
+    tests
+        The result of `compare_richness`.
+    estimates
+        The samples that have every column used: `reads`, `depth`, and the measures with their limits.
+    left_out
+        Each sample that was not compared, and why.
+    """
+
+    fit: RichnessFit
+    design: Design
+    n_resamples: int
+    tests: pd.DataFrame
+    estimates: pd.DataFrame
+    left_out: pd.DataFrame
+    facts: list[Fact]
+
+
+def compare_richness(
+    table: biom.Table,
+    metadata: pd.DataFrame,
+    group: str,
+    *,
+    reference: str | None = None,
+    comparisons: str = Question.comparisons,
+    covariates: Sequence[str] | None = (),
+    interaction: str | None = None,
+    continuous: Sequence[str] | None = (),
+    subject: str | None = None,
+    independent: bool = False,
+    depth: int | None = None,
+    coverage: float | None = None,
+    credible_level: float = Settings.credible_level,
+    min_reliable_count: int | None = None,
+    n_resamples: int = DEFAULT_RESAMPLES,
+    random_seed: int = Settings.random_seed,
+) -> pd.DataFrame:
+    """Test whether groups differ in richness, or in the Hill number of order 1 or 2, at a common depth or coverage.
+
+    Parameters
+    ----------
+    metadata
+        Indexed by sample ID, with every sample of the table.
+    group
+        The column to test: groups, or a number, which gives a slope.
+    reference, comparisons
+        The group that the others are compared with; or "all-pairs".
+    covariates, interaction, continuous
+        Columns to adjust for; one that the group's effect may change with; and those to take as numbers.
+    subject, independent
+        The column that names the unit of replication; or your word that the samples are independent.
+    depth, coverage, credible_level, min_reliable_count, random_seed
+        As in `fit_richness`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each `measure` and `comparison`. `estimate` is a difference in features, or a slope, and `lower` and
+        `upper` are its own interval. `p-adjusted` holds the family-wise error rate over all rows.
+
+    Notes
+    -----
+    The statistic is b / √(V + B). V is the CR2 variance [1]_ of the coefficient b, and B is the variance of b over the
+    joint posterior draws of all samples, so an error that they share doesn't average out. Each resample of the null
+    adds one such draw to a wild bootstrap by subject, and the p-values are adjusted by the step-down max-test [2]_.
+
+    References
+    ----------
+    .. [1] Bell RM, McCaffrey DF (2002). Bias reduction in standard errors for linear regression with multi-stage
+       samples. Survey Methodology 28:169–181.
+    .. [2] Westfall PH, Young SS (1993). Resampling-Based Multiple Testing. Wiley.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> counts = rng.poisson(rng.lognormal(1, 1, (80, 12)))
+    >>> counts[40:, :6] = 0
+    >>> ids = [f"s{number}" for number in range(12)]
+    >>> table = biom.Table(counts, [f"f{number}" for number in range(80)], ids)
+    >>> metadata = pd.DataFrame({"diet": ["plain"] * 6 + ["varied"] * 6}, ids)
+    >>> bool((compare_richness(table, metadata, "diet")["p-adjusted"] < 0.05).all())
+    True
+    """
+    question = Question(
+        group, reference, comparisons, as_names(covariates), interaction, as_names(continuous), subject, independent
+    )
+    settings = Settings(
+        depth, coverage, credible_level=credible_level, min_reliable_count=min_reliable_count, random_seed=random_seed
+    )
+    return compare(table, metadata, question, settings, n_resamples).tests
+
+
+def compare(
+    table: biom.Table, metadata: pd.DataFrame, question: Question, settings: Settings, n_resamples: int
+) -> RichnessComparison:
+    n_resamples = checked_whole("n_resamples", n_resamples, *RESAMPLE_RANGE)
+    fit = RichnessFit(table, settings)
+    require_metadata_for(table, metadata.index.map(str))
+    samples = read_samples(metadata, sample_ids(table), question)
+    build_design(samples.frame, metadata, question)  # a fault in the design should show before the slow part
+    estimates, draws = _estimate(fit, samples.frame.index.tolist())
+    is_estimated = estimates[MEASURES[0]].notna().to_numpy()
+    if is_estimated.sum() < FEWEST_SUBJECTS:
+        raise ValueError(
+            f"Only {is_estimated.sum()} of {len(estimates)} samples have an estimate, and a test needs "
+            f"{FEWEST_SUBJECTS}. Add samples or, if you set a depth or a coverage, lower it."
+        )
+    design = build_design(samples.frame[is_estimated], metadata, question)
+    too_few = [contrast for contrast in design.contrasts if contrast.n_subjects < FEWEST_SUBJECTS]
+    if len(too_few) == len(design.contrasts):
+        raise ValueError(
+            f"The comparison {too_few[0].name!r} has {too_few[0].n_subjects} "
+            f"{'samples' if question.subject is None else 'subjects'}, and no test of under {FEWEST_SUBJECTS} can "
+            "reach 0.05. Describe the samples with visualize-richness instead."
+        )
+    outcomes = estimates.loc[is_estimated, list(MEASURES)].to_numpy()
+    tests = _test(design, outcomes, draws[is_estimated], settings, n_resamples)
+    facts = [*fit.facts_about(estimates), *samples.facts, *design.facts]
+    facts += [TooFewSubjects(contrast.name, contrast.n_subjects, question.subject) for contrast in too_few]
+    reasons = dict(zip(samples.left_out["id"], samples.left_out["reason"], strict=True))
+    if reasons:
+        kind = ManyWithoutValues if len(reasons) > MANY * len(fit.sample_ids) else FewWithoutValues
+        facts.append(kind(tuple(reasons), len(fit.sample_ids)))
+    reasons |= dict.fromkeys(estimates.index[~is_estimated], "too few reads for an estimate")
+    left_out = pd.Series(reasons, dtype=object).rename_axis(ID_HEADER).to_frame("reason")
+    return RichnessComparison(fit, design, n_resamples, tests, estimates, left_out, facts)
+
+
+def _estimate(fit: RichnessFit, ids: list[str]) -> tuple[pd.DataFrame, np.ndarray]:
+    """Return the samples' estimates, and their draws with shape (samples, measures, draws)."""
+    rows, draws = list[dict[str, object]](), np.empty((len(ids), len(MEASURES), N_DRAWS), dtype=np.float32)
+    for place, sample in enumerate(fit.each(ids)):
+        common = fit.standardized(sample)
+        summary = common.diversity.summary(fit.settings.credible_level)[..., 0]
+        if fit.has_failed(sample, common.depth):
+            summary[:] = np.nan
+        draws[place] = common.diversity.draws[:, 0] - summary[:, :1]
+        rows.append({"reads": sample.sample.reads, "depth": common.depth})
+        for measure, values in zip(MEASURES, summary, strict=True):
+            rows[-1] |= with_limits(measure, values)
+    return pd.DataFrame(rows, pd.Index(ids, name=ID_HEADER, dtype=object)), draws
+
+
+class _Effect:
+    """One contrast's coefficient in each measure."""
+
+    def __init__(self, contrast: Contrast, outcomes: np.ndarray, draws: np.ndarray) -> None:
+        self.fit = RobustFit(outcomes[contrast.rows], contrast.tested, contrast.nuisance, contrast.subjects)
+        errors = np.tensordot(self.fit.weights.astype(draws.dtype), draws[contrast.rows], axes=1).T.astype(float)
+        self._errors = errors - errors.mean(axis=0)
+        self._between = np.maximum(self.fit.standard_errors, _LEAST_ERROR)
+        self.standard_errors = np.hypot(self._between, self._errors.std(axis=0))
+
+    def null_statistics(self, signs: np.ndarray, draws: np.ndarray) -> np.ndarray:
+        return np.abs(self.fit.null_statistics(signs) * self._between + self._errors[draws]) / self.standard_errors
+
+
+def _test(
+    design: Design, outcomes: np.ndarray, draws: np.ndarray, settings: Settings, n_resamples: int
+) -> pd.DataFrame:
+    effects = [_Effect(contrast, outcomes, draws) for contrast in design.contrasts]
+    estimates = np.concatenate([effect.fit.estimates for effect in effects])
+    errors = np.concatenate([effect.standard_errors for effect in effects])
+    rng = np.random.default_rng(int(settings.random_seed))
+    chunks = []
+    cells = max(effect.fit.cells_per_resample for effect in effects)
+    for signs in sign_flips(int(design.subjects.max()) + 1, n_resamples, cells, rng):
+        chosen = rng.integers(N_DRAWS, size=len(signs))
+        chunks.append(np.hstack([effect.null_statistics(signs, chosen) for effect in effects]).astype(np.float32))
+    is_tested = np.repeat([contrast.n_subjects >= FEWEST_SUBJECTS for contrast in design.contrasts], len(MEASURES))
+    null, observed = np.vstack(chunks)[:, is_tested], (np.abs(estimates) / errors)[is_tested].round(6)
+    tally = NullTally(observed)
+    tally.add(null)
+    reach = np.quantile(null, settings.credible_level, axis=0) * errors[is_tested]
+    tests = pd.DataFrame(
+        {
+            "measure": MEASURES * len(effects),
+            "comparison": np.repeat([contrast.name for contrast in design.contrasts], len(MEASURES)).tolist(),
+            "estimate": estimates,
+        }
+    )
+    adjusted = tally.step_down()
+    tested = {
+        "lower": estimates[is_tested] - reach,
+        "upper": estimates[is_tested] + reach,
+        "p-value": np.minimum((1 + (null >= observed * (1 - 1e-6)).sum(axis=0)) / (1 + n_resamples), adjusted),
+        "p-adjusted": adjusted,
+    }
+    return tests.join(pd.DataFrame(tested, tests.index[is_tested]))

@@ -1,0 +1,115 @@
+"""The public functions that fit a table and estimate each sample's richness."""
+
+import biom
+import pandas as pd
+
+from q2_dbotu.richness.fit import RichnessFit
+from q2_dbotu.richness.settings import Settings
+
+
+def fit_richness(
+    table: biom.Table,
+    *,
+    depth: int | None = None,
+    coverage: float | None = None,
+    model: str = Settings.model,
+    credible_level: float = Settings.credible_level,
+    min_reliable_count: int | None = None,
+    concentration: float | str = Settings.concentration,
+    cleaning: float | str = Settings.cleaning,
+    unbias: bool = Settings.unbias,
+    random_seed: int = Settings.random_seed,
+) -> RichnessFit:
+    """Fit a model of the unseen features to each sample of a table of read counts.
+
+    Parameters
+    ----------
+    depth
+        The reads at which samples are compared. By default the median depth, blanks and failed samples aside, lowered
+        until nine samples in ten need no more extrapolation than has been validated.
+    coverage
+        Compare samples at this coverage instead, such as 0.95: each at the depth at which it reaches that.
+    model
+        `rare-counts`, `dirichlet` or `dirichlet-mixture`.
+    credible_level
+        The probability that an interval holds.
+    min_reliable_count
+        The count from which the pipeline reports features reliably; 1 if it removes none. By default, the estimates
+        average over what the table's counts allow.
+    concentration
+        α of the model `dirichlet`, or "auto".
+    cleaning
+        Downey's cleaning, for the two Dirichlet models: it deletes features rarer than about one read in this many.
+        0 is none, and "auto" chooses.
+    unbias
+        Whether to apply Downey's unbiasing step to the model `dirichlet`.
+
+    Raises
+    ------
+    ValueError
+        If a setting is out of range, the table holds anything but counts or only zeros and ones, or no sample has two
+        reads.
+
+    Notes
+    -----
+    Under `rare-counts`, the features reported with k reads are Poisson with mean D(k) ∫ Poisson(k; λ) ν(λ) dλ. The
+    detection curve D is the table's. The law ν is the sample's own, an extended negative binomial [1]_ or a lognormal,
+    under a prior learnt from all samples. So a result depends on the other samples, though not on their order.
+
+    References
+    ----------
+    .. [1] Engen S (1974). On species frequency models. Biometrika 61:263–270.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> table = biom.Table(np.array([[60], [25], [8], [3], [2], [1], [1]]), list("abcdefg"), ["gut"])
+    >>> fit_richness(table, min_reliable_count=1)["gut"].richness_at([1, 50, 100])[0].round(1).tolist()
+    [1.0, 5.6, 7.0]
+    """
+    return RichnessFit(
+        table,
+        Settings(
+            depth, coverage, model, credible_level, min_reliable_count, concentration, cleaning, unbias, random_seed
+        ),
+    )
+
+
+def estimate_richness(
+    table: biom.Table,
+    *,
+    depth: int | None = None,
+    coverage: float | None = None,
+    model: str = Settings.model,
+    credible_level: float = Settings.credible_level,
+    min_reliable_count: int | None = None,
+    concentration: float | str = Settings.concentration,
+    cleaning: float | str = Settings.cleaning,
+    unbias: bool = Settings.unbias,
+    random_seed: int = Settings.random_seed,
+) -> pd.DataFrame:
+    """Estimate each sample's richness and Hill numbers at a common depth or coverage, its unseen share and its total.
+
+    The parameters are those of `fit_richness`. A value that the data don't give is NaN, with the reason in `note`.
+
+    Notes
+    -----
+    For a library whose features have shares p of its reads, `hill-shannon` is exp(−Σ p ln p) and `hill-simpson` is
+    1 / Σ p². Below a sample's depth, and with nothing dropped, the three measures are those of Chao et al. [1]_.
+
+    References
+    ----------
+    .. [1] Chao A, Gotelli NJ, Hsieh TC, Sander EL, Ma KH, Colwell RK, Ellison AM (2014). Rarefaction and extrapolation
+       with Hill numbers. Ecological Monographs 84:45–67.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> table = biom.Table(np.array([[50], [25], [25]]), list("abc"), ["gut"])
+    >>> estimate_richness(table)[["richness", "hill-shannon", "hill-simpson"]].round(2).loc["gut"].tolist()
+    [3.0, 2.83, 2.67]
+    """
+    settings = Settings(
+        depth, coverage, model, credible_level, min_reliable_count, concentration, cleaning, unbias, random_seed
+    )
+    return RichnessFit(table, settings).estimates()

@@ -1,0 +1,146 @@
+"""A filter on the features' totals, or on the samples that hold them, and what it hides from each sample.
+
+Such a filter lets more through as the whole study is sequenced deeper. Thinning the table shows what it would take
+from each sample at lower depths. The features that would be let in at higher ones are taken to resemble those that
+were the last to pass, and to be as many more as the trend among those implies.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse
+from scipy.special import ndtr
+
+from q2_dbotu.richness.models.detection import Detection
+from q2_dbotu.richness.sample import Sample
+from q2_dbotu.richness.sums import FEATURES, PAIRS, READS, terms
+
+FRACTIONS = 2.0 ** -np.array([0, 0.25, 0.5, 1, 1.5, 2, 2.5, 3, 4, 5, 7, 10])
+_HALVINGS = [0, 3, 5]  # the places of 1, 1/2 and 1/4
+_GROWTH_RANGE = (-0.5, 0.9)
+_SLOWING = 0.1  # communities run out of features, so the bands grow less than they did
+_MIN_FEATURES_AT_FLOOR = 10
+_STEEPEST_FALL = 20  # a steeper one is a community of equals, and no filter
+_MOST_STRAYS = 0.02
+_STRAY_CELLS = 0.005
+_ABOVE_DENOISERS = 5
+_USUAL_PER_SAMPLE = 10
+
+
+@dataclass(frozen=True)
+class Floor:
+    """The fewest reads, and the fewest samples, that a feature needs to be in the table."""
+
+    reads: int = 1
+    samples: int = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Margin:
+    """What a floor means for one sample.
+
+    Attributes
+    ----------
+    secure
+        The counts of the features that would pass without this sample, as must any that it has yet to show.
+    kept : ndarray of shape (4, fractions)
+        The share of each of the four sums that the floor leaves, at each of `FRACTIONS` of the study's reads.
+    admitted : ndarray of shape (4, fractions)
+        What features that now fail add to the sums, at the inverse of each fraction.
+    """
+
+    secure: Sample
+    kept: np.ndarray
+    admitted: np.ndarray
+
+
+def find_floor(matrix: scipy.sparse.csc_matrix) -> Floor | None:
+    """Return the filter that a table of features × samples shows, if any."""
+    if not matrix.nnz:
+        return None
+    totals, prevalences = np.bincount(matrix.indices, matrix.data), np.bincount(matrix.indices)
+    reads = abrupt_start(totals[totals > 0], _USUAL_PER_SAMPLE * matrix.shape[1])
+    samples = abrupt_start(prevalences[prevalences > 0])
+    # A cut-off in each sample puts a floor under the totals too, and is the detection curve's to explain.
+    is_of_totals = reads > samples * np.quantile(matrix.data, _STRAY_CELLS)
+    return Floor(reads if is_of_totals else 1, samples) if is_of_totals or samples > 1 else None
+
+
+def abrupt_start(values: np.ndarray, highest_usual: float = np.inf) -> int:
+    """Return the value at which these start at their densest, as after a filter, or else 1. A few may stray below."""
+    if values.size < _MIN_FEATURES_AT_FLOOR:
+        return 1
+    tally = Sample.of(values)
+    before = np.append(0, tally.features.cumsum())
+    width = (tally.counts + 1) // 2
+    start, middle, end = (before[tally.counts.searchsorted(tally.counts + steps * width)] for steps in range(3))
+    first, second = middle - start, end - middle
+    # A denoiser's totals start at a few reads too, and an even community's at many, but neither starts by falling.
+    is_usual = (tally.counts >= _ABOVE_DENOISERS) & (tally.counts <= highest_usual)
+    needed = second + np.where(is_usual, -1, 2) * np.sqrt(first + second)
+    is_start = (
+        (first >= np.maximum(_MIN_FEATURES_AT_FLOOR, needed))
+        & (first <= _STEEPEST_FALL * second)
+        & (start <= _MOST_STRAYS * first)
+    )
+    return int(tally.counts[is_start][np.argmax(tally.features[is_start])]) if is_start.any() else 1
+
+
+def secure_counts(matrix: scipy.sparse.csc_matrix, floor: Floor) -> list[Sample]:
+    """Return each sample's `Margin.secure`."""
+    counts, feature = matrix.data, matrix.indices
+    elsewhere = np.bincount(feature, counts)[feature] - counts
+    is_secure = (elsewhere >= floor.reads) & (np.bincount(feature)[feature] > floor.samples)
+    return list(map(Sample.of, np.split(counts * is_secure, matrix.indptr[1:-1])))
+
+
+def find_margins(matrix: scipy.sparse.csc_matrix, floor: Floor, detection: Detection) -> list[Margin]:
+    """Return the margin of each sample."""
+    feature, n_samples = matrix.indices, matrix.shape[1]
+    sample = np.repeat(np.arange(n_samples), np.diff(matrix.indptr))
+    counts, count_of_cell = np.unique(matrix.data, return_inverse=True)
+    own_terms = terms(matrix.data)
+
+    def by_sample(amounts: np.ndarray) -> np.ndarray:
+        return np.array([np.bincount(sample, row, n_samples) for row in amounts]).T
+
+    kept, marginal, failing = [np.ones((n_samples, 4))], [np.zeros((n_samples, 4))], [0.0]
+    for fraction in FRACTIONS[1:]:
+        shown, mean, square = _thinned_moments(counts, fraction, detection)[:, count_of_cell]
+        variance, doubt = square - mean**2, shown * (1 - shown)
+        total, total_variance, holders, holders_variance = (
+            np.bincount(feature, amounts)[feature] for amounts in (mean, variance, shown, doubt)
+        )
+        passes = np.minimum(
+            _reaches(floor.reads, total, total_variance), _reaches(floor.samples, holders, holders_variance)
+        )
+        failing.append(np.sum((1 - passes) / np.bincount(feature)[feature]))
+        marginal.append(by_sample(own_terms * (1 - passes)))
+        # A cell that still shows helps its own feature to pass.
+        left = mean / shown
+        stays = np.minimum(
+            _reaches(floor.reads, total - mean + left, total_variance - variance + square / shown - left**2),
+            _reaches(floor.samples, holders - shown + 1, holders_variance - doubt),
+        )
+        thinned = terms(np.maximum(left, 1)) * shown
+        kept.append((by_sample(thinned * stays) + 1e-9) / (by_sample(thinned) + 1e-9))
+
+    # Each doubling of the depth let in a band of features.
+    last, earlier = np.maximum(np.diff(np.take(failing, _HALVINGS)), 0) + 1
+    growth = np.clip(np.log2(last / earlier), *_GROWTH_RANGE) - _SLOWING
+    admitted = np.stack(marginal, axis=-1) * FRACTIONS**-growth
+    admitted = np.maximum.accumulate(admitted, axis=-1)
+    return list(map(Margin, secure_counts(matrix, floor), np.stack(kept, axis=-1), admitted))
+
+
+def _thinned_moments(counts: np.ndarray, fraction: float, detection: Detection) -> np.ndarray:
+    """Return the chance that a cell of each count still shows, and the mean and the mean square of what it shows."""
+    dropped = detection.weights @ detection.dropped(counts, np.array([[fraction]]), slice(None))[:, 0]
+    shown = -np.expm1(counts * np.log1p(-fraction)) - dropped[FEATURES]
+    mean = counts * fraction - dropped[READS]
+    pairs = counts * (counts - 1.0) * fraction**2 - dropped[PAIRS]
+    return np.maximum([shown, mean, pairs + mean], 1e-12)
+
+
+def _reaches(least: int, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    return ndtr((mean - least + 0.5) / np.sqrt(np.maximum(variance, 1e-9)))

@@ -1,0 +1,55 @@
+"""How far real tables stray from the model, in part together and in part sample by sample."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from q2_dbotu.richness.draws import by_draw, normal_scores
+from q2_dbotu.richness.models.detection import Detection
+
+_OF_CUT = 0.1  # for each unit of the log of the cut-off: what it hides is known only through the law
+_OF_POOLING = 0.22  # what a sample shows then depends on how deep the others are, too
+_OF_FLOOR = 0.25
+# A denoiser gives the reads of the features that it drops to their nearest relatives, which moves the Hill numbers of
+# orders 1 and 2 by this much of the change in log richness.
+_REASSIGNED_IN_RUN = np.array([0.14, 0.13])[:, None, None]
+_REASSIGNED_IN_SAMPLE = np.array([0.07, 0.08])[:, None, None]
+
+
+class Misfit:
+    """Draws for one sample. The part that a table's samples share is the same in a given draw of each.
+
+    Attributes
+    ----------
+    gain, loss, floor : ndarray of shape (draws,)
+        Factors on the features gained at a higher depth, on those lost at a lower, and on those due to a floor.
+    reassigned : ndarray of shape (2, 1, draws)
+        The change in the log Hill numbers for each unit of change in log richness.
+    """
+
+    def __init__(self, detection: Detection, has_floor: bool, rng: np.random.Generator) -> None:
+        is_gradual, self.gain, self.loss = _of_run(detection)
+        _, of_floor, of_hill = _shared_scores()
+        own, own_hill = rng.standard_normal((2, of_floor.size)) if detection.denoised_chance or has_floor else (0, 0)
+        self.floor = np.exp(_OF_FLOOR * (0.8 * of_floor + 0.6 * own))
+        self.reassigned = is_gradual * (_REASSIGNED_IN_RUN * of_hill + _REASSIGNED_IN_SAMPLE * own_hill)
+
+
+@lru_cache(maxsize=2)
+def _of_run(detection: Detection) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return whether each draw's curve is a denoiser's, and the factors on the features gained and on those lost."""
+    denoisers, curves = detection.denoisers, detection.curves
+    is_gradual = by_draw(np.array([curve.is_gradual for curve in curves]))
+    of_rise = by_draw(np.where([curve.is_pooled for curve in curves], _OF_POOLING, denoisers.run_misfit))
+    of_cut = _OF_CUT * by_draw(np.log([curve.midpoint for curve in curves]))
+    shortfall = denoisers.pooled_shortfall * by_draw(np.array([curve.is_pooled * (1 - curve.leak) for curve in curves]))
+    score = _shared_scores()[0]
+    of_denoiser = np.exp(is_gradual * of_rise * score - shortfall)
+    return is_gradual, of_denoiser * np.exp(~is_gradual * of_cut * score), of_denoiser
+
+
+@lru_cache(maxsize=1)
+def _shared_scores() -> list[np.ndarray]:
+    # These are evenly spaced, so the seed only pairs them with the scenarios, and needn't be the user's.
+    rng = np.random.default_rng(0)
+    return [normal_scores(rng) for _ in range(3)]

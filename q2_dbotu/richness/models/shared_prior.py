@@ -1,0 +1,104 @@
+"""The prior over laws that the samples of a table share, learnt from them by a few smoothed EM steps."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from q2_dbotu.richness.draws import N_DRAWS, N_SCENARIOS, by_draw
+from q2_dbotu.richness.models.detection import RELIABLE_CHANCE, Curve, Detection, dropped_reads_penalty
+from q2_dbotu.richness.models.laws import HIGHEST_COUNT, laws
+from q2_dbotu.richness.sample import Sample, spread_by_depth
+
+# Windows of low counts end at these multiples of the count at which features show. Scenarios take turns with the
+# first four, and a thin window is widened.
+_WINDOW_ENDS = np.array([5, 8, 12, 20, 35, 60, 100])
+_USUAL_WINDOWS = 4
+_MIN_FEATURES = 10
+_EM_STEPS = 10
+_MOST_TEACHERS = 100
+_LEAST_DOUBT = 0.1  # the chance that a sample is unlike all the others
+_DEPTH_STEP = 0.2  # samples this close in log depth have the same prior
+
+
+class SharedPrior:
+    """A prior for each distinct scenario, which is a detection curve and a window. With no samples it is vague."""
+
+    def __init__(self, detection: Detection, samples: dict[str, Sample] | None = None) -> None:
+        self.detection = detection
+        scenarios = np.column_stack([detection.curve_of_scenario, np.arange(N_SCENARIOS) % _USUAL_WINDOWS])
+        distinct, inverse = np.unique(scenarios, axis=0, return_inverse=True)
+        self._curve, self._window = distinct.T
+        self._row_of_draw = by_draw(inverse.ravel())
+        self._rows = np.arange(len(distinct))
+        ends, reported, dropped_reads = map(np.array, zip(*map(_windows, detection.distinct), strict=True))
+        self._ends, self._reported = ends[self._curve], reported
+        self._log_reported = np.log(reported).astype(np.float32)
+        self._dropped_reads = (dropped_reads[:, None] / reported).astype(np.float32)
+        vague = np.array([detection.denoisers.law_prior(curve) for curve in detection.distinct], dtype=np.float32)
+        self._vague = vague[self._curve]
+
+        telling = {name: sample for name, sample in (samples or {}).items() if sample.observed > 1}
+        teachers = list(spread_by_depth(telling, _MOST_TEACHERS).values())
+        self._log_depth = float(np.median(np.log([sample.reads for sample in teachers] or [1])))
+        # A sample can't vouch for itself, so one alone learns nothing, and a few learn little.
+        self._doubt = _LEAST_DOUBT + (1 - _LEAST_DOUBT) * min(2 / (len(teachers) + 1), 1)
+        self._learnt = self._learn(teachers) if len(teachers) > 1 else self._vague
+        self._at_depth = lru_cache(maxsize=64)(self._prior_at_depth)
+
+    def draw(self, sample: Sample, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """Return each draw's law, the end of its window, the features in that, and how many the law expects there."""
+        likelihood, window, features = self._likelihood(sample)
+        cumulative = (likelihood * self._at_depth(self._depth_steps(sample))).cumsum(dtype=float)
+        n_laws = likelihood.shape[1]
+        bounds = np.append(0, cumulative[n_laws - 1 :: n_laws])
+        row = self._row_of_draw
+        places = cumulative.searchsorted(bounds[row] + rng.random(N_DRAWS) * np.diff(bounds)[row])
+        law = np.clip(places - row * n_laws, 0, n_laws - 1)
+        window = window[row]
+        return law, self._ends[row, window], features[row], self._reported[self._curve[row], window, law]
+
+    def _likelihood(self, sample: Sample) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the relative likelihood of each law in each scenario, the scenarios' windows, and their features."""
+        frequencies = sample.frequencies(self._ends.max())
+        features = frequencies.cumsum()[self._ends - 1]
+        window = np.maximum(self._window, (features[:, :-1] < _MIN_FEATURES).sum(axis=1))
+        features, ends = features[self._rows, window], self._ends[self._rows, window]
+        (present,) = frequencies[: ends.max()].nonzero()
+        fit = ((frequencies[present] * (present < ends[:, None])) @ laws().log_frequencies[present]).astype(np.float32)
+        weight = features[:, None].astype(np.float32)
+        fit -= weight * self._log_reported[self._curve, window]
+        if self.detection.denoised_chance:
+            fit -= dropped_reads_penalty(self._dropped_reads[self._curve, window], weight + 0.5, sample.reads)
+        fit -= fit.max(axis=1, keepdims=True)
+        return np.exp(np.maximum(fit, -50, out=fit), out=fit), window, features
+
+    def _learn(self, teachers: list[Sample]) -> np.ndarray:
+        """Return the prior for a sample of the median depth."""
+        shifted = [
+            self._likelihood(sample)[0][:, laws().deepened(self._depth_steps(sample) * _DEPTH_STEP)]
+            for sample in teachers
+        ]
+        likelihoods = np.stack(shifted, axis=1)
+        learnt = self._vague
+        for _ in range(_EM_STEPS):
+            prior = (1 - _LEAST_DOUBT) * learnt + _LEAST_DOUBT * self._vague
+            evidence = likelihoods @ prior[..., None]
+            learnt = laws().smoothed(prior * ((1 / evidence).transpose(0, 2, 1) @ likelihoods)[:, 0] / len(teachers))
+        return learnt
+
+    def _depth_steps(self, sample: Sample) -> int:
+        return round((np.log(max(sample.reads, 1)) - self._log_depth) / _DEPTH_STEP)
+
+    def _prior_at_depth(self, steps: int) -> np.ndarray:
+        learnt = self._learnt[:, laws().deepened(-steps * _DEPTH_STEP)]
+        return (1 - self._doubt) * learnt / learnt.sum(axis=1, keepdims=True) + self._doubt * self._vague
+
+
+@lru_cache(maxsize=128)
+def _windows(curve: Curve) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the windows' ends, the features that each law has reported in each, and the reads that it has dropped."""
+    counts = np.arange(1, HIGHEST_COUNT + 1)
+    chances = curve.chance(counts)
+    ends = np.minimum(_WINDOW_ENDS * counts[np.argmax(chances >= RELIABLE_CHANCE**3)], HIGHEST_COUNT)
+    frequencies = laws().frequencies.T
+    return ends, (chances * (counts <= ends[:, None])) @ frequencies, ((1 - chances) * counts) @ frequencies

@@ -71,6 +71,7 @@ def as_metadata(frame: pd.DataFrame, prefix: str, distinctive: Collection[str]) 
     They get underscores too, since q2-longitudinal's formulas can't take a hyphen.
     """
     names = {name: f"{prefix}_{name.replace('-', '_')}" for name in frame.columns if name not in distinctive}
+    frame = frame.astype(dict.fromkeys(frame.select_dtypes(bool), str))  # nor has it booleans
     return qiime2.Metadata(frame.mask(frame.isin([np.inf, -np.inf, ""])).rename(columns=names))
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
+from functools import partial
 
 import biom
 import numpy as np
@@ -14,6 +15,8 @@ _STRAINS_PER_GENUS = 5
 _SISTER_SHARE = 0.25
 _MAX_ERRORS = 4  # in one read
 _KINDS = 5  # of error: three substitutions, a deletion, an insertion
+_CODON_WEIGHTS = (0.15, 0.03, 0.82)  # of a codon's positions, among the substitutions in a protein-coding gene
+_CODING_KINDS = (0.15, 0.7, 0.15)  # the second is a transition
 _RESPONDERS, _FOLD_CHANGE = 3, 12.0
 
 
@@ -25,6 +28,7 @@ class Study:
     taxonomy: pd.Series  # made-up names
     metadata: pd.DataFrame  # `group` is control or treated; `age` has no effect
     responders: list[str]  # the strains that are raised in the treated samples
+    chimeras: frozenset[str]  # the features that most reads spell by joining two strains; `strain_of` has the first
 
 
 def simulate_study(
@@ -36,16 +40,19 @@ def simulate_study(
     errors_per_read: float = 0.2,
     error_cv: float = 0.5,
     indel_share: float = 0.05,
+    chimera_share: float = 0.0,
+    is_coding: bool = False,
     seed: int = 0,
 ) -> Study:
     """Simulate `samples` samples of about `reads` reads each.
 
     Strains fall into genera, and a quarter are rarer sisters, one to three substitutions from another strain. Each
     has a profile of its own. Every possible error has its own rate, which varies between samples with the coefficient
-    of variation `error_cv`.
+    of variation `error_cv`. A share of the reads, `chimera_share`, switches at a random place to the strain of another
+    read of its sample. If the gene `is_coding`, strains differ mostly by transitions at third codon positions.
     """
     rng = np.random.default_rng(seed)
-    templates, genera, means = _evolve(rng, strains, length)
+    templates, genera, means = _evolve(rng, strains, length, is_coding)
     occupancy = rng.uniform(0.1, 1, strains)
     responders = np.argsort(-means, kind="stable")[strains // 5 :][:_RESPONDERS]
     occupancy[responders] = occupancy[0] = 1
@@ -59,6 +66,9 @@ def simulate_study(
     error_rates = (rng.lognormal(0, 1.2, (length, _KINDS)) * kind_shares).ravel()
     error_rates *= errors_per_read / error_rates.sum()
     read_list = np.concatenate([_sequence_sample(rng, row, error_rates, error_cv) for row in copies])
+    firsts = np.arange(strains)
+    if chimera_share:
+        templates, firsts = _splice(rng, templates, read_list[:, 0], depths, chimera_share)
     variants, variant_of_read, variant_reads = np.unique(read_list, axis=0, return_inverse=True, return_counts=True)
 
     # Different errors, even of different strains, can spell the same sequence.
@@ -68,7 +78,7 @@ def simulate_study(
     cells = row_of_variant[variant_of_read.ravel()], np.repeat(np.arange(samples), depths)
     matrix = scipy.sparse.csr_matrix((np.ones(len(read_list)), cells), shape=(len(ids), samples))
     strain_of_row = {row_of_variant[variant]: variants[variant, 0] for variant in np.argsort(variant_reads)}
-    origins = [strain_of_row[row] for row in range(len(ids))]
+    origins = firsts[[strain_of_row[row] for row in range(len(ids))]]
 
     sample_ids = [f"S{number + 1:03d}" for number in range(samples)]
     return Study(
@@ -85,24 +95,28 @@ def simulate_study(
             index=pd.Index(sample_ids, name="sample-id"),
         ),
         responders=[_feature_id(templates[strain]) for strain in responders],
+        chimeras=frozenset(ids[row] for row, template in strain_of_row.items() if template >= strains),
     )
 
 
-def _evolve(rng: np.random.Generator, strains: int, length: int) -> tuple[list[str], list[int], np.ndarray]:
+def _evolve(
+    rng: np.random.Generator, strains: int, length: int, is_coding: bool
+) -> tuple[list[str], list[int], np.ndarray]:
     """Return the strains' sequences, genera and mean abundances."""
     root = "".join(rng.choice(list(_BASES), length))
-    founders = [_mutate(rng, root, _GENUS_DIVERGENCE * length) for _ in range(strains // _STRAINS_PER_GENUS + 1)]
+    mutate = partial(_mutate, rng, is_coding)
+    founders = [mutate(root, _GENUS_DIVERGENCE * length) for _ in range(strains // _STRAINS_PER_GENUS + 1)]
     templates: list[str] = []
     genera: list[int] = []
     means: list[float] = []
     while len(templates) < strains:
         if templates and rng.random() < _SISTER_SHARE:
             parent = rng.integers(len(templates))
-            template, genus = _mutate(rng, templates[parent], rng.integers(1, 4)), genera[parent]
+            template, genus = mutate(templates[parent], rng.integers(1, 4)), genera[parent]
             mean = means[parent] * 10 ** rng.uniform(-2, -0.3)
         else:
             genus = int(rng.integers(len(founders)))
-            template, mean = _mutate(rng, founders[genus], _SPECIES_DIVERGENCE * length), rng.lognormal(0, 1.8)
+            template, mean = mutate(founders[genus], _SPECIES_DIVERGENCE * length), rng.lognormal(0, 1.8)
         if template not in templates:
             templates.append(template)
             genera.append(genus)
@@ -110,9 +124,29 @@ def _evolve(rng: np.random.Generator, strains: int, length: int) -> tuple[list[s
     return templates, genera, np.array(means)
 
 
-def _mutate(rng: np.random.Generator, sequence: str, substitutions: float) -> str:
-    sites = rng.choice(len(sequence), min(len(sequence), max(1, round(substitutions))), replace=False)
-    return _miscopy(sequence, sorted((sites * _KINDS + rng.integers(3, size=len(sites))).tolist()))
+def _mutate(rng: np.random.Generator, is_coding: bool, sequence: str, substitutions: float) -> str:
+    size, weights = min(len(sequence), max(1, round(substitutions))), np.resize(_CODON_WEIGHTS, len(sequence))
+    sites = rng.choice(len(sequence), size, replace=False, p=weights / weights.sum() if is_coding else None)
+    kinds = rng.choice(3, size, p=_CODING_KINDS if is_coding else None)
+    return _miscopy(sequence, sorted((sites * _KINDS + kinds).tolist()))
+
+
+def _splice(
+    rng: np.random.Generator, templates: list[str], sources: np.ndarray, depths: np.ndarray, share: float
+) -> tuple[list[str], np.ndarray]:
+    """Turn some reads' `sources`, in place, into chimeras. Return all templates, and the strain that starts each."""
+    reads = np.flatnonzero(rng.random(len(sources)) < share)
+    ends = np.cumsum(depths)
+    samples = np.searchsorted(ends, reads, side="right")
+    partners = sources[rng.integers((ends - depths)[samples], ends[samples])]
+    numbers, firsts = {template: number for number, template in enumerate(templates)}, list(range(len(templates)))
+    for read, partner, cut in zip(reads, partners, rng.integers(len(templates[0]), size=len(reads)), strict=True):
+        chimera = templates[sources[read]][:cut] + templates[partner][cut:]
+        if chimera not in numbers:
+            numbers[chimera] = len(numbers)
+            firsts.append(sources[read])
+        sources[read] = numbers[chimera]
+    return list(numbers), np.array(firsts)
 
 
 def _sequence_sample(rng: np.random.Generator, copies: np.ndarray, rates: np.ndarray, error_cv: float) -> np.ndarray:

@@ -9,6 +9,10 @@ import pandas as pd
 
 _RANKS = "dpcofgs"
 _RANK_NAMES = {"p": "phylum", "c": "class", "o": "order", "f": "family"}
+# Where a lineage doesn't name its ranks, the first six are taken to reach no further than the genus.
+_COMPARED_RANKS = {"d": "domain", "k": "kingdom", **_RANK_NAMES, "g": "genus"} | {
+    str(n): f"level {n + 1}" for n in range(6)
+}
 _PREFIX = re.compile(r"(?:D_(?P<depth>\d+)|(?P<rank>[a-z]{1,2}))?__")  # g__ in most databases, D_5__ in SILVA 132
 _PLACEHOLDER = re.compile(
     r"uncultured|unidentified|unclassified|unassigned|unknown|undetermined|unculturable|metagenome|ambiguous"
@@ -28,6 +32,15 @@ def named_genus(taxon: object) -> str | None:
     genus = names.get("g")
     # SILVA fills an unknown genus with the name of the family.
     return None if genus == names.get("f") else genus
+
+
+def conflicting_rank(taxon: object, other: object) -> str | None:
+    """Return the highest rank, down to the genus, at which two lineages have different names, or None."""
+    first, second = (_names_by_rank(each) | {"g": named_genus(each)} for each in (taxon, other))
+    for key, rank in _COMPARED_RANKS.items():
+        if first.get(key) and second.get(key) and first[key] != second[key]:
+            return rank
+    return None
 
 
 def taxon_name(taxon: object) -> str | None:

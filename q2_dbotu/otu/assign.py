@@ -5,11 +5,13 @@ from collections.abc import Mapping
 import biom
 import numpy as np
 import pandas as pd
+import scipy.sparse
 
 from q2_dbotu import __version__
 from q2_dbotu.counts import checked_counts, feature_ids, sample_ids
-from q2_dbotu.otu.membership import ID_HEADER, REASONS, order_by_id
-from q2_dbotu.otu.sequences import pack_sequences
+from q2_dbotu.otu.decisions import REASONS, Decisions, undecided
+from q2_dbotu.otu.membership import ID_HEADER, order_by_id, order_by_reads
+from q2_dbotu.otu.sequences import PackedSequences, checked_sequences, pack_sequences
 from q2_dbotu.otu.settings import Settings
 
 
@@ -24,6 +26,7 @@ def assign_otus(
     jsd_crit: float = Settings.jsd_crit,
     random_seed: int = Settings.random_seed,
     n_threads: int = Settings.n_threads,
+    chimeras: str = Settings.chimeras,
 ) -> pd.DataFrame:
     """Assign each feature to an OTU by its sequence, its abundance and its distribution across samples.
 
@@ -34,42 +37,72 @@ def assign_otus(
     sequences
         The unaligned sequence of each feature, by ID. Others are ignored.
     gen_crit
-        A feature may join an OTU whose representative is less than this distance away.
+        An error differs from its parent, and a chimera from its two, in less than this share of its letters.
     abund_crit
-        It may join an OTU that has more than this many times its reads.
+        A parent has more than this many times the feature's reads.
     pval_crit
-        It joins the nearest such OTU whose test gives a p-value above this. 0 switches any test off.
+        A feature stays apart from a parent if their distributions give a p-value at or below this. With 0, the
+        samples are not weighed at all. None of these three applies to twins.
     test
-        "calibrated" (this plugin's own), "dbotu3" (the published method), "chi-squared" or "jsd".
+        "error-model", or a test of distributions alone: "calibrated", "dbotu3" (the published method),
+        "chi-squared" or "jsd". Those merge a feature into the nearest OTU that meets the three criteria.
     jsd_crit
         Under "jsd", it joins where the Jensen-Shannon divergence, in bits, is below this.
     random_seed
         Seeds the simulated p-values of "chi-squared". The other tests draw no random numbers.
     n_threads
         Threads that search for neighbours; 0 uses every core. The result doesn't depend on it.
+    chimeras
+        Under "error-model": "merge" gives a chimera's reads to the parent that gave most of it, and "keep" leaves it
+        an OTU, marked.
 
     Returns
     -------
     pandas.DataFrame
-        One row per feature, in the table's order: its `otu-id`; the `reason` for it; the OTU that it was
-        `compared-with` (the one joined, or else the nearest one tested), with their `distance` and `p-value`
-        (`divergence` under "jsd"); and the `test` and other settings.
+        One row per feature, in the table's order: its `otu-id`, the `reason` for it, the feature that it was
+        `compared-with`, the evidence and the settings. docs/reference/otus.md lists the columns.
 
     Raises
     ------
     ValueError
         If a setting is out of range, the table doesn't hold counts, or a feature lacks a usable sequence.
+
+    Notes
+    -----
+    The error model's `artefact-score` is (E + C) / (E + C + O), where E, C and O are the numbers of errors, chimeras
+    and organisms expected with just this feature's reads, edits and samples. Their rates are learnt from the table.
+
+    References
+    ----------
+    Preheim et al. (2013), Applied and Environmental Microbiology 79: 6593. Olesen, Duvallet and Alm (2017), PLoS ONE
+    12: e0176335.
+
+    Examples
+    --------
+    >>> table = biom.Table(np.array([[900, 300, 0], [6, 2, 0], [0, 0, 50]]), ["a", "b", "c"], ["s1", "s2", "s3"])
+    >>> gene = "ACGTTGCAAGGCTTAACCGGATCGATTGC"
+    >>> assign_otus(table, {"a": gene + "A", "b": gene + "G", "c": gene + "T"})["otu-id"].tolist()
+    ['a', 'a', 'c']
     """
-    settings = Settings(gen_crit, abund_crit, pval_crit, test, jsd_crit, random_seed, n_threads)
-    # A fixed order of samples makes sums and simulated tables the same, to the last bit, for any order given.
-    counts = checked_counts(table)[:, order_by_id(sample_ids(table))].sorted_indices()
-    ids = feature_ids(table)
-    packed = pack_sequences(ids, sequences)
+    settings = Settings(gen_crit, abund_crit, pval_crit, test, jsd_crit, random_seed, n_threads, chimeras)
+    counts, ids = checked_counts(table), feature_ids(table)
+    texts = checked_sequences(ids, sequences)
+    reads, id_order = np.asarray(counts.sum(axis=1)).ravel(), order_by_id(ids)
+    rows = order_by_reads(reads, id_order)
+    seen = rows[: np.count_nonzero(reads)]
+    decisions = undecided(len(rows))
+    if len(seen):
+        # A fixed order of samples makes sums and simulated tables the same, to the last bit, for any order given.
+        counts = counts[seen][:, order_by_id(sample_ids(table))].sorted_indices()
+        packed = pack_sequences([texts[row] for row in seen.tolist()])
+        for column, values in zip(decisions, _call(counts, packed, np.argsort(id_order)[seen], settings), strict=True):
+            column[: len(seen)] = values
+    if test == "error-model":
+        decisions.artefact_scores[len(seen) :] = 0
 
-    from q2_dbotu.otu.caller import call  # numba is slow to import, and only this needs it
-
-    decisions = call(counts, packed, order_by_id(ids), settings)
-    names = np.array([*ids, np.nan], dtype=object)  # row -1 is no OTU
+    names = np.array([*ids, np.nan], dtype=object)[np.append(rows, -1)]  # number -1 is no feature
+    places = np.argsort(rows)
+    decisions = Decisions(*(column[places] for column in decisions))
     is_jsd = test == "jsd"
     return pd.DataFrame(
         {
@@ -80,6 +113,13 @@ def assign_otus(
             "test": test,
             "compared-with": names[decisions.compared_with],
             "divergence": decisions.scores if is_jsd else np.nan,
+            "artefact-score": decisions.artefact_scores,
+            "edits": decisions.edits,
+            "second-parent": names[decisions.second_parents],
+            "breakpoint": decisions.breakpoints,
+            "length": np.fromiter(map(len, texts), float, len(texts)),
+            "reversed": decisions.is_reversed,
+            "overlaps-with": names[decisions.overlaps],
             "gen-crit": float(gen_crit),
             "abund-crit": float(abund_crit),
             "pval-crit": float(pval_crit),
@@ -87,5 +127,18 @@ def assign_otus(
             "random-seed": float(random_seed) if test == "chi-squared" else np.nan,
             "version": __version__,
         },
-        index=pd.Index(names[:-1], name=ID_HEADER),
+        index=pd.Index(ids, name=ID_HEADER),
     )
+
+
+def _call(
+    counts: scipy.sparse.csr_matrix, sequences: PackedSequences, id_ranks: np.ndarray, settings: Settings
+) -> Decisions:
+    # numba is slow to import, and only the callers need it.
+    if settings.test == "error-model":
+        from q2_dbotu.otu.errors.caller import call as call_by_model
+
+        return call_by_model(counts, sequences, settings)
+    from q2_dbotu.otu.caller import call
+
+    return call(counts, sequences, id_ranks, settings)

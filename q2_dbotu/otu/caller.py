@@ -1,4 +1,4 @@
-"""The greedy loop: each feature, from the most abundant down, joins an OTU or founds one."""
+"""The greedy loop of the distribution tests: each feature, from the most abundant down, joins an OTU or founds one."""
 
 from functools import partial
 from typing import NamedTuple
@@ -7,8 +7,8 @@ import numpy as np
 import scipy.sparse
 
 from q2_dbotu.otu.compiled import compiled, entry_point
+from q2_dbotu.otu.decisions import Decisions, Reason, undecided
 from q2_dbotu.otu.distribution import Criterion, judge, new_criterion
-from q2_dbotu.otu.membership import REASONS, order_by_reads
 from q2_dbotu.otu.profiles import Profiles, absorb, new_profiles, pair_of
 from q2_dbotu.otu.search.index import add_to_index, new_index
 from q2_dbotu.otu.search.neighbours import Found, Search, find_neighbours, new_search
@@ -17,44 +17,30 @@ from q2_dbotu.otu.settings import Settings
 from q2_dbotu.otu.workers import workers
 from q2_dbotu.progress import progress_bar
 
-_MERGED, _NO_READS, _ABUNDANCE, _DISTANCE, _DISTRIBUTION = range(len(REASONS))
 _LETTERS_PER_BATCH = 1_000_000  # small enough to keep the progress bar moving
 _NEIGHBOURS_PER_CANDIDATE = 64  # room for what threads find ahead; the rest is found in turn
-
-
-class Decisions(NamedTuple):
-    """What became of each feature, by row of the table."""
-
-    reasons: np.ndarray  # positions in REASONS
-    otus: np.ndarray
-    compared_with: np.ndarray  # -1 where no OTU was tested
-    distances: np.ndarray
-    scores: np.ndarray  # p-values, or divergences
 
 
 class _Queue(NamedTuple):
     """The features in the order in which they are taken."""
 
-    features: np.ndarray
     eligible: np.ndarray  # how many features at the head of the queue are abundant enough to take each one in
     slots: np.ndarray  # slots[n] is the number of OTUs among the first n features
     indexed: np.ndarray  # one number: the features whose OTUs are in the index
-    id_ranks: np.ndarray  # by row of the table
+    id_ranks: np.ndarray
     found: np.ndarray  # neighbours found ahead: start, end (0 if not searched) and whether they are all
 
 
 def call(
-    counts: scipy.sparse.csr_matrix, sequences: PackedSequences, id_order: np.ndarray, settings: Settings
+    counts: scipy.sparse.csr_matrix, sequences: PackedSequences, id_ranks: np.ndarray, settings: Settings
 ) -> Decisions:
-    """Decide on every feature. `id_order` lists the rows by ascending ID, which breaks ties."""
+    """Decide on features that are numbered by decreasing reads, and all have some. `id_ranks` breaks ties."""
     size, n_samples = counts.shape
     n_threads = settings.threads
     totals = np.asarray(counts.sum(axis=1)).ravel()
-    queue = _new_queue(totals, id_order, settings.abund_crit)
+    queue = _new_queue(totals, id_ranks, settings.abund_crit)
     profiles = new_profiles(counts, totals)
-    decisions = Decisions(
-        np.full(size, _NO_READS, np.int8), np.arange(size), np.full(size, -1), *np.full((2, size), np.nan)
-    )
+    decisions = undecided(size)
     slots = int(queue.eligible.max(initial=0))
     index = new_index(sequences, slots, float(settings.gen_crit))
     share = max(1, _LETTERS_PER_BATCH * size // len(sequences.letters))
@@ -64,11 +50,11 @@ def call(
 
     with (
         workers(n_threads) as (threads, stop),
-        progress_bar("Calling OTUs", len(queue.features), "features") as progress,
+        progress_bar("Calling OTUs", size, "features") as progress,
     ):
         criterion = new_criterion(settings, n_samples, stop)
         start = 0
-        while start < len(queue.features):
+        while start < size:
             # Distances don't depend on merges, so threads can search ahead wherever the eligible OTUs are known.
             known = min(int(np.searchsorted(queue.eligible, start, side="right")), start + share * n_threads)
             if n_threads > 1 and known - start >= share // 8 + n_threads:
@@ -76,7 +62,7 @@ def call(
                 _index_up_to(queue, decisions, in_turn, queue.eligible[known - 1])
                 list(threads.map(partial(_search_ahead, queue, profiles, stop), ahead, beside, edges, edges[1:]))
             else:
-                edges = np.array([start, min(start + share, len(queue.features))])
+                edges = np.array([start, min(start + share, size)])
             for search, first, end in zip(ahead, edges, edges[1:], strict=False):
                 task = queue, profiles, criterion, decisions, in_turn, search, beside[0], first, end, stop
                 threads.submit(_decide_in_turn, *task).result()
@@ -85,26 +71,23 @@ def call(
     return decisions
 
 
-def _new_queue(totals: np.ndarray, id_order: np.ndarray, abund_crit: float) -> _Queue:
-    features = order_by_reads(totals, id_order)[: np.count_nonzero(totals)]
+def _new_queue(totals: np.ndarray, id_ranks: np.ndarray, abund_crit: float) -> _Queue:
+    size = len(totals)
     # An OTU gains members only once it is eligible, and then stays so: its own total tells when that is.
-    descending = totals[features].astype(float)
-    eligible = np.minimum(np.searchsorted(-descending, -abund_crit * descending), np.arange(len(features)))
-    id_ranks = np.empty_like(id_order)
-    id_ranks[id_order] = np.arange(len(id_order))
-    slots = np.zeros(len(features) + 1, np.int64)
-    return _Queue(features, eligible, slots, np.zeros(1, np.int64), id_ranks, np.zeros((len(features), 3), np.int64))
+    eligible = np.minimum(np.searchsorted(-totals.astype(float), -abund_crit * totals.astype(float)), np.arange(size))
+    return _Queue(
+        eligible, np.zeros(size + 1, np.int64), np.zeros(1, np.int64), id_ranks, np.zeros((size, 3), np.int64)
+    )
 
 
 @entry_point
 def _index_up_to(queue: _Queue, decisions: Decisions, search: Search, eligible: int) -> None:
-    for turn in range(queue.indexed[0], eligible):
-        feature = queue.features[turn]
+    for feature in range(queue.indexed[0], eligible):
         is_otu = decisions.otus[feature] == feature
         if is_otu:
-            add_to_index(search.blocks, search.sequences, feature, queue.slots[turn])
-        queue.slots[turn + 1] = queue.slots[turn] + is_otu
-        queue.indexed[0] = turn + 1
+            add_to_index(search.blocks, search.sequences, feature, queue.slots[feature])
+        queue.slots[feature + 1] = queue.slots[feature] + is_otu
+        queue.indexed[0] = feature + 1
 
 
 @entry_point
@@ -113,15 +96,15 @@ def _search_ahead(
 ) -> None:
     """Find the nearest OTUs of some candidates, or all their neighbours where the nearest looks set to fail."""
     start = 0
-    for turn in range(first, last):
-        candidate, slots = queue.features[turn], queue.slots[queue.eligible[turn]]
+    for candidate in range(first, last):
+        slots = queue.slots[queue.eligible[candidate]]
         if slots == 0 or start + slots > len(search.found.otus) or stop[0]:
             continue
         end = find_neighbours(search, candidate, slots, True, start)
         is_all = end == start
         if not is_all and max(pair_of(profiles, search.found.otus[start], candidate, 0.0, beside).otu_beside) == 0:
             end, is_all = find_neighbours(search, candidate, slots, False, start), True
-        queue.found[turn, 0], queue.found[turn, 1], queue.found[turn, 2] = start, end, is_all
+        queue.found[candidate, 0], queue.found[candidate, 1], queue.found[candidate, 2] = start, end, is_all
         start = end
 
 
@@ -138,21 +121,21 @@ def _decide_in_turn(
     last: int,
     stop: np.ndarray,
 ) -> None:
-    for turn in range(first, last):
+    for candidate in range(first, last):
         if stop[0]:
             return
-        _index_up_to(queue, decisions, search, queue.eligible[turn])
-        candidate, slots = queue.features[turn], queue.slots[queue.eligible[turn]]
-        decisions.reasons[candidate] = _DISTANCE if slots else _ABUNDANCE
+        _index_up_to(queue, decisions, search, queue.eligible[candidate])
+        slots = queue.slots[queue.eligible[candidate]]
+        decisions.reasons[candidate] = Reason.DISTANCE.value if slots else Reason.ABUNDANCE.value
         if slots == 0:
             continue
-        start, end, is_all = queue.found[turn, 0], queue.found[turn, 1], queue.found[turn, 2] > 0
+        start, end, is_all = queue.found[candidate, 0], queue.found[candidate, 1], queue.found[candidate, 2] > 0
         found, tried = ahead.found, -1.0
         for nearest_only in (True, False):
             if not (nearest_only and (end or is_all)):
                 found, start, end = search.found, 0, find_neighbours(search, candidate, slots, nearest_only, 0)
             _try_in_order(queue, profiles, criterion, decisions, found, start, end, tried, candidate, beside)
-            if is_all or decisions.reasons[candidate] != _DISTRIBUTION:
+            if is_all or decisions.reasons[candidate] != Reason.DISTRIBUTION.value:
                 break
             tried = decisions.distances[candidate]
 
@@ -182,7 +165,7 @@ def _try_in_order(
         is_first = decisions.compared_with[candidate] < 0
         passes, score = judge(pair_of(profiles, otu, candidate, distance, beside), criterion, is_first)
         if passes or is_first:
-            decisions.reasons[candidate] = _MERGED if passes else _DISTRIBUTION
+            decisions.reasons[candidate] = Reason.MERGED.value if passes else Reason.DISTRIBUTION.value
             decisions.compared_with[candidate] = otu
             decisions.distances[candidate], decisions.scores[candidate] = distance, score
         if passes:

@@ -35,7 +35,7 @@ def entry_point(function: Function) -> Function:
     """Compile a function that Python calls, on first use, and cache it on disk."""
     # numba's cache notices changes to a function's own file only, not to the files of those that it calls.
     function.__qualname__ += f"_{_SOURCE_CHECKSUM:x}"
-    dispatcher = numba.njit(function, nogil=True, **_OPTIONS)
+    dispatcher: Any = numba.njit(function, nogil=True, **_OPTIONS)
     with contextlib.suppress(RuntimeError):  # nowhere to write, as on a read-only install with no home
         dispatcher._cache = _MendingCache(function)
     return cast(Function, dispatcher)

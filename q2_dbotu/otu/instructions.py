@@ -43,6 +43,12 @@ def leading_zeros(_typing: Any, _word: Any) -> Any:
 
 
 @_instruction
+def count_ones(_typing: Any, _word: Any) -> Any:
+    """Count the set bits of an int64."""
+    return numba.int64(numba.int64), lambda _, builder, __, words: builder.ctpop(words[0])
+
+
+@_instruction
 def zero_vector(_typing: Any) -> Any:
     return _VECTOR(), lambda *_: ir.Constant(_VECTOR_IR, None)
 

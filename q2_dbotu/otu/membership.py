@@ -1,5 +1,7 @@
 """Checking a membership, and applying it to a table."""
 
+from collections.abc import Mapping
+
 import biom
 import numpy as np
 import pandas as pd
@@ -7,9 +9,10 @@ import scipy.sparse
 
 from q2_dbotu.counts import checked_counts, feature_ids, sample_ids
 from q2_dbotu.messages import name_some, suggest_retyped
+from q2_dbotu.otu.sequences import require_sequences, reverse_complement
 
 ID_HEADER = "feature-id"
-REASONS = ("merged", "no-reads", "abundance", "distance", "distribution")
+_TRUTHS = {"true": True, "1": True, "false": False, "0": False, "": False}
 
 
 def check_otus(membership: pd.DataFrame) -> None:
@@ -59,13 +62,53 @@ def check_membership(table: biom.Table, membership: pd.DataFrame) -> None:
 
 
 def merge_table(table: biom.Table, membership: pd.DataFrame) -> biom.Table:
-    """Add up the counts of each OTU's members. OTUs come by decreasing reads; samples stay as they are."""
+    """Add up the counts of each OTU's members. OTUs come by decreasing reads; samples stay as they are.
+
+    Examples
+    --------
+    >>> table = biom.Table(np.array([[90, 30], [2, 1]]), ["a", "b"], ["s1", "s2"])
+    >>> merge_table(table, pd.DataFrame({"otu-id": ["a", "a"]}, ["a", "b"])).data("a", "observation").tolist()
+    [92.0, 31.0]
+    """
     return Otus(table, membership).table()
 
 
 def list_members(table: biom.Table, membership: pd.DataFrame) -> dict[str, list[str]]:
-    """List each OTU's members in the order in which they joined. OTUs come as in `merge_table`."""
+    """List each OTU's members by decreasing reads. OTUs come as in `merge_table`.
+
+    Examples
+    --------
+    >>> table = biom.Table(np.array([[90], [2]]), ["a", "b"], ["s1"])
+    >>> list_members(table, pd.DataFrame({"otu-id": ["a", "a"]}, ["a", "b"]))
+    {'a': ['a', 'b']}
+    """
     return Otus(table, membership).members()
+
+
+def list_representatives(table: biom.Table, sequences: Mapping[str, str], membership: pd.DataFrame) -> dict[str, str]:
+    """Return each OTU's sequence, reverse-complemented where the membership says `reversed`.
+
+    Examples
+    --------
+    >>> table = biom.Table(np.array([[90]]), ["a"], ["s1"])
+    >>> list_representatives(table, {"a": "AAC"}, pd.DataFrame({"otu-id": ["a"], "reversed": [True]}, ["a"]))
+    {'a': 'GTT'}
+    """
+    return Otus(table, membership).sequences(sequences)
+
+
+def reversed_features(membership: pd.DataFrame) -> pd.Series:
+    """Return the column `reversed`, however a spreadsheet spelt it, as booleans; without it, nothing is reversed."""
+    cells = membership["reversed"] if "reversed" in membership else pd.Series(False, membership.index)
+    if cells.dtype == bool:
+        return cells
+    values = cells.astype(str).str.strip().str.lower().mask(cells.isna(), "").map(_TRUTHS)
+    if values.isna().any():
+        wrong = cells[values.isna()]
+        raise ValueError(
+            f"Column 'reversed' has {name_some(wrong.unique())} for {name_some(wrong.index)}. Write True or False."
+        )
+    return values.astype(bool)
 
 
 class Otus:
@@ -82,11 +125,16 @@ class Otus:
         places[ranked] = np.arange(len(ranked))
         self._places = places[otu_rows]  # of each feature's OTU in `ids`
         self.ids = [self._features[row] for row in ranked]
+        self._reversed = set(membership.index[reversed_features(membership)])
 
     def table(self) -> biom.Table:
         rows = np.arange(len(self._features))
         members = scipy.sparse.csr_matrix((np.ones_like(rows), (self._places, rows)))
         return biom.Table((members @ self._counts).astype(float), self.ids, self._samples)
+
+    def sequences(self, sequences: Mapping[str, str]) -> dict[str, str]:
+        given = zip(self.ids, require_sequences(self.ids, sequences), strict=True)
+        return {otu: reverse_complement(text) if otu in self._reversed else text for otu, text in given}
 
     def members(self) -> dict[str, list[str]]:
         members: dict[str, list[str]] = {otu: [] for otu in self.ids}

@@ -1,6 +1,6 @@
 """Checked sequences, packed end to end for the compiled code."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +9,12 @@ from q2_dbotu.messages import name_some
 
 MAX_LENGTH = 50_000
 _ALPHABET = "ACGTURYSWKMBDHVN"
+COMPLEMENT = bytes.maketrans(_ALPHABET.encode(), b"TGCAAYRSWMKVHDBN")
 _UPPER_OR_ZERO = bytes(
     ord(chr(code).upper()) if chr(code) in _ALPHABET + _ALPHABET.lower() else 0 for code in range(256)
 )
 _WORD_BYTES = 8
+_PADDING = 8  # words may be read from just past the last sequence
 _PACKED_AT_ONCE = 1024  # few enough to stay in the processor's cache
 
 
@@ -37,23 +39,39 @@ def require_sequences(ids: Sequence[str], sequences: Mapping[str, str]) -> list[
     return list(map(str, found))
 
 
-def pack_sequences(ids: Sequence[str], sequences: Mapping[str, str]) -> PackedSequences:
-    """Pack the sequences of `ids` in that order, or raise ValueError naming those that can't be used."""
+def checked_sequences(ids: Sequence[str], sequences: Mapping[str, str]) -> list[str]:
+    """Return the sequence of each ID, or raise ValueError naming those that can't be used."""
     texts = require_sequences(ids, sequences)
+    _check_lengths(ids, np.fromiter(map(len, texts), np.int64, len(texts)))
+    if any(0 in letters for _, letters in _encoded(texts)):
+        raise ValueError(_describe_foreign_letters(ids, texts))
+    return texts
+
+
+def reverse_complement(sequence: str) -> str:
+    return sequence.upper().encode().translate(COMPLEMENT)[::-1].decode()
+
+
+def pack_sequences(texts: Sequence[str]) -> PackedSequences:
     lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-    _check_lengths(ids, lengths)
     starts = np.concatenate([[0], np.cumsum(lengths)])
-    letters = np.zeros(starts[-1] + 1 + _WORD_BYTES, np.uint8)
-    for first in range(0, len(texts), _PACKED_AT_ONCE):
-        packed = "".join(texts[first : first + _PACKED_AT_ONCE]).encode("ascii", "replace").translate(_UPPER_OR_ZERO)
-        if 0 in packed:
-            raise ValueError(_describe_foreign_letters(ids, texts))
+    letters = np.zeros(starts[-1] + _PADDING + _WORD_BYTES, np.uint8)
+    for first, packed in _encoded(texts):
         letters[starts[first] : starts[first] + len(packed)] = np.frombuffer(packed, np.uint8)
-    words: np.ndarray = np.ndarray(starts[-1] + 2, np.uint64, buffer=letters.data, strides=(1,))
+    words: np.ndarray = np.ndarray(starts[-1] + _PADDING, np.uint64, buffer=letters.data, strides=(1,))
     distinct = np.unique(lengths)
     numbers = np.arange(distinct[-1] + 1)
     above, below = distinct[distinct.searchsorted(numbers)], distinct[distinct.searchsorted(numbers, "right") - 1]
     return PackedSequences(letters, words, starts, int(distinct[-1]), above, below)
+
+
+def _encoded(texts: Sequence[str]) -> Iterator[tuple[int, bytes]]:
+    """Yield runs of sequences in upper case, with 0 for a foreign letter, and the place of the first."""
+    for first in range(0, len(texts), _PACKED_AT_ONCE):
+        yield (
+            first,
+            "".join(texts[first : first + _PACKED_AT_ONCE]).encode("ascii", "replace").translate(_UPPER_OR_ZERO),
+        )
 
 
 def _check_lengths(ids: Sequence[str], lengths: np.ndarray) -> None:

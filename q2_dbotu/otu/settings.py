@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from q2_dbotu.options import checked_seed, checked_whole, require_choice, require_number
 
-TESTS = ("calibrated", "dbotu3", "chi-squared", "jsd")
+CHIMERAS = ("merge", "keep")
+TESTS = ("error-model", "calibrated", "dbotu3", "chi-squared", "jsd")
 MAX_THREADS = 256
 MIN_SIMULATED_PVAL_CRIT = 1e-6  # the chi-squared test simulates up to 10 / pval_crit tables for a pair
 
@@ -18,10 +19,11 @@ class Settings:
     gen_crit: float = 0.1
     abund_crit: float = 10.0
     pval_crit: float = 0.0005
-    test: str = "calibrated"
+    test: str = "error-model"
     jsd_crit: float = 0.4
     random_seed: int = 0
     n_threads: int = 1
+    chimeras: str = "merge"
 
     def __post_init__(self) -> None:
         require_number("gen_crit", self.gen_crit, 0, 1, "For 97% identity, write 0.03.")
@@ -31,6 +33,7 @@ class Settings:
         checked_seed(self.random_seed)
         checked_whole("n_threads", self.n_threads, 0, MAX_THREADS)
         require_choice("test", self.test, TESTS)
+        require_choice("chimeras", self.chimeras, CHIMERAS)
         if self.test == "chi-squared" and 0 < self.pval_crit < MIN_SIMULATED_PVAL_CRIT:
             raise ValueError(
                 f"pval_crit is {self.pval_crit!r}, smaller than the chi-squared test can simulate. "

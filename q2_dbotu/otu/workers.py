@@ -18,4 +18,4 @@ def workers(n_threads: int) -> Iterator[tuple[ThreadPoolExecutor, np.ndarray]]:
         yield threads, stop
     finally:
         stop[0] = True
-        threads.shutdown(cancel_futures=True)
+        threads.shutdown(wait=False, cancel_futures=True)

@@ -15,7 +15,7 @@ PAIR = {"parent": PARENT, "error": ERROR}
 def test_each_feature_says_where_it_went_and_why():
     counts = {"parent": [900, 0], "error": [9, 0], "sister": [0, 30], "far": [5, 0], "peer": [400, 0], "unseen": [0, 0]}
     sequences = dict.fromkeys(counts, ERROR) | {"parent": PARENT, "far": "T" * 30, "peer": "G" * 30, "unused": "?"}
-    result = assign_otus(make_table(counts), sequences)
+    result = assign_otus(make_table(counts), sequences, test="calibrated")
     assert list(result.index) == list(counts)
     assert list(result["reason"]) == ["abundance", "merged", "distribution", "distance", "abundance", "no-reads"]
     assert list(result["otu-id"]) == ["parent", "parent", "sister", "far", "peer", "unseen"]
@@ -77,6 +77,7 @@ def test_an_unusable_sequence_is_named(error, message):
         {"n_threads": 1.5},
         {"random_seed": -1},
         {"test": "dbOTU3"},
+        {"chimeras": "drop"},
     ],
     ids=str,
 )

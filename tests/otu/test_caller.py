@@ -4,6 +4,7 @@ import pytest
 
 from q2_dbotu import progress
 from q2_dbotu.otu import assign_otus, caller
+from q2_dbotu.otu.errors import evidence
 from q2_dbotu.otu.settings import TESTS
 from q2_dbotu.simulation import simulate_study
 from tests.otu import reference
@@ -86,13 +87,14 @@ def study():
 def test_threads_change_nothing(study, monkeypatch, test, abund_crit):
     expected = assign_otus(study.table, study.sequences, test=test, abund_crit=abund_crit)
     monkeypatch.setattr(caller, "_LETTERS_PER_BATCH", 5000)
+    monkeypatch.setattr(evidence, "_LETTERS_PER_TASK", 5000)
     for n_threads, room in [(2, 64), (3, 1)]:
         monkeypatch.setattr(caller, "_NEIGHBOURS_PER_CANDIDATE", room)
         found = assign_otus(study.table, study.sequences, test=test, abund_crit=abund_crit, n_threads=n_threads)
         assert found.equals(expected)
 
 
-@pytest.mark.parametrize("test", ["calibrated", "chi-squared", "jsd"])
+@pytest.mark.parametrize("test", ["error-model", "calibrated", "chi-squared", "jsd"])
 def test_empty_samples_and_the_order_of_rows_and_columns_change_nothing(study, test):
     rng = np.random.default_rng(1)
     counts = study.table.to_dataframe(dense=True)

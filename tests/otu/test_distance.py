@@ -20,7 +20,7 @@ def test_counts_the_same_deletions_as_rapidfuzz(alphabet, length, pairs):
     for _ in range(pairs):
         first = "".join(rng.choice(list(alphabet), length))
         second = mutate(rng, first, rng.integers(length // 3 + 3), alphabet + "T")
-        packed = pack_sequences(["a", "b"], {"a": first, "b": second})
+        packed = pack_sequences([first, second])
         expected = reference.distance(first, second)
         if expected <= 1:
             assert distance_within(packed, expected, reach) == distance_within(packed, 1.0, reach) == expected

@@ -80,7 +80,7 @@ def test_the_report_counts_what_was_merged(open_report, folder, width):
 def test_a_click_on_a_merge_shows_its_counts(open_report, folder):
     report = open_report(folder)
     points = [(trace["name"], trace["x"], trace["y"]) for trace in report.traces("merges")]
-    assert points == [("Other merges", [1000 / 20], [0.4]), ("Across two genera", [1020 / 6], [5])]
+    assert points == [("Other merges", [1000 / 20], [0.4]), ("Across two lineages", [1020 / 6], [5])]
     report.page.locator("#merges .scatterlayer .point").first.click(force=True)
     report.page.get_by_text("error was merged into Blautia (parent)").wait_for()
     samples = report.traces("pair")[0]
@@ -103,7 +103,7 @@ def test_otus_are_searched_sorted_and_filtered(open_report, folder):
 
 
 def test_downloads_agree_with_a_plain_count(open_report, tmp_path, study):
-    membership = assign_otus(study.table, study.sequences)
+    membership = assign_otus(study.table, study.sequences, test="calibrated")
     write_otu_report(tmp_path, study.table, membership.sample(frac=1, random_state=0))
     report = open_report(tmp_path)
     features, otus, samples = (
@@ -130,6 +130,7 @@ def test_downloads_agree_with_a_plain_count(open_report, tmp_path, study):
     ("settings", "phrase"),
     [
         ({"gen_crit": 0.035}, "less than 3.5% apart"),
+        ({"test": "chi-squared", "gen_crit": 0.035}, "less than 3.5% apart"),
         ({"test": "dbotu3"}, "(p > 0.0005) by the likelihood ratio test of dbOTU3"),
         ({"test": "chi-squared", "random_seed": 1234567}, "The random seed was 1234567."),
         ({"test": "jsd", "jsd_crit": 0.25}, "below 0.25 bits"),
@@ -140,12 +141,12 @@ def test_downloads_agree_with_a_plain_count(open_report, tmp_path, study):
 def test_the_methods_say_what_was_run(tmp_path, study, settings, phrase):
     write_otu_report(tmp_path, study.table, assign_otus(study.table, study.sequences, **settings))
     page = (tmp_path / "index.html").read_text(encoding="utf-8").replace("&gt;", ">")
-    is_calibrated = "test" not in settings and "pval_crit" not in settings
+    is_own = "test" not in settings and "pval_crit" not in settings
     assert phrase in page
     assert f"plugin q2-dbotu {__version__}" in page
     assert "Preheim SP" in page
     assert "reassigned" not in page
-    assert ("Don't cite it as dbOTU3" in page) == is_calibrated
+    assert ("Don't cite it as dbOTU3" in page) == is_own
     assert ("did not differ" in page or "divergence of their" in page) == ("pval_crit" not in settings)
 
 
@@ -174,9 +175,9 @@ def test_a_sample_shared_with_an_earlier_member_counts_and_is_explained(open_rep
     report = open_report(tmp_path)
     assert "all shared a sample" in report.text("#summary")
     assert column(report, "members", "Shared samples") == ["–", "1", "1"]
-    assert "representative alone" not in report.text("#pair-story")
+    assert "parent alone" not in report.text("#pair-story")
     report.select_row("members", 2)
-    assert "representative alone, which lacks 1 of the shared samples" in report.text("#pair-story")
+    assert "parent alone, which lacks 1 of the shared samples" in report.text("#pair-story")
 
 
 def test_edits_are_not_credited_to_the_test(open_report, tmp_path):
@@ -228,7 +229,7 @@ def test_a_large_study_leaves_rare_features_to_the_download(open_report, tmp_pat
     assert 5 < len(listed["id"]) < len(membership)
     assert [listed["id"][otu] for otu in listed["otu"]] == list(membership["otu-id"][listed["id"]])
     assert set(report.traces("merges")[0]["customdata"]) <= set(listed["row"])
-    assert f"With {membership['reason'].eq('merged').sum()} merges" in report.text("#merges-caption")
+    assert f"With {membership['reason'].isin(['merged', 'chimera']).sum()} merges" in report.text("#merges-caption")
     assert f"lists {len(listed['id'])} of the {len(membership)} features" in report.text("#limits")
     assert "Counts across samples are charted for" in report.text("#limits")
     assert len(read_download(report.download("features.tsv"))) == len(membership)

@@ -8,9 +8,12 @@ from q2_types.feature_data import DNAFASTAFormat
 
 from q2_dbotu import otu
 from q2_dbotu.counts import feature_ids
+from q2_dbotu.facts import Caution, worded
+from q2_dbotu.otu.facts import facts_of
 from q2_dbotu.otu.membership import Otus
 from q2_dbotu.otu.sequences import require_sequences
 from q2_dbotu.otu.settings import Settings
+from q2_dbotu.plugin.framework import show_cautions
 from q2_dbotu.plugin.otu.fasta import read_sequences, write_sequences
 
 
@@ -24,12 +27,13 @@ def call_otus(
     jsd_crit: float = Settings.jsd_crit,
     random_seed: int = Settings.random_seed,
     n_threads: int = Settings.n_threads,
+    chimeras: str = Settings.chimeras,
 ) -> (biom.Table, DNAFASTAFormat):  # type: ignore[syntax]
-    settings = Settings(gen_crit, abund_crit, pval_crit, test, jsd_crit, random_seed, n_threads)
+    settings = Settings(gen_crit, abund_crit, pval_crit, test, jsd_crit, random_seed, n_threads, chimeras)
     by_id = read_sequences(sequences, table)
-    otus = Otus(table, otu.assign_otus(table, by_id, **vars(settings)))
+    otus = Otus(table, _assign(table, by_id, settings))
     sys.stdout.writelines("\t".join([id_, *members]) + "\n" for id_, members in otus.members().items())
-    return otus.table(), write_sequences(by_id, otus.ids)
+    return otus.table(), write_sequences(otus.sequences(by_id), otus.ids)
 
 
 def assign_otus(
@@ -42,15 +46,16 @@ def assign_otus(
     jsd_crit: float = Settings.jsd_crit,
     random_seed: int = Settings.random_seed,
     n_threads: int = Settings.n_threads,
+    chimeras: str = Settings.chimeras,
 ) -> pd.DataFrame:
-    settings = Settings(gen_crit, abund_crit, pval_crit, test, jsd_crit, random_seed, n_threads)
-    return otu.assign_otus(table, read_sequences(sequences, table), **vars(settings))
+    settings = Settings(gen_crit, abund_crit, pval_crit, test, jsd_crit, random_seed, n_threads, chimeras)
+    return _assign(table, read_sequences(sequences, table), settings)
 
 
 def merge_otus(table: biom.Table, sequences: DNAFASTAFormat, membership: pd.DataFrame) -> (biom.Table, DNAFASTAFormat):  # type: ignore[syntax]
     otus, by_id = Otus(table, membership), read_sequences(sequences, table)
     require_sequences(feature_ids(table), by_id)
-    return otus.table(), write_sequences(by_id, otus.ids)
+    return otus.table(), write_sequences(otus.sequences(by_id), otus.ids)
 
 
 def visualize_otus(output_dir: str, table: biom.Table, membership: pd.DataFrame, taxonomy: pd.Series = None) -> None:
@@ -71,9 +76,16 @@ def analyze_otus(  # type: ignore[no-untyped-def]  # QIIME 2 2022.11 refuses ann
     jsd_crit=Settings.jsd_crit,
     random_seed=Settings.random_seed,
     n_threads=Settings.n_threads,
+    chimeras=Settings.chimeras,
 ):
-    settings = Settings(gen_crit, abund_crit, pval_crit, test, jsd_crit, random_seed, n_threads)
+    settings = Settings(gen_crit, abund_crit, pval_crit, test, jsd_crit, random_seed, n_threads, chimeras)
     (membership,) = ctx.get_action("dbotu", "assign_otus")(table, sequences, **vars(settings))
     merged, representatives = ctx.get_action("dbotu", "merge_otus")(table, sequences, membership)
     (visualization,) = ctx.get_action("dbotu", "visualize_otus")(table, membership, taxonomy)
     return merged, representatives, membership, visualization
+
+
+def _assign(table: biom.Table, sequences: dict[str, str], settings: Settings) -> pd.DataFrame:
+    membership = otu.assign_otus(table, sequences, **vars(settings))
+    show_cautions(worded(facts_of(membership), Caution))
+    return membership

@@ -5,29 +5,33 @@ from q2_types.feature_data import FeatureData
 from qiime2.plugin import Plugin, SemanticType, model
 
 from q2_dbotu.messages import name_some
-from q2_dbotu.otu.membership import ID_HEADER, REASONS, check_otus
+from q2_dbotu.otu.decisions import REASONS
+from q2_dbotu.otu.membership import ID_HEADER, check_otus, reversed_features
 from q2_dbotu.plugin.formats import TableFormat, register_views
 from q2_dbotu.plugin.tsv import read_tsv
 
 OTUMembership = SemanticType("OTUMembership", variant_of=FeatureData.field["type"])
 
 _COLUMNS = ("otu-id", "distance", "p-value", "reason", "test")
-_FRACTIONS = ("p-value", "divergence", "distance", "gen-crit", "pval-crit", "jsd-crit")
-_NUMBERS = (*_FRACTIONS, "abund-crit", "random-seed")
+_FRACTIONS = ("p-value", "divergence", "distance", "gen-crit", "pval-crit", "jsd-crit", "artefact-score")
+_FEATURES = ("compared-with", "second-parent", "overlaps-with")
+_NUMBERS = (*_FRACTIONS, "edits", "breakpoint", "length", "abund-crit", "random-seed")
 
 
 class OTUMembershipFormat(TableFormat):
-    """One row per feature; docs/reference/actions.md lists the columns."""
+    """One row per feature; docs/reference/otus.md lists the columns."""
 
     id_header = ID_HEADER
     metadata_prefix = "otu"
-    distinctive_columns = ("otu-id", "compared-with", "gen-crit", "abund-crit", "pval-crit", "jsd-crit")
+    distinctive_columns = ("otu-id", *_FEATURES, "artefact-score", "gen-crit", "abund-crit", "pval-crit", "jsd-crit")
 
     def read(self) -> pd.DataFrame:
         membership = read_tsv(self.path, _NUMBERS, ID_HEADER)
         _check(membership)
-        if "compared-with" in membership:
-            membership["compared-with"] = membership["compared-with"].mask(membership["compared-with"] == "")
+        for column in membership.columns.intersection(_FEATURES):
+            membership[column] = membership[column].mask(membership[column] == "")
+        if "reversed" in membership:
+            membership["reversed"] = reversed_features(membership)
         return membership
 
 
@@ -64,11 +68,12 @@ def _check(membership: pd.DataFrame) -> None:
             f"The reasons {name_some(unknown.unique())} of {name_some(unknown.index)} are unknown. "
             f"Use one of {name_some(REASONS)}."
         )
-    is_inconsistent = (reasons == "merged") != (membership["otu-id"] != membership.index)
+    is_merged = membership["otu-id"] != membership.index
+    is_inconsistent = (reasons.isin(("merged", "twin")) != is_merged) & (reasons != "chimera")
     if is_inconsistent.any():
         raise ValueError(
             f"The reasons of {name_some(membership.index[is_inconsistent])} contradict their OTUs. "
-            "Write 'merged' for a feature that is in another's OTU, and only for those."
+            "Write 'merged' or 'twin' for a feature that is in another's OTU, and only for those."
         )
     for column in membership.columns.intersection(_FRACTIONS):
         outside = membership[column][(membership[column] < 0) | (membership[column] > 1)]

@@ -4,7 +4,7 @@ from q2_types.feature_data import FeatureData, Sequence, Taxonomy
 from q2_types.feature_table import FeatureTable, Frequency
 from qiime2.plugin import Choices, Float, Int, Plugin, Range, Str, Visualization
 
-from q2_dbotu.otu.settings import TESTS
+from q2_dbotu.otu.settings import CHIMERAS, TESTS
 from q2_dbotu.plugin.citations import CITATIONS
 from q2_dbotu.plugin.framework import Threads
 from q2_dbotu.plugin.otu import actions, examples
@@ -14,31 +14,36 @@ _FRACTION = Float % Range(0, 1, inclusive_end=True)
 _SLOTS = {
     "table": (FeatureTable[Frequency], "Read counts of each feature in each sample, before merging and not rarefied."),
     "sequences": (FeatureData[Sequence], "The unaligned sequence of each feature. Extra sequences are ignored."),
-    "taxonomy": (FeatureData[Taxonomy], "Names for the report, which marks merges across genera. It changes no OTU."),
+    "taxonomy": (FeatureData[Taxonomy], "Names for the report, which marks merges across taxa. It changes no OTU."),
     "membership": (FeatureData[OTUMembership], "Each feature's OTU, and why it was merged or kept apart."),
     "dbotu_table": (FeatureTable[Frequency], "Read counts of each OTU in each sample. Every read is kept."),
     "representative_sequences": (FeatureData[Sequence], "The sequence of each OTU: that of its most abundant member."),
     "visualization": (Visualization, "A report of what was merged, and why."),
     "gen_crit": (
         _FRACTION,
-        "A feature may join an OTU only if their sequences differ by less than this fraction: 0.1 is about 90% "
-        "identity. Higher merges more. For a denoised table (DADA2, Deblur), consider 0.03.",
+        "A feature may join an OTU only if it differs from its parent by less than this fraction: 0.1 is about 90% "
+        "identity. Higher merges more.",
     ),
     "abund_crit": (
         Float % Range(0, None),
-        "A feature may join an OTU only if the OTU has more than this many times its reads. Lower merges more: 10 "
-        "removes errors, and 0 also merges similar organisms that occur together.",
+        "A feature may join an OTU only if its parent has more than this many times its reads. Lower merges more. "
+        "With a test other than 'error-model', 0 also merges similar organisms that occur together.",
     ),
     "pval_crit": (
         _FRACTION,
-        "A feature stays apart from an OTU if the test of their distributions across samples gives a p-value at or "
-        "below this. Lower merges more, and 0 switches the test off.",
+        "A feature stays apart from a parent if their distributions across samples give a p-value at or below this. "
+        "Lower merges more, and 0 leaves distributions out.",
     ),
     "test": (
         Str % Choices(TESTS),
-        "How distributions are compared. 'calibrated' is this plugin's own test, made for sparse tables and error "
-        "rates that vary between samples: do not cite it as dbOTU3. 'dbotu3' is the published method. 'chi-squared' "
-        "(slow) and 'jsd' are the criteria of earlier dbOTU versions.",
+        "'error-model' learns from the table what errors and chimeras look like, and also joins copies of a sequence "
+        "that are reversed or trimmed otherwise. The others compare distributions alone: 'calibrated' (this plugin's "
+        "own), 'dbotu3' (the published method), 'chi-squared' (slow) and 'jsd'.",
+    ),
+    "chimeras": (
+        Str % Choices(CHIMERAS),
+        "Only for 'error-model': 'merge' adds a chimera's reads to the parent that gave most of it, and 'keep' leaves "
+        "it an OTU, marked in the membership.",
     ),
     "jsd_crit": (
         _FRACTION,
@@ -47,11 +52,11 @@ _SLOTS = {
     "random_seed": (Int % Range(0, None), "Only for the test 'chi-squared': the seed of its simulated p-values."),
     "n_threads": (Threads, "Threads that compare sequences; 0 uses every core. The result is the same for any number."),
 }
-_SETTINGS = ("gen_crit", "abund_crit", "pval_crit", "test", "jsd_crit", "random_seed", "n_threads")
+_SETTINGS = ("gen_crit", "abund_crit", "pval_crit", "test", "jsd_crit", "random_seed", "n_threads", "chimeras")
 _METHOD = (
-    "Sequencing errors follow their parent from sample to sample, and different organisms do not. So a feature joins "
-    "an OTU only if the OTU is much more abundant, close in sequence and distributed like it across samples. The "
-    "default distribution test is this plugin's own, not dbOTU3's; --p-test dbotu3 gives the published method."
+    "Errors and chimeras are far rarer than their parents, close to them in sequence, and follow them from sample to "
+    "sample. The default learns how much so from the table itself, raw or denoised, and folds them into their parents. "
+    "It is this plugin's own method, not dbOTU3; --p-test dbotu3 gives the published one."
 )
 
 
@@ -60,7 +65,7 @@ def register(plugin: Plugin) -> None:
     register_artifacts(plugin)
     plugin.methods.register_function(
         function=actions.call_otus,
-        name="Fold sequencing errors into distribution-based OTUs",
+        name="Fold errors and chimeras into distribution-based OTUs",
         description=f"{_METHOD} With --verbose, prints each OTU and its members.",
         examples={"call_otus": examples.call_otus, "published_dbotu3": examples.call_otus_as_published},
         **_signature(("table", "sequences"), _SETTINGS, ("dbotu_table", "representative_sequences")),

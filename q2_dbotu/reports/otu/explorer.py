@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from q2_dbotu.reports.otu.prose import REASONS
+from q2_dbotu.otu.membership import reversed_features
+from q2_dbotu.reports.otu.prose import Reasons
 from q2_dbotu.reports.otu.tallies import NO_ROW, Tallies
 
 MAX_FEATURES = 50_000
@@ -13,7 +14,7 @@ MAX_COUNTS = 1_000_000
 
 def rows_pointed_to(tallies: Tallies, drawn: pd.Index) -> np.ndarray:
     """Return the rows to which the page leads its reader: the merges drawn, the doubtful ones, and their OTUs."""
-    doubtful = np.flatnonzero(tallies.is_unshared | tallies.features["across-genera"].to_numpy())
+    doubtful = np.flatnonzero(tallies.is_unshared | tallies.is_across)
     return _with_partners(tallies, np.union1d(drawn, doubtful[:MAX_DOUBTFUL]))
 
 
@@ -25,13 +26,13 @@ def rows_to_list(tallies: Tallies, pointed_to: np.ndarray) -> np.ndarray:
 def rows_to_chart(tallies: Tallies, listed: np.ndarray, pointed_to: np.ndarray) -> tuple[np.ndarray, bool]:
     """Return the rows whose counts the page holds, and whether they are all the listed ones that are in a pair."""
     partners = tallies.partner_row[listed]
-    paired = listed[(partners != NO_ROW) | np.isin(listed, partners)]
+    paired = listed[(partners != NO_ROW) | np.isin(listed, np.append(partners, tallies.second_row[listed]))]
     by_priority = np.concatenate([pointed_to, np.setdiff1d(paired, pointed_to)])
     fits = np.cumsum(tallies.counts.getnnz(axis=1)[by_priority]) <= MAX_COUNTS
     return by_priority[fits], bool(fits.all())
 
 
-def explorer_data(tallies: Tallies, listed: np.ndarray, charted: np.ndarray) -> dict[str, object]:
+def explorer_data(tallies: Tallies, listed: np.ndarray, charted: np.ndarray, reasons: Reasons) -> dict[str, object]:
     """Return columns of the listed features and their OTUs. Features refer to each other by place in the list."""
     features = tallies.features.iloc[listed]
     otus = tallies.otus[tallies.otus.index.isin(features.index)]
@@ -39,6 +40,10 @@ def explorer_data(tallies: Tallies, listed: np.ndarray, charted: np.ndarray) -> 
     taxon_codes, taxa = pd.factorize(features["taxon"])
     is_jsd = features["divergence"].notna().any()
     counts = tallies.counts[charted]
+    is_spliced = (tallies.second_row[listed] != NO_ROW) & features[["breakpoint", "length"]].notna().all(
+        axis="columns"
+    ).to_numpy()
+    across = np.flatnonzero(features["across-genera"])
     return {
         "features": {
             "row": listed,
@@ -47,12 +52,13 @@ def explorer_data(tallies: Tallies, listed: np.ndarray, charted: np.ndarray) -> 
             "taxon": taxon_codes,
             "otu": place_of(tallies.otu_row[listed]),
             "partner": place_of(tallies.partner_row[listed]),
-            "reason": pd.Index(list(REASONS)).get_indexer(features["reason"].astype(object)),
+            "reason": pd.Index(list(reasons)).get_indexer(features["reason"].astype(object)),
             "reads": features["reads"],
             "samples": features["samples"],
             "shared": features["shared-samples"].fillna(0),
             "distance": _brief(features["distance"]),
             "evidence": _brief(features["divergence" if is_jsd else "p-value"]),
+            "score": _brief(features["artefact-score"]),
         },
         "otus": {
             "feature": features.index.get_indexer(otus.index),
@@ -67,18 +73,24 @@ def explorer_data(tallies: Tallies, listed: np.ndarray, charted: np.ndarray) -> 
             "sample": counts.indices,
             "reads": counts.data,
         },
-        "acrossGenera": np.flatnonzero(features["across-genera"]),
+        "chimeras": {
+            "feature": np.flatnonzero(is_spliced),
+            "second": place_of(tallies.second_row[listed][is_spliced]),
+            **{name: features[name][is_spliced] for name in ("breakpoint", "length", "edits")},
+        },
+        "acrossGenera": list(zip(across.tolist(), features["conflicting-rank"].iloc[across], strict=True)),
+        "reversed": np.flatnonzero(reversed_features(features)),
         "unshared": np.flatnonzero(tallies.is_unshared[listed]),
-        "edited": np.flatnonzero(tallies.is_edited[listed]),
         "samples": tallies.samples.index,
         "taxa": taxa,
-        "reasons": [name for name, _ in REASONS.values()],
+        "reasons": [[reason, *words] for reason, words in reasons.items()],
         "isJsd": is_jsd,
     }
 
 
 def _with_partners(tallies: Tallies, rows: np.ndarray) -> np.ndarray:
-    while len(more := np.setdiff1d(tallies.partner_row[rows], np.append(rows, NO_ROW))):
+    links = np.array([tallies.otu_row, tallies.partner_row, tallies.second_row])
+    while len(more := np.setdiff1d(links[:, rows], np.append(rows, NO_ROW))):
         rows = np.union1d(rows, more)
     return rows
 

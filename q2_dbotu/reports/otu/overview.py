@@ -52,8 +52,8 @@ def merges_to_draw(tallies: Tallies) -> pd.Series:
 
     Of very many merges, the most abundant at each spot stands for the others of its kind there.
     """
-    features = tallies.features.reset_index(drop=True)
-    merges = features[features["distance"].notna() & features["abundance-ratio"].gt(0)]
+    features = tallies.features[["distance", "abundance-ratio", "reason", "across-genera"]].reset_index(drop=True)
+    merges = features[features["distance"].notna() & features["abundance-ratio"].gt(0) & features["reason"].ne("twin")]
     if len(merges) <= MAX_POINTS:
         return pd.Series(1, index=merges.index, dtype=int)
     spots = merges["distance"].groupby(
@@ -61,6 +61,7 @@ def merges_to_draw(tallies: Tallies) -> pd.Series:
             pd.cut(np.log(merges["abundance-ratio"]), _GRID, labels=False),
             pd.cut(merges["distance"], _GRID, labels=False),
             merges["across-genera"],
+            merges["reason"].eq("chimera"),
         ]
     )
     return spots.transform("size")[spots.cumcount() == 0]
@@ -68,11 +69,14 @@ def merges_to_draw(tallies: Tallies) -> pd.Series:
 
 def merge_chart(tallies: Tallies, drawn: pd.Series) -> Chart:
     """Draw distance against abundance ratio. Each point's `customdata` is its feature's row."""
-    is_across = tallies.features["across-genera"].to_numpy()[drawn.index]
+    is_across = tallies.is_across[drawn.index]
+    is_chimera = tallies.features["reason"].eq("chimera").to_numpy()[drawn.index]
+    is_other = ~is_across & ~is_chimera
     sizes = (18 * np.sqrt(drawn / drawn.max())).clip(lower=3).round(1) if drawn.max() > 1 else 7 * drawn
     kinds = [
-        ("Other merges", ~is_across, {"color": PALETTE[0], "opacity": 0.6, "size": sizes[~is_across]}),
-        ("Across two genera", is_across, {"color": PALETTE[1], "symbol": "diamond", "size": sizes[is_across] + 3}),
+        ("Other merges", is_other, {"color": PALETTE[0], "opacity": 0.6, "size": sizes[is_other]}),
+        ("Chimeras", is_chimera, {"color": PALETTE[2], "opacity": 0.5, "symbol": "square", "size": sizes[is_chimera]}),
+        ("Across two lineages", is_across, {"color": PALETTE[1], "symbol": "diamond", "size": sizes[is_across] + 3}),
     ]
     traces = [
         {"name": name, "marker": marker | {"line": {"width": 0}}} | _merge_points(tallies, drawn[is_kind])
@@ -82,7 +86,7 @@ def merge_chart(tallies: Tallies, drawn: pd.Series) -> Chart:
     layout = {
         "xaxis": {"type": "log"},
         "yaxis": {"rangemode": "tozero"},
-        "showlegend": is_across.any(),
+        "showlegend": not is_other.all(),
         "legend": {"itemsizing": "constant"},
     }
     return Chart(traces, "Abundance ratio (the OTU's reads / the feature's)", "Sequence distance (%)", layout)

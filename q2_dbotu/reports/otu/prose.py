@@ -6,16 +6,19 @@ from typing import Any
 import pandas as pd
 
 from q2_dbotu.counts import looks_rarefied
+from q2_dbotu.facts import Caution, worded
+from q2_dbotu.otu.facts import facts_of
 from q2_dbotu.reports import cite, counted, listed
 from q2_dbotu.reports.otu.tallies import FEW_READS, Tallies
 
 Settings = Mapping[str, Any]
+Reasons = Mapping[str, tuple[str, str]]
 
 _SETTINGS = ["test", "gen-crit", "abund-crit", "pval-crit", "jsd-crit", "random-seed", "version"]
-_FAR = 0.03  # the gen_crit that suits denoised tables
+_FAR = 0.03  # beyond it, a merge that rests on distributions alone is often of two organisms
 
 # By the value of `reason`: a name for the tables, and what it means.
-REASONS = {
+_REASONS = {
     "merged": ("Merged", "It is close to a far more abundant OTU, and its distribution was not told apart from it."),
     "distribution": (
         "Own distribution",
@@ -25,6 +28,16 @@ REASONS = {
     "abundance": ("Too abundant", "No OTU is abundant enough, compared with it, to be its source."),
     "no-reads": ("No reads", "It has no reads in this table, so there was nothing to test."),
     "edited": ("Edited by hand", "The membership doesn't put it where its recorded test did."),
+}
+_MODEL_REASONS = {
+    "merged": (
+        "Error",
+        "Its reads, edits and samples fit an error of a far more abundant feature, or it is too rare to tell from the "
+        "table's many errors.",
+    ),
+    "chimera": ("Chimera", "It is the start of one far more abundant feature and the end of another."),
+    "twin": ("Twin", "It is the same sequence as a more abundant feature, reversed or trimmed otherwise."),
+    "organism": ("Organism", "It is close to a far more abundant feature, but doesn't look like an artefact of it."),
 }
 
 _TESTS = {
@@ -45,26 +58,33 @@ def applied_test(settings: Settings) -> str | None:
     return None if settings.get("pval-crit") == 0 else settings.get("test")
 
 
-def summary(tallies: Tallies, has_taxonomy: bool) -> list[str]:
+def reasons(settings: Settings) -> Reasons:
+    return _MODEL_REASONS | _REASONS | (_MODEL_REASONS if settings.get("test") == "error-model" else {})
+
+
+def summary(tallies: Tallies, settings: Settings, has_taxonomy: bool) -> list[str]:
     paragraphs = [_outcome(tallies)]
     if n_edited := tallies.is_edited.sum():
         paragraphs.append(f"The membership was edited: it overrules the test for {counted(n_edited, 'feature')}.")
-    if n_apart := tallies.features["reason"].eq("distribution").sum():
+    if settings.get("test") == "error-model":
+        paragraphs.append(_kinds(tallies))
+    elif n_apart := tallies.features["reason"].eq("distribution").sum():
         paragraphs.append(
             f"The distribution test kept {counted(n_apart, 'feature')} apart from similar, more abundant OTUs."
         )
     if tallies.is_merged.any():
         paragraphs += [_shared_samples(tallies), _genera(tallies, has_taxonomy)]
     n_far = tallies.features["distance"][tallies.is_merged].gt(_FAR).sum()
-    if 2 * n_far > tallies.is_merged.sum():
+    if settings.get("test") != "error-model" and 2 * n_far > tallies.is_merged.sum():
         paragraphs.append(
             f"Most merges ({n_far:,} of {tallies.is_merged.sum():,}) join sequences more than {_FAR:.0%} apart. In a "
-            f"denoised table (DADA2, Deblur) these are often rare organisms, and --p-gen-crit {_FAR} keeps them apart."
+            "denoised table (DADA2, Deblur) these are often rare organisms, which the default test keeps apart."
         )
     return paragraphs
 
 
 def cautions(tallies: Tallies, membership: pd.DataFrame) -> Iterator[str]:
+    yield from worded(facts_of(membership), Caution)
     if looks_rarefied(tallies.samples["reads-before"]):
         yield (
             "All samples have the same depth, so the table looks rarefied. With fewer reads, real organisms are harder "
@@ -83,7 +103,7 @@ def methods(tallies: Tallies, settings: Settings) -> str:
     n_edited = tallies.is_edited.sum()
     edits = f" We then reassigned {counted(n_edited, 'feature')} by hand. [State why.]" if n_edited else ""
     return (
-        f"{_procedure(settings)}{edits} From {counted(len(tallies.features), 'feature')} in "
+        f"{_procedure(tallies, settings)}{edits} From {counted(len(tallies.features), 'feature')} in "
         f"{counted(len(tallies.samples), 'sample')} ({counted(tallies.features['reads'].sum(), 'read')}), this gave "
         f"{counted(len(tallies.otus), 'OTU')}. No sample or read was removed.{empty}"
     )
@@ -101,36 +121,59 @@ def _outcome(tallies: Tallies) -> str:
     )
 
 
+def _kinds(tallies: Tallies) -> str:
+    numbers = tallies.features["reason"].value_counts()
+    nouns = {"merged": "error", "chimera": "chimera", "twin": "twin"}
+    found = listed([counted(numbers.get(reason, 0), noun) for reason, noun in nouns.items()])
+    n_apart = numbers.get("organism", 0) + numbers.get("distribution", 0)
+    kept = " Chimeras were left as OTUs, and marked." if _keeps_chimeras(tallies) else ""
+    apart = f"It kept {counted(n_apart, 'feature')} apart from similar, more abundant ones."
+    return f"The error model found {found}. {apart}{kept}"
+
+
+def _keeps_chimeras(tallies: Tallies) -> bool:
+    return bool(tallies.otus["reason"].eq("chimera").any())
+
+
 def _shared_samples(tallies: Tallies) -> str:
     if n_unshared := tallies.is_unshared.sum():
         return (
             f"Worth a look: {counted(n_unshared, 'merged feature')} of {FEW_READS} or more reads shared no sample "
             "with the OTU joined (its representative and earlier members), which is unusual for a sequencing error."
         )
-    return f"Merged features of {FEW_READS} or more reads all shared a sample with the OTU that they joined."
+    twins = ", twins apart," if tallies.features["reason"].eq("twin").any() else ""
+    return f"Merged features of {FEW_READS} or more reads{twins} all shared a sample with the OTU that they joined."
 
 
 def _genera(tallies: Tallies, has_taxonomy: bool) -> str:
     if not has_taxonomy:
-        return "Give a taxonomy to see whether any merge joins two genera."
+        return "Give a taxonomy to see whether any merge joins two lineages."
     n_unknown = tallies.features["taxon"].eq("").sum()
     if n_unknown == len(tallies.features):
-        return "The taxonomy has none of the table's feature IDs, so genera were not compared. Is it of another study?"
+        return (
+            "The taxonomy has none of the table's feature IDs, so lineages were not compared. Is it of another study?"
+        )
     distances = tallies.features["distance"][tallies.features["across-genera"]]
     merges = counted(len(distances), "merge") if len(distances) else "No merge"
     apart = f", at a median sequence distance of {100 * distances.median():.2g}%" if distances.notna().any() else ""
     unknown = f" The taxonomy lacks {counted(n_unknown, 'feature')} of the table." if n_unknown else ""
-    return f"{merges} joined features that the taxonomy puts in two named genera{apart}.{unknown}"
+    chimeras = ", chimeras apart," if tallies.features["reason"].eq("chimera").any() else ""
+    return f"{merges}{chimeras} joined features whose lineages differ at the genus or above{apart}.{unknown}"
 
 
-def _procedure(settings: Settings) -> str:
+def _procedure(tallies: Tallies, settings: Settings) -> str:
     test = settings.get("test")
     threshold = "jsd-crit" if test == "jsd" else "pval-crit"
-    if test not in (*_TESTS, "jsd") or not {"version", "gen-crit", "abund-crit", threshold} <= settings.keys():
+    if (
+        test not in (*_TESTS, "jsd", "error-model")
+        or not {"version", "gen-crit", "abund-crit", threshold} <= settings.keys()
+    ):
         return (
             "Features were merged into operational taxonomic units (OTUs) with the QIIME 2 plugin q2-dbotu, following "
             "an imported membership that doesn't record all the settings. [State how the membership was made.]"
         )
+    if test == "error-model":
+        return _model_procedure(settings, _keeps_chimeras(tallies))
     criteria = [
         f"the OTU had more than {settings['abund-crit']:g} times as many reads",
         f"their sequences were less than {100 * settings['gen-crit']:g}% apart by edit distance",
@@ -149,6 +192,23 @@ def _procedure(settings: Settings) -> str:
         f"{cite('preheim2013')} with the QIIME 2 plugin q2-dbotu {settings['version']}, using the abundance and "
         f"distance criteria of dbOTU3 {cite('olesen2017')}. In order of decreasing abundance, each feature joined "
         f"the nearest OTU such that {listed(criteria)}; otherwise it founded an OTU.{_remark(settings)}"
+    )
+
+
+def _model_procedure(settings: Settings, keeps_chimeras: bool) -> str:
+    samples = (
+        f"and a distribution across samples that did not differ from the parent's (p > {settings['pval-crit']:g})"
+        if applied_test(settings)
+        else "with the test of distributions switched off"
+    )
+    chimeras = "were marked and kept" if keeps_chimeras else "joined the parent that gave most of their sequence"
+    return (
+        "Features were grouped into operational taxonomic units (OTUs) with the error model of the QIIME 2 plugin "
+        f"q2-dbotu {settings['version']}, which extends distribution-based clustering {cite('preheim2013')}. Each "
+        "feature was weighed as a sequencing error, a chimera or an organism, at rates learnt from the table. An error "
+        f"or chimera needed parents with more than {settings['abund-crit']:g} times its reads, a sequence less than "
+        f"{100 * settings['gen-crit']:g}% apart from theirs, {samples}. Errors joined their parent, and chimeras "
+        f"{chimeras}. Copies of a sequence on the other strand, or trimmed otherwise, were merged."
     )
 
 

@@ -2,12 +2,14 @@
 "use strict";
 
 (() => {
-  const { features, otus, counts, samples, taxa, reasons, isJsd } = Report.data;
+  const { features, otus, counts, chimeras, samples, taxa, reasons, isJsd } = Report.data;
   const NONE = -1;
   const POWERS_OF_TEN = Array.from({ length: 16 }, (_, power) => 10 ** power);
-  const acrossGenera = new Set(Report.data.acrossGenera);
+  const acrossGenera = new Map(Report.data.acrossGenera);
+  const reversed = new Set(Report.data.reversed);
+  const chimeraRow = new Map(chimeras.feature.map((feature, row) => [feature, row]));
+  const hasScores = features.score.some((score) => !Number.isNaN(score));
   const unshared = new Set(Report.data.unshared);
-  const edited = new Set(Report.data.edited);
   const countsRow = new Map(counts.feature.map((feature, row) => [feature, row]));
   const otuTable = Report.table("otus");
   const memberTable = Report.table("members");
@@ -16,12 +18,17 @@
 
   const isMerged = (feature) => features.otu[feature] !== feature;
   const wasTested = (feature) => features.partner[feature] !== NONE;
+  const reasonOf = (feature) => {
+    const [key, name, meaning] = reasons[features.reason[feature]] ?? ["", "", ""];
+    return { key, name, meaning };
+  };
+  const hasReason = (key) => (feature) => reasonOf(feature).key === key;
   const taxonOf = (feature) => taxa[features.taxon[feature]];
   const searchText = (feature) => `${features.id[feature]} ${features.label[feature]} ${taxonOf(feature)}`;
 
-  // By representative: the features that joined its OTU, and those that the distribution test kept out of it.
+  // By representative: the features that joined its OTU, and those that were kept out of it.
   const compared = new Map(otus.feature.map((otu) => [otu, []]));
-  features.partner.forEach((partner, feature) => compared.get(partner)?.push(feature));
+  features.partner.forEach((partner, feature) => compared.get(features.otu[partner])?.push(feature));
   const membersOf = (otu) => compared.get(otu).filter(isMerged);
   const keptOutOf = (otu) => compared.get(otu).filter((feature) => !isMerged(feature));
   const featuresOf = (otu) => [otu, ...membersOf(otu)];
@@ -30,9 +37,12 @@
   const VIEWS = [
     { name: "All OTUs", test: () => true },
     { name: "With merged features", test: isMerged },
-    { name: "With a merge across genera", test: (feature) => acrossGenera.has(feature) },
+    { name: "With a chimera", test: hasReason("chimera") },
+    { name: "With a twin", test: hasReason("twin") },
+    { name: "With a merge across lineages", test: (feature) => acrossGenera.has(feature) },
     { name: "With a member never seen with it", test: (feature) => unshared.has(feature) },
-    { name: "Kept apart by distribution", test: (feature) => wasTested(feature) && !isMerged(feature) },
+    { name: "Kept apart by distribution", test: hasReason("distribution") },
+    { name: "Kept apart by the model", test: hasReason("organism") },
   ];
   let [view] = VIEWS;
   let shownFeatures = [];
@@ -44,8 +54,13 @@
       { heading: "Reads", format: "integer", values: otus.reads },
       { heading: "Samples", format: "integer", values: otus.samples },
       { heading: "Features", format: "integer", values: otus.features, hint: "The representative and its members" },
-      otus.acrossGenera.some(Boolean) && { heading: "Of another genus", format: "integer", values: otus.acrossGenera },
-      { heading: "Why it is an OTU", format: "text", values: each((otu) => reasons[features.reason[otu]] ?? "") },
+      otus.acrossGenera.some(Boolean) && {
+        heading: "Of another lineage",
+        format: "integer",
+        values: otus.acrossGenera,
+        hint: "Members, chimeras apart, with another name at the genus or any rank above",
+      },
+      { heading: "Why it is an OTU", format: "text", values: each((otu) => reasonOf(otu).name) },
       { format: "hidden", values: each((otu) => featuresOf(otu).map(searchText).join(" ")) },
     ];
     otuTable.replace({ columns: columns.filter(Boolean), selectable: true });
@@ -65,9 +80,14 @@
 
   function decision(feature, otu) {
     if (feature === otu) return "Representative";
-    if (!isMerged(feature)) return "Kept apart: own distribution";
-    const doubts = [acrossGenera.has(feature) && "another genus", unshared.has(feature) && "no shared sample"];
-    return [edited.has(feature) ? "Merged by hand" : "Merged", ...doubts.filter(Boolean)].join(", ");
+    const { key, name } = reasonOf(feature);
+    if (!isMerged(feature)) return `Kept apart: ${name.toLowerCase()}`;
+    const remarks = [
+      reversed.has(feature) && "reversed",
+      acrossGenera.has(feature) && `another ${acrossGenera.get(feature)}`,
+      unshared.has(feature) && "no shared sample",
+    ];
+    return [key === "edited" ? "Merged by hand" : name || "Merged", ...remarks.filter(Boolean)].join(", ");
   }
 
   function showOtu(row) {
@@ -78,7 +98,7 @@
       `${features.label[otu]} has ${counted(otus.reads[row], "read")} from ${counted(otus.features[row], "feature")}.`,
       unlisted ? `This table leaves ${counted(unlisted, "rare member")} to features.tsv.` : "",
       keptOut.length ? "Similar features that were kept out of it are listed after its members." : "",
-      members.length + keptOut.length ? "Choose a row to compare its counts with the representative's." : "",
+      members.length + keptOut.length ? "Choose a row to compare its counts with its parent's." : "",
     ].join(" ");
 
     shownFeatures = [otu, ...members, ...keptOut];
@@ -100,9 +120,15 @@
       },
       { heading: "Distance", format: "percent", values: against(features.distance) },
       { ...evidence, values: against(features.evidence) },
+      hasScores && {
+        heading: "Artefact score",
+        format: "number",
+        values: each(features.score).map((score) => Number(score.toFixed(3))),
+        hint: "From 0, like an organism, to 1, like an error or a chimera",
+      },
       { format: "hidden", values: shownFeatures.map(searchText) },
     ];
-    memberTable.replace({ columns, selectable: true, page_size: 8 });
+    memberTable.replace({ columns: columns.filter(Boolean), selectable: true, page_size: 8 });
     memberTable.select(shownFeatures.indexOf(firstOfInterest(otu)));
   }
 
@@ -118,10 +144,12 @@
     const [distance, evidence] = [features.distance[feature], features.evidence[feature]];
     const measure = isJsd ? "divergence from the OTU, in bits, is" : "p-value against the OTU is";
     return [
+      reasonOf(feature).meaning,
       `It has ${counted(features.reads[feature], "read")} in ${counted(features.samples[feature], "sample")},`,
-      `and shares ${counted(features.shared[feature], "sample")} with the OTU of ${features.label[partner]}.`,
+      `and shares ${counted(features.shared[feature], "sample")} with the OTU of ${features.label[features.otu[partner]]}.`,
       Number.isNaN(distance) ? "" : `Their sequences are ${Report.format(distance, "percent")} apart.`,
       Number.isNaN(evidence) ? "" : `Its ${measure} ${Report.format(evidence, isJsd ? "number" : "p-value")}.`,
+      isMerged(feature) && isMerged(partner) ? `${features.label[partner]} itself joined that OTU.` : "",
     ].join(" ");
   }
 
@@ -130,7 +158,7 @@
     const source = readsBySample(partner);
     const direct = [...readsBySample(feature).keys()].filter((sample) => source.has(sample)).length;
     const indirect = features.shared[feature] - direct;
-    return indirect ? ` The charts show the representative alone, which lacks ${indirect} of the shared samples.` : "";
+    return indirect > 0 ? ` The charts show the parent alone, which lacks ${indirect} of the shared samples.` : "";
   }
 
   function showFeature(feature) {
@@ -139,9 +167,10 @@
     const label = features.label[feature];
     element("identity").textContent = `${features.id[feature]}\n${taxonOf(feature)}`;
     element("pair-charts").hidden = !hasCounts;
+    element("splice-chart").hidden = !chimeraRow.has(feature);
     if (!wasTested(feature)) {
       element("pair-heading").textContent = label;
-      element("pair-story").textContent = "This feature founded its OTU, with no test against another to show.";
+      element("pair-story").textContent = `This feature founded its OTU. ${reasonOf(feature).meaning}`;
       return;
     }
     const verdict = isMerged(feature) ? "was merged into" : "was kept apart from";
@@ -151,6 +180,46 @@
     element("pair-heading").textContent = `${label} ${verdict} ${features.label[partner]}`;
     element("pair-story").textContent = pairStory(feature, partner) + remark;
     if (hasCounts) drawPair(feature, partner);
+    if (chimeraRow.has(feature)) showSplice(feature, partner, chimeraRow.get(feature));
+  }
+
+  function showSplice(feature, partner, row) {
+    const [cut, length, second] = [chimeras.breakpoint[row], chimeras.length[row], chimeras.second[row]];
+    const [left, right] = 2 * cut >= length ? [partner, second] : [second, partner];
+    const [leftName, name, rightName] = [left, feature, right].map((each) => features.label[each]);
+    const [leftColour, rightColour] = [Report.palette[0], Report.palette[2]];
+    const bar = (y, x, color, opacity = 1) => ({
+      mode: "lines",
+      x,
+      y: [y, y],
+      line: { color, width: 16 },
+      opacity,
+      hoverinfo: "skip",
+    });
+    element("pair-story").textContent +=
+      ` Its first ${counted(cut, "letter")} come from ${leftName} (${counted(features.reads[left], "read")}), and` +
+      ` the other ${length - cut} from ${rightName} (${counted(features.reads[right], "read")}),` +
+      ` with ${counted(chimeras.edits[row], "further edit")}.`;
+    Report.draw("splice", {
+      title: `${name}, a chimera of ${leftName} and ${rightName}`,
+      traces: [
+        bar(2, [0, cut], leftColour),
+        bar(2, [cut, length], leftColour, 0.2),
+        bar(1, [0, cut], leftColour),
+        bar(1, [cut, length], rightColour),
+        bar(0, [0, cut], rightColour, 0.2),
+        bar(0, [cut, length], rightColour),
+        { ...bar(0, [cut, cut]), y: [-0.5, 2.5], line: { color: Report.grey, dash: "dash" } },
+      ],
+      x: `Position in the chimera; the breakpoint is near ${cut}`,
+      y: "Sequence",
+      layout: {
+        height: 220,
+        showlegend: false,
+        xaxis: { range: [0, length] },
+        yaxis: { tickvals: [2, 1, 0], ticktext: [leftName, name, rightName], showgrid: false },
+      },
+    });
   }
 
   function readsBySample(feature) {
@@ -177,7 +246,7 @@
     const most = (side) => points.reduce((largest, point) => Math.max(largest, point[side]), 0);
     const reads = (side) => points.map((point) => scaled(point[side]));
     const hover = {
-      text: points.map(({ sample, source, own }) => `${samples[sample]}\nRepresentative: ${source}\nFeature: ${own}`),
+      text: points.map(({ sample, source, own }) => `${samples[sample]}\nParent: ${source}\nFeature: ${own}`),
       hovertemplate: "%{text}<extra></extra>",
     };
     const marker = { color: Report.palette[1], opacity: 0.75, size: points.length > 200 ? 5 : 7 };
@@ -191,7 +260,9 @@
       line: { color: Report.grey, dash: "dash" },
       hoverinfo: "skip",
     };
+    const title = `Reads of ${features.label[feature]} and ${features.label[partner]}`;
     Report.draw("pair", {
+      title: `${title}, one against the other`,
       traces: [{ ...hover, mode: "markers", name: "Samples", x: reads("source"), y: reads("own"), marker }, expected],
       x: `Reads of ${features.label[partner]}`,
       y: `Reads of ${features.label[feature]}`,
@@ -202,11 +273,12 @@
     });
     const ranked = { ...hover, x: points.map((_, rank) => rank + 1) };
     Report.draw("profiles", {
+      title: `${title}, by sample`,
       traces: [
-        { ...ranked, mode: "lines+markers", name: "Representative", y: reads("source"), marker: { size: 4 } },
+        { ...ranked, mode: "lines+markers", name: "Parent", y: reads("source"), marker: { size: 4 } },
         { ...ranked, mode: "markers", name: "Feature", y: reads("own"), marker },
       ],
-      x: "Samples, ranked by the representative's reads",
+      x: "Samples, ranked by the parent's reads",
       y: "Reads",
       layout: {
         xaxis: points.length < 8 ? { dtick: 1 } : {},

@@ -7,8 +7,8 @@ import pandas as pd
 
 from q2_dbotu.otu import check_membership
 from q2_dbotu.reports import Download, write_page
-from q2_dbotu.reports.otu import explorer, overview, prose
-from q2_dbotu.reports.otu.tallies import Tallies, tally
+from q2_dbotu.reports.otu import explorer, learnt, overview, prose
+from q2_dbotu.reports.otu.tallies import MODEL_COLUMNS, Tallies, tally
 
 
 def write_otu_report(
@@ -29,20 +29,27 @@ def write_otu_report(
     listed = explorer.rows_to_list(tallies, pointed_to)
     charted, has_all_counts = explorer.rows_to_chart(tallies, listed, pointed_to)
     n_by_reason = tallies.features["reason"].value_counts()
+    reasons, has_model = prose.reasons(settings), settings.get("test") == "error-model"
+    rates = learnt.rate_charts(tallies)
     write_page(
         output_dir,
         "otu/report.html",
         title="Distribution-based OTUs",
-        summary=prose.summary(tallies, has_taxonomy=taxonomy is not None),
+        summary=prose.summary(tallies, settings, has_taxonomy=taxonomy is not None),
         cautions=list(prose.cautions(tallies, membership)),
         methods=prose.methods(tallies, settings),
-        charts={**overview.sample_charts(tallies.samples), "merges": overview.merge_chart(tallies, drawn)},
-        tables={"samples": overview.sample_table(tallies.samples)},
+        charts={**rates, **overview.sample_charts(tallies.samples), "merges": overview.merge_chart(tallies, drawn)},
+        tables={
+            "samples": overview.sample_table(tallies.samples),
+            **({"kinds": learnt.kind_table(tallies)} if has_model else {}),
+        },
         downloads=_downloads(tallies, has_taxonomy=taxonomy is not None),
         script="otu/report.js",
-        data=explorer.explorer_data(tallies, listed, charted),
+        data=explorer.explorer_data(tallies, listed, charted, reasons),
+        has_model=has_model,
+        has_rates=bool(rates),
         test=prose.applied_test(settings),
-        reasons=[(*prose.REASONS[reason], n_by_reason[reason]) for reason in prose.REASONS if reason in n_by_reason],
+        reasons=[(*reasons[reason], n_by_reason[reason]) for reason in reasons if reason in n_by_reason],
         n_features=len(tallies.features),
         n_otus=len(tallies.otus),
         n_samples=len(tallies.samples),
@@ -56,7 +63,8 @@ def write_otu_report(
 
 
 def _downloads(tallies: Tallies, has_taxonomy: bool) -> list[Download]:
-    unused = [] if has_taxonomy else ["taxon", "across-genera", "merges-across-genera"]
+    unused = [] if has_taxonomy else ["taxon", "across-genera", "conflicting-rank", "merges-across-genera"]
+    unused += [column for column in MODEL_COLUMNS if tallies.features[column].isna().all()]
     features, otus = (frame.drop(columns=unused, errors="ignore") for frame in (tallies.features, tallies.otus))
     return [
         Download("features.tsv", "Every feature, with its full ID, its OTU and the reason for the decision.", features),

@@ -8,10 +8,12 @@ import pandas as pd
 import scipy.sparse
 
 from q2_dbotu.counts import checked_counts, feature_ids, sample_ids
-from q2_dbotu.otu import merge_table
-from q2_dbotu.taxonomy import feature_labels, named_genus, taxa_of
+from q2_dbotu.otu.membership import order_by_id, order_by_reads
+from q2_dbotu.taxonomy import conflicting_rank, feature_labels, taxa_of
 
 NO_ROW = -1
+_MEASURES = ["compared-with", "distance", "p-value", "divergence"]
+MODEL_COLUMNS = ["artefact-score", "edits", "second-parent", "breakpoint", "length", "reversed", "overlaps-with"]
 FEW_READS = 5  # with fewer, a true error may well miss its parent's samples
 
 
@@ -24,7 +26,8 @@ class Tallies:
     samples: pd.DataFrame
     counts: scipy.sparse.csr_matrix
     otu_row: np.ndarray  # the row of each feature's representative
-    partner_row: np.ndarray  # the row of the OTU that it joined or was kept apart from, or NO_ROW
+    partner_row: np.ndarray  # the row of the feature that it joined or was kept apart from, or NO_ROW
+    second_row: np.ndarray  # of a chimera's second parent, or NO_ROW
 
     @property
     def is_merged(self) -> np.ndarray:
@@ -35,58 +38,72 @@ class Tallies:
         return self.features["reason"].eq("edited").to_numpy()
 
     @property
+    def is_across(self) -> np.ndarray:
+        """Whether each feature but a chimera was merged across two lineages, at the genus or above."""
+        return self.features["across-genera"].to_numpy()
+
+    @property
     def is_unshared(self) -> np.ndarray:
-        """Whether each feature was merged, is not very rare, and shared no sample with the OTU that it joined."""
+        """Whether each feature but a twin or a very rare one was merged into an OTU with which it shared no sample."""
         never_together = self.features["shared-samples"].fillna(0).eq(0) & self.features["reads"].ge(FEW_READS)
-        return self.is_merged & never_together.to_numpy(dtype=bool)
+        return self.is_merged & (never_together & self.features["reason"].ne("twin")).to_numpy(dtype=bool)
 
 
 def tally(table: biom.Table, membership: pd.DataFrame, taxonomy: pd.Series | None) -> Tallies:
     counts = checked_counts(table)
-    reads = pd.DataFrame({"reads": _sums(counts, axis=1)}, index=pd.Index(feature_ids(table), name="feature-id"))
-    order = reads.assign(row=np.arange(len(reads))).sort_values(["reads", "feature-id"], ascending=[False, True])
-    counts, ids = counts[order["row"].to_numpy()], order.index
-    decisions = membership.reindex(
-        index=ids, columns=["otu-id", "reason", "compared-with", "distance", "p-value", "divergence"]
+    ids, reads = feature_ids(table), _sums(counts, axis=1)
+    order = order_by_reads(reads, order_by_id(ids))
+    counts, reads, index = counts[order], reads[order], pd.Index(ids, name="feature-id")[order]
+    membership = membership.reindex(index)
+    decisions = membership.reindex(columns=["otu-id", "reason", *_MEASURES, *MODEL_COLUMNS])
+    otu_row, compared_row, second_row = (
+        index.get_indexer(decisions[column].astype(object)) for column in ("otu-id", "compared-with", "second-parent")
     )
-    otu_row = ids.get_indexer(decisions["otu-id"])
-    is_merged = otu_row != np.arange(len(ids))
-    is_edited = _contradict_their_tests(membership.reindex(ids), is_merged)
+    is_merged = otu_row != np.arange(len(index))
+    is_edited = _contradict_their_tests(membership, otu_row, compared_row)
     # What was measured against another OTU says nothing of the one into which a feature was moved.
-    decisions.loc[is_edited, ["compared-with", "distance", "p-value", "divergence"]] = np.nan
+    decisions.loc[is_edited, [*_MEASURES, "edits", "second-parent", "breakpoint"]] = np.nan
+    compared_row[is_edited] = second_row[is_edited] = NO_ROW
     decisions["reason"] = decisions["reason"].astype(object).mask(is_edited, "edited")
-    partner_row = np.where(is_merged, otu_row, ids.get_indexer(decisions["compared-with"].astype(object)))
-    shared = _shared_samples(counts, otu_row, partner_row)
-    taxa = taxa_of(ids, taxonomy)
+    partner_row = np.where(is_merged & (compared_row == NO_ROW), otu_row, compared_row)
+    shared = _shared_samples(counts, otu_row, np.append(otu_row, NO_ROW)[partner_row])
+    taxa = taxa_of(index, taxonomy)
+    ranks = _conflicting_ranks(taxa, otu_row)
     features = decisions.assign(
         **{
-            "label": feature_labels(ids, taxonomy),
-            "reads": order["reads"],
+            "label": feature_labels(index, taxonomy),
+            "reads": reads,
             "samples": counts.getnnz(axis=1),
             "shared-samples": pd.arrays.IntegerArray(shared, partner_row == NO_ROW),
-            "abundance-ratio": _abundance_ratios(order["reads"].to_numpy(), otu_row, is_merged),
-            "across-genera": _differ_in_genus(taxa, otu_row),
+            "abundance-ratio": _abundance_ratios(reads, otu_row, is_merged),
+            "across-genera": pd.notna(ranks) & decisions["reason"].ne("chimera"),
+            "conflicting-rank": ranks,
             "taxon": taxa,
         }
     )
-    merged = merge_table(table, membership)
-    samples = _samples(counts, merged, is_merged)
-    return Tallies(features, _otus(features, merged), samples, counts, otu_row, partner_row)
+    members = scipy.sparse.csr_matrix((np.ones_like(otu_row), (otu_row, np.arange(len(index)))), (len(index),) * 2)
+    merged = members @ counts
+    samples = _samples(counts, merged, is_merged).set_axis(pd.Index(sample_ids(table), name="sample-id"))
+    return Tallies(features, _otus(features, merged, otu_row), samples, counts, otu_row, partner_row, second_row)
 
 
 def _sums(counts: scipy.sparse.csr_matrix, axis: int) -> np.ndarray:
     return np.asarray(counts.sum(axis=axis), dtype=np.int64).ravel()
 
 
-def _contradict_their_tests(membership: pd.DataFrame, is_merged: np.ndarray) -> np.ndarray:
+def _contradict_their_tests(membership: pd.DataFrame, otu_row: np.ndarray, compared_row: np.ndarray) -> np.ndarray:
     """Return whether each feature is not where its recorded comparison put it, which shows an edit by hand."""
     if "compared-with" not in membership:
         return np.zeros(len(membership), dtype=bool)
-    numbers = membership.reindex(columns=["p-value", "pval-crit", "divergence", "jsd-crit"]).astype(float)
-    margin = (numbers["p-value"] - numbers["pval-crit"]).fillna(numbers["jsd-crit"] - numbers["divergence"])
-    margin = margin.mask(numbers["pval-crit"].eq(0) & membership["compared-with"].notna(), 1)  # the test was off
-    was_moved = membership["compared-with"].ne(membership["otu-id"]) | margin.lt(0)
-    return np.where(is_merged, was_moved, margin.gt(0))
+    numbers = membership.reindex(columns=["p-value", "pval-crit", "divergence", "jsd-crit", "artefact-score"])
+    p_value, pval_crit, divergence, jsd_crit, score = numbers.to_numpy(float).T
+    is_model, is_merged = ~np.isnan(score), otu_row != np.arange(len(otu_row))
+    margin = np.where(np.isnan(p_value), jsd_crit - divergence, p_value - pval_crit)
+    margin[(pval_crit == 0) & (compared_row != NO_ROW)] = 1  # the test was off
+    # Under the error model, the feature that one joined may itself have joined another.
+    joined = np.where(is_model, np.append(otu_row, NO_ROW)[compared_row], compared_row)
+    is_kept_chimera = membership.reindex(columns=["reason"])["reason"].eq("chimera").to_numpy()
+    return np.where(is_merged, (joined != otu_row) | (margin < 0), (margin > 0) & ~(score <= 0.5) & ~is_kept_chimera)
 
 
 def _shared_samples(counts: scipy.sparse.csr_matrix, otu_row: np.ndarray, partner_row: np.ndarray) -> np.ndarray:
@@ -107,34 +124,35 @@ def _abundance_ratios(reads: np.ndarray, otu_row: np.ndarray, is_merged: np.ndar
     return np.divide(held, moved, out=np.full(len(reads), np.nan), where=moved > 0)
 
 
-def _differ_in_genus(taxa: list[str], otu_row: np.ndarray) -> np.ndarray:
-    genus_of = {taxon: named_genus(taxon) for taxon in set(taxa)}
-    genus, _ = pd.factorize(pd.Series([genus_of[taxon] for taxon in taxa], dtype=object))
-    return (genus != genus[otu_row]) & (genus >= 0) & (genus[otu_row] >= 0)
+def _conflicting_ranks(taxa: list[str], otu_row: np.ndarray) -> np.ndarray:
+    """Return the highest rank at which each feature's lineage differs from its OTU's, or None."""
+    codes, names = pd.factorize(np.array(taxa, dtype=object))
+    pair_of, pairs = pd.factorize(codes * len(names) + codes[otu_row])
+    ranks = [conflicting_rank(names[own], names[otu]) for own, otu in zip(*np.divmod(pairs, len(names)), strict=True)]
+    return np.array(ranks, dtype=object)[pair_of]
 
 
-def _otus(features: pd.DataFrame, merged: biom.Table) -> pd.DataFrame:
-    members = features.groupby("otu-id", sort=False)
+def _otus(features: pd.DataFrame, merged: scipy.sparse.csr_matrix, otu_row: np.ndarray) -> pd.DataFrame:
+    rows = np.unique(otu_row)
     otus = pd.DataFrame(
         {
-            "features": members.size(),
-            "reads": members["reads"].sum(),
-            "merges-across-genera": members["across-genera"].sum(),
-        }
+            "features": np.bincount(otu_row)[rows],
+            "reads": _sums(merged, axis=1)[rows],
+            "merges-across-genera": np.bincount(otu_row, features["across-genera"])[rows].astype(int),
+            "samples": merged.getnnz(axis=1)[rows],
+        },
+        features.index[rows].rename("otu-id"),
     )
-    otus["samples"] = pd.Series(checked_counts(merged).getnnz(axis=1), index=feature_ids(merged))
     return otus.join(features[["label", "reason", "taxon"]]).sort_values("reads", ascending=False, kind="stable")
 
 
-def _samples(counts: scipy.sparse.csr_matrix, merged: biom.Table, is_merged: np.ndarray) -> pd.DataFrame:
-    merged_counts = checked_counts(merged)
+def _samples(counts: scipy.sparse.csr_matrix, merged: scipy.sparse.csr_matrix, is_merged: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "features-before": counts.getnnz(axis=0),
-            "otus-after": merged_counts.getnnz(axis=0),
+            "otus-after": merged.getnnz(axis=0),
             "reads-before": _sums(counts, axis=0),
-            "reads-after": _sums(merged_counts, axis=0),
+            "reads-after": _sums(merged, axis=0),
             "reads-merged": counts.T @ is_merged.astype(np.int64),
-        },
-        index=pd.Index(sample_ids(merged), name="sample-id"),
+        }
     )

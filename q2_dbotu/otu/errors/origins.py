@@ -1,0 +1,155 @@
+"""Where a feature's sequence may have come from: one parent, or the start of one and the end of another, plus edits."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from q2_dbotu.otu.compiled import compiled, entry_point
+from q2_dbotu.otu.errors.alignment import PER_POSITION, align
+from q2_dbotu.otu.errors.shortlist import BESIDE, PLACES, WHOLE
+from q2_dbotu.otu.sequences import PackedSequences
+
+_SPARE_EDITS = 2  # a parent with more edits than this beyond the nearest can't compete with it
+_LOG_READS_PER_EDIT = 5.0
+_MAX_EDITS_SHARE = 0.3  # of the length: beyond it, an alignment says little
+
+
+class Origins(NamedTuple):
+    """A row for each origin, in the order of the features."""
+
+    feature: np.ndarray
+    parent: np.ndarray  # of a splice, the one that gave most of it
+    second: np.ndarray  # -1 unless it is a splice
+    n_edits: np.ndarray
+    letters: np.ndarray  # that differ from `parent` alone
+    breakpoint: np.ndarray  # letters from the left parent
+    breakpoints: np.ndarray  # how many fit equally well
+    edits: np.ndarray  # of all rows, end to end
+
+
+class _Aligned(NamedTuple):
+    """One feature's alignments, by place in its shortlist."""
+
+    edits: np.ndarray
+    sizes: np.ndarray  # -1 where there is none
+    letters: np.ndarray
+
+
+class _Splice(NamedTuple):
+    left: int  # places in the shortlist
+    right: int
+    taken: int  # the edits of each that lie before the breakpoint
+    skipped: int
+    start: int  # the range in which it may lie
+    end: int
+
+
+def find_origins(
+    sequences: PackedSequences, features: np.ndarray, shortlists: np.ndarray, log_counts: np.ndarray
+) -> tuple[Origins, np.ndarray]:
+    """Return each feature's nearest parents and its best splice, and whether it has a parent with no edit at all."""
+    letters = int((sequences.starts[features + 1] - sequences.starts[features]).sum())
+    rows, edits = np.empty((len(features) * (WHOLE + 1), 7), np.int64), np.empty(letters * (WHOLE + 1), np.int32)
+    aligned = _Aligned(np.empty((PLACES, 2 * sequences.longest), np.int32), *np.empty((2, PLACES), np.int64))
+    has_twin = np.zeros(len(features), bool)
+    n_rows, n_edits = _list_origins(sequences, features, shortlists, log_counts, aligned, rows, edits, has_twin)
+    return Origins(*rows[:n_rows].T.copy(), edits[:n_edits].copy()), has_twin  # type: ignore[call-arg]
+
+
+@entry_point
+def _list_origins(
+    sequences: PackedSequences,
+    features: np.ndarray,
+    shortlists: np.ndarray,
+    log_counts: np.ndarray,
+    aligned: _Aligned,
+    rows: np.ndarray,
+    edits: np.ndarray,
+    has_twin: np.ndarray,
+) -> tuple[int, int]:
+    n_rows = n_edits = 0
+    for turn in range(len(features)):
+        feature, parents = features[turn], shortlists[turn]
+        length = sequences.starts[feature + 1] - sequences.starts[feature]
+        fewest, fewest_beside = _align_shortlist(sequences, feature, parents, log_counts[turn], aligned)
+        has_twin[turn] = fewest == 0
+        for place in range(WHOLE + 1):
+            if place == WHOLE:
+                left, right, taken, skipped, start, end = _best_splice(aligned, log_counts[turn], length)
+                least, most = 0, fewest + _SPARE_EDITS if left != right else -1
+            else:
+                left, right, taken, skipped, start, end = place, place, 0, 0, 0, 0
+                least, most = 1, fewest_beside + _SPARE_EDITS
+            size = taken + aligned.sizes[right] - skipped
+            if size < least or size > min(most, _MAX_EDITS_SHARE * length):
+                continue
+            cut = (start + end) // 2
+            major, minor = (left, right) if 2 * cut >= length else (right, left)
+            row = rows[n_rows]
+            row[0], row[1], row[2] = feature, parents[major], parents[minor] if left != right else -1
+            row[3], row[4], row[5], row[6] = size, aligned.letters[major], cut, end - start
+            for edit in range(size):
+                source, at = (left, edit) if edit < taken else (right, edit - taken + skipped)
+                edits[n_edits + edit] = aligned.edits[source, at]
+            n_rows, n_edits = n_rows + 1, n_edits + size
+    return n_rows, n_edits
+
+
+@compiled
+def _align_shortlist(
+    sequences: PackedSequences, feature: int, parents: np.ndarray, log_counts: np.ndarray, aligned: _Aligned
+) -> tuple[int, int]:
+    """Align each parent once. Return the fewest edits from any, and from any in the feature's main sample."""
+    fewest = fewest_beside = sequences.longest
+    for place in range(PLACES):
+        aligned.sizes[place] = -1
+        if parents[place] < 0 or (place >= WHOLE and fewest_beside <= 1):  # no splice would explain it much better
+            continue
+        first = 0
+        while parents[first] != parents[place]:
+            first += 1
+        if first == place:
+            aligned.sizes[place], aligned.letters[place] = align(
+                sequences, feature, parents[place], aligned.edits[place]
+            )
+        log_counts[first] = max(log_counts[first], log_counts[place])
+        if aligned.sizes[first] >= 0:
+            fewest = min(fewest, aligned.sizes[first])
+            fewest_beside = min(fewest_beside, aligned.sizes[first]) if place >= BESIDE else fewest_beside
+    return fewest, fewest_beside
+
+
+@compiled
+def _best_splice(aligned: _Aligned, log_counts: np.ndarray, length: int) -> _Splice:
+    """Return the likeliest splice that takes fewer edits than either parent alone, or one of a parent with itself."""
+    best, best_score, sizes = _Splice(0, 0, 0, 0, 0, 0), -np.inf, aligned.sizes
+    for left in range(PLACES):
+        if sizes[left] <= 0 or log_counts[left] <= 0:
+            continue
+        for right in range(PLACES):
+            if right == left or sizes[right] <= 0 or log_counts[right] <= 0:
+                continue
+            splice = _best_cut(aligned, left, right, length)
+            size = splice.taken + sizes[right] - splice.skipped
+            score = (
+                log_counts[left] + log_counts[right] + np.log(splice.end - splice.start) - _LOG_READS_PER_EDIT * size
+            )
+            if size < min(sizes[left], sizes[right]) and score > best_score:
+                best, best_score = splice, score
+    return best
+
+
+@compiled
+def _best_cut(aligned: _Aligned, left: int, right: int, length: int) -> _Splice:
+    """Return the splice of two parents with the fewest edits, and then the widest range of breakpoints."""
+    best = _Splice(left, right, 0, 0, 0, 1)
+    taken = skipped = start = 0
+    while start <= length:
+        next_left = aligned.edits[left, taken] // PER_POSITION if taken < aligned.sizes[left] else length
+        next_right = aligned.edits[right, skipped] // PER_POSITION if skipped < aligned.sizes[right] else length
+        end = min(next_left, next_right) + 1
+        saved = best.taken - best.skipped - (taken - skipped)
+        if end > start and (saved > 0 or (saved == 0 and end - start > best.end - best.start)):
+            best = _Splice(left, right, taken, skipped, start, end)
+        taken, skipped, start = taken + (next_left < end), skipped + (next_right < end), end
+    return best

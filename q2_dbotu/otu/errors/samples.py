@@ -1,0 +1,59 @@
+"""How well a feature's counts across the samples fit each of its origins."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse
+from scipy.special import gammaln
+
+from q2_dbotu.otu.errors.origins import Origins
+
+# Of a Dirichlet-multinomial: from reads that bunch in one sample to reads that follow a profile closely.
+PRECISIONS = np.array([0.5, 4.0, 32.0, 256.0, 4096.0])
+_UNSEEN_READS = 1.0  # a parent can be in a sample, and leave an error there, without leaving a correct read
+
+
+class Profiles(NamedTuple):
+    """By origin."""
+
+    sources: np.ndarray  # the parent's reads; for a splice, the Σ a·b / depth chances that its parents had to meet
+    is_shared: np.ndarray  # whether the source is in any of the feature's samples
+    log_likelihoods: np.ndarray  # of following the source, with each precision, and then the samples' depths
+
+
+def fit_profiles(counts: scipy.sparse.csr_matrix, reads: np.ndarray, depths: np.ndarray, origins: Origins) -> Profiles:
+    own = counts[origins.feature]
+    rows = np.repeat(np.arange(own.shape[0]), np.diff(own.indptr))
+    beside, sources = _cells(counts, origins.parent[rows], own.indices), reads[origins.parent].astype(float)
+
+    is_splice = origins.second >= 0
+    cells = np.flatnonzero(is_splice[rows])
+    beside[cells] *= _cells(counts, origins.second[rows[cells]], own.indices[cells]) / depths[own.indices[cells]]
+    pairs, pair_of = np.unique((origins.parent * len(reads) + origins.second)[is_splice], return_inverse=True)
+    firsts, seconds = (counts[parents].astype(float) for parents in np.divmod(pairs, len(reads)))
+    sources[is_splice] = (firsts.multiply(seconds) @ (1 / depths))[pair_of]
+
+    by_depth = (depths / depths.sum())[own.indices]
+    unseen = np.where(is_splice, sources / reads[origins.parent], 1) * _UNSEEN_READS
+    by_source = (beside + unseen[rows] * by_depth) / (sources + unseen)[rows]
+    log_likelihoods = np.hstack([_log_likelihoods(own, rows, shares) for shares in (by_source, by_depth)])
+    return Profiles(sources, np.bincount(rows, beside, len(sources)) > 0, log_likelihoods)
+
+
+def _cells(counts: scipy.sparse.csr_matrix, features: np.ndarray, samples: np.ndarray) -> np.ndarray:
+    return np.asarray(counts[features, samples], float).ravel() if len(features) else np.zeros(0)
+
+
+def _log_likelihoods(own: scipy.sparse.csr_matrix, rows: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Return Dirichlet-multinomial log likelihoods, rows × precisions, without the multinomial coefficient."""
+    size = own.shape[0]
+    reads = np.bincount(rows, own.data, size)
+    result = np.repeat(np.bincount(rows, np.log(shares), size)[:, None], len(PRECISIONS), axis=1).astype(float)
+    several, cells = np.flatnonzero(reads > 1), np.flatnonzero(own.data > 1)
+    for column, precision in enumerate(PRECISIONS):
+        shapes = precision * shares[cells]
+        result[:, column] += np.bincount(rows[cells], gammaln(shapes + own.data[cells]) - gammaln(shapes + 1), size)
+        result[several, column] += (
+            np.diff(own.indptr)[several] * np.log(precision) + gammaln(precision) - gammaln(precision + reads[several])
+        )
+    return result

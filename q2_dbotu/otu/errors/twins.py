@@ -1,0 +1,122 @@
+"""Twins: one sequence that enters a table twice, trimmed otherwise. They are on one strand by now."""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from q2_dbotu.otu.sequences import PackedSequences
+
+MIN_OVERLAP = 70  # two organisms often share fewer letters of a conserved gene
+_MOST = 0.8  # of a sequence: with this much in common, two are the same window on the gene
+_ANCHOR_WORDS = 3
+_FILTER_BITS = 24
+_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Overlap(NamedTuple):
+    """Two features that are the same wherever both have letters."""
+
+    later: int
+    earlier: int
+    offset: int  # of the later one's start from the earlier one's
+    is_partial: bool
+
+
+class Twins:
+    """Sets of twins among some features, each headed by its most abundant one, which has the lowest number."""
+
+    def __init__(self, sequences: PackedSequences, features: np.ndarray) -> None:
+        """Join the features that overlap in most of their length."""
+        letters, starts, ends = sequences.letters.data, sequences.starts[features], sequences.starts[features + 1]
+        texts = {row: bytes(letters[a:b]) for row, a, b in np.column_stack([features, starts, ends]).tolist()}
+        overlaps = sorted(set(_overlaps(texts, _possible_starts(sequences, features))))
+        self.heads = np.arange(len(sequences.starts) - 1)
+        self._offsets: Counter[int] = Counter()  # of each feature's start from its head's
+        self._spans = {row: (0, text) for row, text in texts.items()}  # all that a head's set spells, and from where
+        self._partial = [overlap for overlap in overlaps if overlap.is_partial]
+        for later, earlier, offset, is_partial in overlaps:
+            if not is_partial and self.heads[later] == later:
+                self._join(later, self.heads[earlier], self._offsets[earlier] + offset)
+
+    def join_windows(self, is_otu: np.ndarray) -> np.ndarray:
+        """Join the OTUs that overlap in part and are each other's only match. Return a match of each that is left."""
+        offsets = {}
+        for later, earlier, offset, _ in self._partial:
+            first, second = self.heads[earlier], self.heads[later]
+            offset += self._offsets[earlier] - self._offsets[later]
+            if first != second and is_otu[first] and is_otu[second]:
+                offsets[max(first, second), min(first, second)] = offset if first < second else -offset
+        matches = Counter(head for pair in offsets for head in pair)
+        left = np.full(len(self.heads), -1)
+        for (later, earlier), offset in offsets.items():
+            if not (matches[later] == matches[earlier] == 1 and self._join(later, earlier, offset)):
+                left[later], left[earlier] = earlier, later
+        self.heads = self.heads[self.heads]
+        return left
+
+    def _join(self, feature: int, head: int, offset: int) -> bool:
+        """Add a feature to a head's set, unless it differs from any twin there."""
+        start, text = self._spans[feature]
+        (left_start, left), (right_start, right) = sorted([self._spans[head], (start + offset, text)])
+        shared = left[right_start - left_start :][: len(right)]
+        if not right.startswith(shared):
+            return False
+        self._spans[head] = left_start, left + right[len(shared) :]
+        self.heads[feature], self._offsets[feature] = head, offset
+        return True
+
+
+def _possible_starts(sequences: PackedSequences, features: np.ndarray) -> Iterator[tuple[int, int]]:
+    """Yield each feature and offset at which the first letters of some feature may be found."""
+
+    def anchors(places: np.ndarray) -> np.ndarray:
+        code = np.zeros(len(places), np.uint64)
+        for word in range(_ANCHOR_WORDS):
+            code = (code ^ code >> np.uint64(32) ^ sequences.words[places + 8 * word]) * _SCRAMBLE
+        return (code >> np.uint64(64 - _FILTER_BITS)).view(np.int64)
+
+    yield from ((feature, 0) for feature in features.tolist())
+    starts = sequences.starts[features]
+    last_offsets = sequences.starts[features + 1] - starts - 8 * _ANCHOR_WORDS
+    is_start = np.zeros(1 << _FILTER_BITS, bool)
+    is_start[anchors(starts[last_offsets >= 0])] = True
+    for offset in range(1, last_offsets.max(initial=0) + 1):
+        rows = np.flatnonzero(last_offsets >= offset)
+        yield from ((feature, offset) for feature in features[rows[is_start[anchors(starts[rows] + offset)]]].tolist())
+
+
+def _overlaps(texts: dict[int, bytes], starts: Iterator[tuple[int, int]]) -> Iterator[Overlap]:
+    """Yield the overlaps that begin at the given features and offsets."""
+    features = sorted(texts, key=texts.__getitem__)
+    ordered = [texts[feature] for feature in features]
+    prefixes: list[int] = []  # for each text, the place of the longest earlier one with which it starts
+
+    def longest_prefix(text: bytes, place: int) -> int:
+        while place >= 0 and not text.startswith(ordered[place]):
+            place = prefixes[place]
+        return place
+
+    for place, text in enumerate(ordered):
+        prefixes.append(longest_prefix(text, place - 1))
+    for feature, offset in starts:
+        text = texts[feature]
+        rest = text[offset:]
+        if len(rest) < min(MIN_OVERLAP, _MOST * len(text)):
+            continue
+        first = bisect_left(ordered, rest)
+        places = list(range(first, bisect_left(ordered, rest + b"~", first)))
+        place = longest_prefix(rest, first - 1)
+        while place >= 0:
+            places.append(place)
+            place = prefixes[place]
+        for place in places:
+            other, length = features[place], len(ordered[place])
+            shared = min(len(rest), length)
+            if other != feature and shared >= min(MIN_OVERLAP, _MOST * max(length, len(text))):
+                is_partial = shared < _MOST * min(length, len(text))
+                yield Overlap(
+                    max(feature, other), min(feature, other), offset if other > feature else -offset, is_partial
+                )

@@ -1,0 +1,153 @@
+"""What the default caller does, on small tables whose right answer is plain and on simulated studies."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from q2_dbotu.otu import assign_otus, list_representatives, merge_table
+from q2_dbotu.otu.facts import MixedRegions, MixedStrands, facts_of
+from q2_dbotu.otu.sequences import reverse_complement
+from q2_dbotu.simulation import simulate_study
+from tests.otu.reference import make_table
+
+
+def gene(seed, length=250):
+    return "".join(np.random.default_rng(seed).choice(list("ACGT"), length))
+
+
+def changed(sequence, *sites):
+    return "".join("CGTA"["ACGT".index(base)] if at in sites else base for at, base in enumerate(sequence))
+
+
+def call(features, **settings):
+    """Take each feature as (sequence, counts)."""
+    table = make_table({id_: counts for id_, (_, counts) in features.items()})
+    return assign_otus(table, {id_: sequence for id_, (sequence, _) in features.items()}, **settings)
+
+
+A = gene(0)
+B = changed(A, *range(4, 250, 12))
+FAMILY = {
+    "a": (A, [9000, 3000, 1000, 0]),
+    "b": (B, [6000, 0, 4000, 2000]),
+    "error": (changed(A, 100), [18, 7, 2, 0]),
+    "chimera": (B[:80] + A[80:], [30, 0, 7, 0]),
+    "sister": (changed(A, 50), [0, 1, 0, 300]),
+    "relative": (changed(A, *range(7, 250, 25)), [500, 160, 60, 0]),
+    "far": (gene(1), [5, 0, 0, 0]),
+    "trimmed": (reverse_complement(B[:200]), [0, 5000, 0, 0]),
+    "unseen": (A, [0, 0, 0, 0]),
+}
+
+
+def test_each_kind_of_feature_is_told_apart():
+    result = call(FAMILY)
+    assert dict(zip(result.index, zip(result["otu-id"], result["reason"], strict=True), strict=True)) == {
+        "a": ("a", "abundance"),
+        "b": ("b", "abundance"),
+        "error": ("a", "merged"),
+        "chimera": ("a", "chimera"),
+        "sister": ("sister", "distribution"),
+        "relative": ("relative", "organism"),
+        "far": ("far", "distance"),
+        "trimmed": ("b", "twin"),
+        "unseen": ("unseen", "no-reads"),
+    }
+    assert result.loc["error", ["compared-with", "edits", "distance"]].tolist() == ["a", 1, 1 / 250]
+    assert result["second-parent"].dropna().to_dict() == {"chimera": "b"}
+    assert 76 < result.loc["chimera", "breakpoint"] <= 88  # the parents differ at 76 and at 88
+    assert list(result.index[result["artefact-score"] > 0.5]) == ["error", "chimera"]
+    assert list(result.index[result["reversed"]]) == ["trimmed"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "changes"),
+    [
+        ({"chimeras": "keep"}, {"chimera": ("chimera", "chimera")}),
+        ({"gen_crit": 0}, {"error": ("error", "distance"), "chimera": ("chimera", "distance")}),
+        ({"abund_crit": 1000}, {"error": ("error", "abundance"), "chimera": ("chimera", "abundance")}),
+        ({"pval_crit": 1}, {"error": ("error", "distribution"), "chimera": ("chimera", "distribution")}),
+    ],
+    ids=str,
+)
+def test_each_setting_stops_what_it_says_and_leaves_twins_alone(settings, changes):
+    result = call(FAMILY, **settings)
+    assert {id_: tuple(result.loc[id_, ["otu-id", "reason"]]) for id_ in changes} == changes
+    assert result.loc["trimmed", "otu-id"] == "b"
+
+
+def test_an_error_must_share_a_sample_unless_distributions_are_left_out():
+    features = {"a": (A, [9000, 0]), "b": (changed(A, 9), [0, 5])}
+    assert call(features).loc["b", "reason"] == "distribution"
+    assert call(features, pval_crit=0).loc["b", "otu-id"] == "a"
+
+
+@pytest.mark.parametrize(
+    "error", [changed(A, 9)[:200], changed(A, 99)[20:], A[:90] + A[93:], gene(2, 18) + changed(A, 9)]
+)
+@pytest.mark.parametrize("strand", [str, reverse_complement])
+def test_an_error_finds_its_parent_on_either_strand_and_at_any_length(error, strand):
+    result = call({"a": (A, [9000, 4000]), "b": (strand(error), [4, 2])})
+    assert result.loc["b", ["otu-id", "reason", "edits"]].tolist() == ["a", "merged", 1]
+
+
+@pytest.mark.parametrize("reads", [(90, 50, 70), (50, 90, 70), (90, 70, 50)])
+def test_sequences_that_differ_are_not_twins_through_a_shorter_one(reads):
+    sequences = [A[:200], A, changed(A, 240)]
+    otus = call({str(at): (sequences[at], np.eye(3)[at] * reads[at]) for at in range(3)})["otu-id"]
+    assert otus["1"] != otus["2"]
+    assert otus.nunique() == 2
+
+
+def test_windows_that_overlap_in_part_join_only_their_one_match():
+    long = gene(3, 420)
+    pair = {"start": (long[:250], [90, 0]), "end": (long[170:], [0, 80])}
+    assert call(pair)["otu-id"].tolist() == ["start", "start"]
+    assert call(pair | {"end": (long[190:], [0, 80])})["otu-id"].nunique() == 2
+    result = call(pair | {"other": (changed(long[:250], 5, 50), [70, 0])})
+    assert result["otu-id"].nunique() == 3
+    assert facts_of(result) == [MixedRegions(3)]
+
+
+def test_representatives_come_out_on_the_strand_of_most_reads():
+    sequences = {"top": reverse_complement(A), "b": changed(A, 9, 99), "c": changed(A, 1, 20, 40), "unrelated": gene(4)}
+    table = make_table({"top": [100], "b": [90], "c": [80], "unrelated": [70]})
+    result = assign_otus(table, sequences)
+    assert list_representatives(table, sequences, result) == sequences | {"top": A}
+    assert list_representatives(table, sequences, result.drop(columns="reversed")) == sequences
+    assert facts_of(result) == [MixedStrands(1)]
+
+
+@pytest.fixture(scope="module", params=[False, True], ids=["ribosomal", "coding"])
+def study(request):
+    return simulate_study(samples=16, strains=40, reads=2500, chimera_share=0.04, is_coding=request.param, seed=5)
+
+
+def test_a_simulated_study_gives_its_strains(study):
+    result = assign_otus(study.table, study.sequences)
+    reads = pd.Series(study.table.sum("observation"), result.index)
+    strains, otus = set(study.strain_of.values()) & set(result.index), set(result["otu-id"])
+    assert len({strain for strain in strains - otus if reads[strain] >= 10}) <= 1
+    assert len(otus - strains) <= 3
+    assert result["reason"][list(strains)].ne("chimera").all()
+    assert result.index[result["reason"] == "chimera"].isin(study.chimeras).mean() > 0.9
+    assert list(merge_table(study.table, result).sum("sample")) == list(study.table.sum("sample"))
+
+
+@pytest.mark.parametrize("other_form", [reverse_complement, lambda text: text[:-15], lambda text: text[6:]])
+def test_a_second_run_in_another_form_adds_few_otus(study, other_form):
+    counts, sequences = {}, {}
+    for id_, row in zip(study.table.ids("observation"), study.table.matrix_data.toarray(), strict=True):
+        for sequence, is_in_run in ((study.sequences[id_], 0), (other_form(study.sequences[id_]), 1)):
+            part = row * (np.arange(len(row)) % 2 == is_in_run)
+            if part.any():
+                counts[sequence], sequences[sequence] = counts.get(sequence, 0) + part, sequence
+    clean = assign_otus(study.table, study.sequences)["otu-id"].nunique()
+    assert abs(assign_otus(make_table(counts), sequences)["otu-id"].nunique() - clean) <= 3
+
+
+def test_a_table_without_errors_loses_almost_nothing():
+    study = simulate_study(samples=12, strains=400, reads=20_000, errors_per_read=0, is_coding=True, seed=6)
+    result = assign_otus(study.table, study.sequences)
+    assert result["otu-id"].nunique() >= 0.95 * len(result)
+    assert study.taxonomy[result["otu-id"]].tolist() == study.taxonomy[result.index].tolist()

@@ -1,0 +1,103 @@
+"""The error model's fast parts, each against a plain version or an independent program."""
+
+import itertools
+
+import numpy as np
+import pytest
+import scipy.sparse
+import scipy.special
+import scipy.stats
+from rapidfuzz.distance import Levenshtein
+
+from q2_dbotu.otu.errors import twins
+from q2_dbotu.otu.errors.alignment import PER_POSITION
+from q2_dbotu.otu.errors.origins import Origins, find_origins
+from q2_dbotu.otu.errors.samples import PRECISIONS, fit_profiles
+from q2_dbotu.otu.errors.shortlist import PLACES, new_pool, shortlist
+from q2_dbotu.otu.errors.strands import orient
+from q2_dbotu.otu.sequences import pack_sequences, reverse_complement
+from tests.otu.test_caller import mutate
+from tests.otu.test_error_model import changed, gene
+
+
+def origins_of(feature, parents):
+    """Search among parents that are all in the feature's one sample."""
+    packed, size = pack_sequences([*parents, feature]), len(parents)
+    pool = new_pool(packed, scipy.sparse.csr_matrix(np.full((size + 1, 1), 100)), np.arange(size))
+    listed = shortlist(packed, pool, np.array([size]), np.array([0]), np.array([size]))
+    assert listed[0].shape == (1, PLACES)
+    return find_origins(packed, np.array([size]), *listed)[0]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_substitutions_are_listed_where_they_are(seed):
+    rng, parent = np.random.default_rng(seed), gene(seed)
+    sites = sorted(rng.choice(np.arange(8, 242), 1 + seed // 2, replace=False))
+    assert list(origins_of(changed(parent, *sites), [parent]).edits // PER_POSITION) == sites
+
+
+@pytest.mark.parametrize("length", [150, 1500])
+def test_the_letters_that_differ_are_about_the_edit_distance(length):
+    rng, excess = np.random.default_rng(length), []
+    for seed in range(200):
+        parent = gene(seed, length)
+        feature = parent[:10] + mutate(rng, parent[10:-10], length // 30, "ACGT") + parent[-10:]
+        if feature != parent:
+            excess.append(origins_of(feature, [parent]).letters[0] / Levenshtein.distance(feature, parent) - 1)
+    assert min(excess) >= 0
+    assert np.mean(excess) < 0.25  # indels within eight letters of each other count for more
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_parents_found_are_the_best_of_all_parents_and_splices(seed):
+    rng, root = np.random.default_rng(seed), gene(seed)
+    parents = [changed(root, *rng.choice(250, 12)) for _ in range(60)]
+    cut = rng.integers(60, 190)
+    feature = changed(parents[7][:cut] + parents[41][cut:], *rng.choice(250, seed % 2))
+    differences = np.array([[a != b for a, b in zip(feature, parent, strict=True)] for parent in parents])
+    before = differences.cumsum(axis=1)
+    found = origins_of(feature, parents)
+    assert found.n_edits.min() == (before.min(axis=0) + (before[:, -1:] - before).min(axis=0)).min()
+    assert list(origins_of(changed(parents[seed], 30, 200), parents).parent[:1]) == [seed]
+
+
+def test_profiles_have_the_dirichlet_multinomials_likelihood():
+    counts = np.array([[900, 300, 0, 50], [100, 700, 40, 0], [5, 1, 2, 0]])
+    depths, own = counts.sum(axis=0), counts[2]
+    origins = Origins(np.array([2, 2]), np.array([0, 0]), np.array([-1, 1]), *[None] * 5)
+    found = fit_profiles(scipy.sparse.csr_matrix(counts), counts.sum(axis=1), depths, origins)
+    for row, source in enumerate([counts[0], counts[0] * counts[1] / depths]):
+        assert found.sources[row] == pytest.approx(source.sum())
+        profiles = [source / source.sum() * counts[0].sum() + depths / depths.sum(), depths]
+        for column, (profile, precision) in enumerate(itertools.product(profiles, PRECISIONS)):
+            shapes = precision * profile / profile.sum()
+            # Sample by sample, it is a beta-binomial of the reads that are left.
+            chain = [(own[at], own[at:].sum(), shapes[at], shapes[at + 1 :].sum()) for at in range(3)]
+            orders = scipy.special.gammaln(own.sum() + 1) - scipy.special.gammaln(own + 1).sum()
+            expected = sum(scipy.stats.betabinom.logpmf(*step) for step in chain) - orders
+            assert found.log_likelihoods[row, column] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_overlaps_are_those_of_trying_every_pair_at_every_offset(seed):
+    rng, root = np.random.default_rng(seed), gene(seed, 300)
+    genes = [root, changed(root, 40), changed(root, 150), changed(root, 260)]
+    texts = [rng.choice(genes)[rng.choice([0, 0, 3, 90, 170]) :][: rng.choice([40, 100, 110, 250])] for _ in range(40)]
+    expected = set()
+    for (first, text), (second, other) in itertools.permutations(enumerate(texts), 2):
+        for offset in range(len(text)):
+            shared = min(len(text) - offset, len(other))
+            if text[offset:][:shared] == other[:shared] and shared >= min(70, 0.8 * max(len(text), len(other))):
+                expected.add((first, second, -offset) if first > second else (second, first, offset))
+    starts = twins._possible_starts(pack_sequences(texts), np.arange(len(texts)))
+    assert {overlap[:3] for overlap in twins._overlaps(dict(enumerate(map(str.encode, texts))), starts)} == expected
+
+
+@pytest.mark.parametrize("length", [60, 250, 3000])
+def test_related_sequences_end_up_on_one_strand(length):
+    rng, texts = np.random.default_rng(length), [gene(length, length)]
+    texts += [mutate(rng, texts[0], length // 50, "ACGTN") for _ in range(200)]
+    is_reversed = np.append(True, rng.random(200) < 0.3)
+    packed = pack_sequences([reverse_complement(t) if flip else t for t, flip in zip(texts, is_reversed, strict=True)])
+    assert list(orient(packed, np.ones(len(texts)))) == list(is_reversed)
+    assert packed.letters[: packed.starts[-1]].tobytes().decode() == "".join(texts)

@@ -23,8 +23,8 @@ from q2_dbotu.stats.design import Contrast, Design
 Advance = Callable[[int], object]
 
 _DEPTH_PENALTY = 1.0  # what is left of the differences in depth has a slope between −1 and 1
-_SPREAD_PRIOR_DF = 6
-_CELLS_AT_ONCE, _MOST_FEATURES_AT_ONCE = 2**20, 256
+_SPREAD_PRIOR_DF = 6  # the weight of the usual ratio of spreads in a feature's own
+_CELLS_AT_ONCE, _MOST_FEATURES_AT_ONCE = 2**20, 128
 
 
 @dataclass(frozen=True)
@@ -38,100 +38,123 @@ class Reference:
 
 @dataclass(frozen=True)
 class Observed:
-    """The tested features' scores, as one row, and what they were measured against."""
+    """The tested features' scores, as one row, their sum for the global test, and what they were measured against."""
 
     scores: Scores
+    summed: float
     reference: Reference
 
 
+@dataclass(frozen=True)
+class _Block:
+    """Some features' tests. `places` are their places among the tested features, and −1 for a mere reference."""
+
+    places: np.ndarray
+    presence: PresenceTest
+    abundance: AbundanceTest
+    slopes: Slopes
+    reference: Reference
+
+    def store(self, values: np.ndarray, into: np.ndarray) -> None:
+        into[..., self.places[self.places >= 0]] = values[..., self.places >= 0]
+
+
 class Comparison:
-    """A contrast of the `features`, which are columns of `counts` (all samples of the design × all features)."""
+    """A contrast of the `features`, which are columns of `counts` (all samples of the design × all features).
+
+    Attributes
+    ----------
+    counts : all features × the contrast's samples
+    covariates
+        The model without the tested column.
+    """
 
     def __init__(self, counts: sparse.csr_matrix, features: np.ndarray, design: Design, contrast: Contrast) -> None:
         self.contrast, self.features = contrast, features
         self.arrangements = arrange(design, contrast)
-        self._is_within = contrast.varies_within_subjects
         self.counts = counts[contrast.rows].T.tocsr()
         nuisance = standardised(contrast.nuisance)
+        self.covariates = Model(nuisance, np.zeros(nuisance.shape[1]), self.arrangements.subjects)
         whole = np.column_stack([nuisance, self.arrangements.column])
         self.normalisation = normalise(self.counts, whole, 1)
-        self.depth_removed = self.normalisation.thinning.share_removed(whole)
-        self.covariates = Model(nuisance, np.zeros(nuisance.shape[1]), self.arrangements.subjects)
-        targets = self.normalisation.thinning.targets
-        self.model = self.covariates.extended(targets - targets.mean(), _DEPTH_PENALTY)
+        thinning = self.normalisation.thinning
+        self._model = self.covariates.extended(thinning.targets - thinning.targets.mean(), _DEPTH_PENALTY)
+        self._depth_removed = thinning.share_removed(whole)
+        self._varies_within_subjects = contrast.varies_within_subjects
+        # Abundant features weigh more in the global test, though less than in Bray-Curtis distances.
+        self.reads = np.ravel(self.counts.sum(axis=0))
+        self._weights = (self.counts.sqrt() @ self.reads**-0.5)[features] / len(self.reads)
 
-    def blocks(self, features: np.ndarray) -> list[np.ndarray]:
-        size = int(np.clip(_CELLS_AT_ONCE // self.model.design.size, 8, _MOST_FEATURES_AT_ONCE))
-        return [features[start : start + size] for start in range(0, len(features), size)]
+    def blocks(self, features: np.ndarray, n_together: int = 0) -> list[np.ndarray]:
+        """Split features into blocks that bound memory. The first holds at least `n_together`."""
+        size = int(np.clip(_CELLS_AT_ONCE // self._model.design.size, 8, _MOST_FEATURES_AT_ONCE))
+        return np.split(features, range(max(size, n_together), len(features), size))
 
     def observed(self, advance: Advance) -> Observed:
         """Score the data, averaged over all thinnings.
 
-        The scores are lowered where the arrangements would understate their noise: where the samples that weigh most
-        also vary most, where few features give the commonest slope, and where subjects agree more closely than the
-        spread of their samples allows.
+        The scores are lowered wherever the arrangements would understate their noise.
         """
-        coefficients = self.arrangements.observed[None]
+        coefficients, n_references = self.arrangements.observed[None], len(self.normalisation.references)
         rows, usual_ratio = np.empty((4, 1, len(self.features))), None
-        for places, presence, abundance, reference in self._tests(coefficients, self.normalisation.averaged, advance):
-            slopes = abundance.slopes(coefficients, reference.variance).less(reference.slopes)
-            variances, df = abundance.robust_variances()
-            ratios = variances * slopes.precisions[0]
-            usual_ratio = usual_ratio or max(1.0, float(df @ ratios / (df.sum() + TINY)))
-            slopes = _widened(slopes, ratios, df, usual_ratio, reference.slope_variances)
-            block = np.array([*presence.scores(coefficients), slopes.normal_scores(), slopes.precisions])
-            block[0] *= self._discounts(presence)
-            block[2] *= self._discounts(abundance)
-            rows[..., places[places >= 0]] = block[..., places >= 0]
-        return Observed(Scores(*rows), reference)
+        for block in self._tests(coefficients, self.normalisation.averaged, advance):
+            variances, df = block.abundance.robust_variances()
+            ratios = variances * block.slopes.precisions[0]
+            usual_ratio = usual_ratio or max(1.0, np.average(ratios[:n_references], weights=df[:n_references] + TINY))
+            slopes = _widened(block.slopes, ratios, df, usual_ratio, block.reference.slope_variances)
+            values = np.array([*block.presence.scores(coefficients), slopes.normal_scores(), slopes.precisions])
+            values[0] *= self._discounts(block.presence)
+            values[2] *= self._discounts(block.abundance)
+            block.store(values, rows)
+        scores = Scores(*rows)
+        return Observed(scores, float(scores.both[0] ** 2 @ self._weights), block.reference)
 
     def resampled(self, n_resamples: int, rng: np.random.Generator, advance: Advance) -> tuple[np.ndarray, np.ndarray]:
-        """Return the log Bayes factors of arrangements at random, resamples × features, and their sums.
+        """Return the log Bayes factors of arrangements at random, resamples × features, and their summed scores.
 
         They are of one thinning. Averages would not be exchangeable, since they are quieter in deep samples.
         """
         coefficients = self.arrangements.draw(n_resamples, rng)
         factors, sums = np.empty((n_resamples, len(self.features)), dtype=np.float32), np.zeros(n_resamples)
-        tests = self._tests(coefficients, lambda counts: self.normalisation.drawn(counts, rng), advance)
-        for places, presence, abundance, reference in tests:
-            slopes = abundance.slopes(coefficients, reference.variance).less(reference.slopes)
-            scores = Scores(*presence.scores(coefficients), slopes.normal_scores(), slopes.precisions)
-            factors[:, places[places >= 0]] = scores.log_bayes_factors()[:, places >= 0]
-            sums += scores.small_changes() @ (places >= 0).astype(np.float32)
+        weights = np.append(self._weights, 0).astype(np.float32)
+        for block in self._tests(coefficients, lambda counts: self.normalisation.drawn(counts, rng), advance):
+            scores = Scores(*block.presence.scores(coefficients), block.slopes.normal_scores(), block.slopes.precisions)
+            block.store(scores.log_bayes_factors(), factors)
+            sums += scores.both**2 @ weights[block.places]
         return factors, sums
 
     def _tests(
         self, coefficients: np.ndarray, detect: Callable[[np.ndarray], Detections], advance: Advance
-    ) -> Iterator[tuple[np.ndarray, PresenceTest, AbundanceTest, Reference]]:
-        """Yield each block's places among the tested features, with −1 for any other, and its tests."""
+    ) -> Iterator[_Block]:
         references, reference = self.normalisation.references, None
-        places = np.full(self.counts.shape[0], -1)
+        places, first = np.full(self.counts.shape[0], -1), slice(len(references))
         places[self.features] = np.arange(len(self.features))
-        for block in [references, *self.blocks(np.setdiff1d(self.features, references))]:
-            detections = detect(self.counts[block].toarray())
-            abundance = AbundanceTest(detections, self.model, self.arrangements)
-            reference = reference or self._reference(abundance, coefficients)
-            yield places[block], PresenceTest(detections, self.model, self.arrangements), abundance, reference
-            advance(np.count_nonzero(places[block] >= 0))
+        for rows in self.blocks(np.append(references, np.setdiff1d(self.features, references)), len(references)):
+            detections = detect(self.counts[rows].toarray())
+            abundance = AbundanceTest(detections, self._model, self.arrangements)
+            variance = reference.variance if reference else typical_variance(abundance.variances[first], abundance.df[first])
+            slopes = abundance.slopes(coefficients, variance)
+            if reference is None:
+                centres = (np.zeros_like(coefficients[:, :1]),) * 2
+                if not self.normalisation.by_shares:
+                    centres = commonest(slopes.estimates[:, first], slopes.precisions[:, first], centres[0])
+                reference = Reference(variance, *centres)
+            presence = PresenceTest(detections, self._model, self.arrangements)
+            yield _Block(places[rows], presence, abundance, slopes.less(reference.slopes), reference)
+            advance(np.count_nonzero(places[rows] >= 0))
 
     def _discounts(self, test: PresenceTest | AbundanceTest) -> np.ndarray:
         # Thinning also removes a chance difference in size, so that the covariate can no longer adjust for it.
-        discounts = 1 / np.sqrt(1 + self.depth_removed * test.explained_by_depth())
-        return discounts * test.share_shown() if self._is_within else discounts
-
-    def _reference(self, test: AbundanceTest, coefficients: np.ndarray) -> Reference:
-        variance = typical_variance(test.variances, test.df)
-        if self.normalisation.by_shares:
-            return Reference(variance, *np.zeros((2, len(coefficients), 1), dtype=coefficients.dtype))
-        slopes = test.slopes(coefficients, variance)
-        return Reference(variance, *commonest(slopes.estimates, slopes.precisions, np.zeros_like(coefficients[:, :1])))
+        discounts = 1 / np.sqrt(1 + self._depth_removed * test.explained_by_depth())
+        # Sign flips take each subject's difference as symmetric, which it isn't where its replicates are unequal.
+        return discounts * test.share_shown() if self._varies_within_subjects else discounts
 
 
 def _widened(slopes: Slopes, ratios: np.ndarray, df: np.ndarray, usual_ratio: float, added: np.ndarray) -> Slopes:
-    """Raise the slopes' variances towards the robust ones, which are `ratios` times as large and have `df`.
+    """Allow for unequal spread, and for the `added` variance of the commonest slope.
 
-    Each ratio is shrunk to the usual one, and never falls below it. The more it exceeds 1, the more the variance
-    rests on the few samples that weigh most.
+    The robust variances are `ratios` times the pooled ones, and have `df`. Each ratio is shrunk to the usual one, and
+    never falls below it. The more it exceeds 1, the more the variance rests on the few samples that weigh most.
     """
     shrunk = np.maximum((df * ratios + _SPREAD_PRIOR_DF * usual_ratio) / (df + _SPREAD_PRIOR_DF), usual_ratio)
     left = 1 / (1 / shrunk / slopes.df + (1 - 1 / shrunk) / np.minimum(df + PRIOR_DF, slopes.df))

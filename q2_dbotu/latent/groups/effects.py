@@ -9,7 +9,8 @@ from q2_dbotu.latent.groups.truncation import SPREADS, DetectedLogs
 
 _QUANTILE = 0.975
 _STEPS, _LONGEST_STEP = 6, 1.5
-_VAGUE = 0.02  # a prior precision that keeps the fit finite where a group shows nothing but single reads
+# Prior precisions, of the covariates and of the tested column, for a group that shows nothing but single reads.
+_VAGUE, _WEAK = 0.02, 0.1
 _INESTIMABLE = 1e3  # the variance of a slope, where a group lacks the feature
 _FEWEST_DF = 2
 
@@ -52,7 +53,7 @@ def _fold_changes(counts: np.ndarray, comparison: Comparison, model: Model, refe
     prior = PRIOR_DF * reference.variance
     spreads = np.sqrt(((plain.residuals**2).sum(axis=1) + prior) / (df + PRIOR_DF))
 
-    law, vague = DetectedLogs(limits), Model(model.design, model.penalties + _VAGUE, model.subjects)
+    law, vague = DetectedLogs(limits), comparison.covariates.penalised(_VAGUE).extended(model.design[:, -1], _WEAK)
     centres = plain.fitted * seen
     for step in range(_STEPS + 1):
         means, slopes, variances = law.at(offsets + centres, spreads)

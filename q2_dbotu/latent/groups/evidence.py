@@ -4,6 +4,7 @@ It serves only to rank features. Its null distribution comes from the arrangemen
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import special
@@ -13,7 +14,6 @@ KINDS = ("presence", "abundance", "both")
 # The prior variances of the log odds and of the log abundance, for one standard deviation of the tested column.
 _PRESENCE_PRIOR, _ABUNDANCE_PRIOR = 0.3, 0.3
 _LOG_PRIORS = (-1.386, -1.386, -0.693)  # a quarter, a quarter and a half
-_SMALL_CHANGE = 0.05  # of the prior variance
 _ANGLES = (np.arange(24)[:, None] + 0.5) * np.pi / 24
 _NEWTON_STEPS = 4
 _CLEAR = 1.96
@@ -28,15 +28,18 @@ class Scores:
     abundance: np.ndarray
     abundance_precision: np.ndarray
 
-    def log_bayes_factors(self) -> np.ndarray:
-        terms = [offset + slope * score**2 for score, (offset, slope) in zip(self._three(), self._lines(), strict=True)]
-        top = np.maximum(np.maximum(terms[0], terms[1]), terms[2])
-        return top + np.log(sum(np.exp(np.maximum(term - top, -30)) for term in terms))
+    @cached_property
+    def both(self) -> np.ndarray:
+        """The score of a change in presence and abundance the same way."""
+        presence, abundance, both = self._signals
+        return (self.presence * np.sqrt(presence) + self.abundance * np.sqrt(abundance)) / np.sqrt(both)
 
-    def small_changes(self) -> np.ndarray:
-        """Return each feature's part of the evidence for many small changes."""
-        signal = _SMALL_CHANGE * self._signals()[2]
-        return signal / (1 + signal) * (self._three()[2] ** 2 - 1)
+    def log_bayes_factors(self) -> np.ndarray:
+        first, second, third = (
+            offset + slope * score**2 for score, (offset, slope) in zip(self._three, self._lines(), strict=True)
+        )
+        top = np.maximum(np.maximum(first, second), third)
+        return top + np.log(np.exp(first - top) + np.exp(second - top) + np.exp(third - top))
 
     def p_values(self) -> np.ndarray:
         """Return the chance of as large a Bayes factor, were the two scores independent and normal.
@@ -46,7 +49,7 @@ class Scores:
         directions = Scores(np.cos(_ANGLES), self.presence_precision, np.sin(_ANGLES), self.abundance_precision)
         lines = self._lines()
         offsets = np.array([offset for offset, _ in lines]) - self.log_bayes_factors()
-        slopes = np.array([slope * score**2 for score, (_, slope) in zip(directions._three(), lines, strict=True)])
+        slopes = np.array([slope * score**2 for score, (_, slope) in zip(directions._three, lines, strict=True)])
         squares = (-offsets / slopes).min(axis=0)
         for _ in range(_NEWTON_STEPS):
             terms = np.exp(offsets + slopes * squares)
@@ -62,25 +65,25 @@ class Scores:
 
     def kinds(self) -> np.ndarray:
         """Return which effect gave the evidence: both if each is clear alone, or if together they say most."""
-        sizes = np.abs(self._three())
+        sizes = np.abs(self._three)
         weaker, stronger = sizes[:2].min(axis=0), sizes[:2].max(axis=0)
         is_both = (weaker > _CLEAR) | ((sizes[2] > stronger) & (weaker > stronger / 2))
         return np.array(KINDS)[np.where(is_both, 2, sizes[0] <= sizes[1])]
 
+    @cached_property
     def _signals(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return the prior variance of each kind of change, in units of its score."""
+        """The prior variance of each kind of change, in units of its score."""
         presence = _PRESENCE_PRIOR * self.presence_precision + 1e-6
         abundance = _ABUNDANCE_PRIOR * self.abundance_precision + 1e-6
         return presence, abundance, presence + abundance
 
+    @property
     def _three(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        presence, _, both = self._signals()
-        share = np.minimum(presence / both, 1 - 1e-7)
-        return self.presence, self.abundance, self.presence * np.sqrt(share) + self.abundance * np.sqrt(1 - share)
+        return self.presence, self.abundance, self.both
 
     def _lines(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """Return each kind's log Bayes factor, with its prior, as an intercept and a slope in the squared score."""
         return [
-            (prior - np.log1p(signal) / 2, signal / (2 + 2 * signal))
-            for prior, signal in zip(_LOG_PRIORS, self._signals(), strict=True)
+            (prior - np.log(1 + signal) / 2, signal / (2 + 2 * signal))
+            for prior, signal in zip(_LOG_PRIORS, self._signals, strict=True)
         ]

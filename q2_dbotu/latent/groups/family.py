@@ -62,7 +62,7 @@ def adjust(
     factors = np.hstack([observed[index].scores.log_bayes_factors() for index in tested])[0]
     maxima, sums = (
         [factors.max(keepdims=True)],
-        [np.array([sum(observed[index].scores.small_changes().sum() for index in tested)])],
+        [np.array([sum(observed[index].summed for index in tested)])],
     )
     if n_resamples:
         rng, tally = np.random.default_rng(seed), NullTally(factors - _MARGIN)

@@ -51,6 +51,9 @@ class Model:
     def extended(self, column: np.ndarray, penalty: float = 0.0) -> "Model":
         return Model(np.column_stack([self.design, column]), np.append(self.penalties, penalty), self.subjects)
 
+    def penalised(self, penalty: float) -> "Model":
+        return replace(self, penalties=self.penalties + penalty)
+
     def without_subjects(self) -> "Model":
         return replace(self, subjects=None)
 

@@ -75,6 +75,6 @@ def _is_of_two_groups(comparison: Comparison) -> bool:
 
 def _shift(comparison: Comparison) -> float:
     """Return the log fold change of the reference features' share of all reads."""
-    offsets = comparison.normalisation.thinning.sizes - np.log(np.ravel(comparison.counts.sum(axis=0)))
+    offsets = comparison.normalisation.thinning.sizes - np.log(comparison.reads)
     design = np.column_stack([comparison.covariates.design, comparison.contrast.tested])
     return float(np.linalg.lstsq(design, offsets, rcond=None)[0][-1])

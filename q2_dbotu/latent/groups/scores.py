@@ -31,7 +31,7 @@ class Slopes:
         return replace(self, estimates=(self.estimates - centres) * (self.precisions > _NO_PRECISION))
 
     def normal_scores(self) -> np.ndarray:
-        sizes = np.sqrt((self.df - 0.5) * np.log1p(self.estimates**2 * self.precisions / self.df))
+        sizes = np.sqrt((self.df - 0.5) * np.log(1 + self.estimates**2 * self.precisions / self.df))
         return np.copysign(sizes, self.estimates)
 
 

@@ -97,7 +97,7 @@ def data_tables(study: Study, features: np.ndarray) -> tuple[pd.DataFrame, pd.Da
 def _sightings(study: Study, comparison: Comparison) -> dict[str, np.ndarray]:
     """Count the samples that show each feature, as they were sequenced. A slope has no sides."""
     counts, group = comparison.counts[comparison.features], comparison.contrast.group
-    shown, reads = counts.sign(), np.ravel(comparison.counts.sum(axis=0))
+    shown, reads = counts.sign(), comparison.reads
     columns = {"n-detected": counts.getnnz(axis=1), "n-samples": np.full(counts.shape[0], counts.shape[1])}
     labels = study.design.columns[group.column][comparison.contrast.rows]
     for side, level in (("level", group.level), ("reference", group.reference)):

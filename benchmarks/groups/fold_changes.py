@@ -1,87 +1,68 @@
-"""Whether compare-groups reports the true fold change, and whether one change moves the other features."""
+"""Whether compare-groups reports the true fold change, and whether its intervals cover."""
 
-import argparse
+from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
-from benchmarks.common import print_table
-from benchmarks.groups.studies import as_study, log_normal_abundances, rate, sequence
+from benchmarks.common import load_table, load_tsv, parser_with_data, print_table
+from benchmarks.groups import implants
+from benchmarks.groups.studies import Trial, log_normal_abundances, rate, sequence
 from q2_dbotu.latent import compare_groups
 
-N_FEATURES = 60
 GROUPS = np.arange(60) >= 30
-DEPTHS = np.where(GROUPS, 5_000, 20_000)
 
 
-def analyse(abundances: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
-    results = compare_groups(*as_study(sequence(rng, abundances, DEPTHS), GROUPS), "group", n_resamples=199)
-    return results.hypotheses.set_axis(results.hypotheses["feature-id"].astype(int))
-
-
-def one_feature(n_trials: int) -> None:
-    """The plain estimate is the difference of mean log2(count + 1) at equal depth."""
-    rows = []
+def simulated(n_trials: int) -> None:
+    """Each trial changes one feature of each kind 4-fold, and one 30-fold."""
     kinds = {"abundant": (2e-3, 1.0), "rare": (5e-5, 1.0), "absent from half": (2e-3, 0.5)}
-    for seed, (kind, (share, present)) in enumerate(kinds.items()):
-        for fold in (4, 30):
-            rng = np.random.default_rng([seed, fold])
-            found = []
-            for _ in range(n_trials):
-                abundances = log_normal_abundances(rng, len(GROUPS), N_FEATURES, 1.0)
-                typical = share * np.median(abundances.sum(axis=1))
-                abundances[:, 0] = typical * rng.lognormal(size=len(GROUPS)) * (rng.random(len(GROUPS)) < present)
-                abundances[GROUPS, 0] *= fold
-                logs = np.log2(1 + sequence(rng, abundances, DEPTHS.min())[:, 0])
-                tests = analyse(abundances, rng).reindex([0]).iloc[0]
-                found.append([*tests[["estimate", "lower", "upper"]], logs[GROUPS].mean() - logs[~GROUPS].mean()])
-            estimate, lower, upper, plain = np.array(found, dtype=float).T
-            stated = ~np.isnan(estimate)
-            rows.append(
-                {
-                    "Feature": kind,
-                    "True fold": fold,
-                    "Median estimate": f"{2 ** np.median(estimate[stated]):.1f}",
-                    "Plain estimate": f"{2 ** np.median(plain):.1f}",
-                    "Interval covers, %": rate(((lower <= np.log2(fold)) & (np.log2(fold) <= upper))[stated]),
-                }
-            )
-    print_table(f"One feature changed, {n_trials} trials each", rows)
-
-
-def the_others(n_trials: int) -> None:
+    shares, present = np.repeat(list(kinds.values()), 2, axis=0).T
+    folds, found, rng = np.tile([4, 30], 3), [], np.random.default_rng(0)
+    for _ in range(n_trials):
+        abundances = log_normal_abundances(rng, 60, 80, 1.0)
+        own = shares * rng.lognormal(size=(60, 6)) * (rng.random((60, 6)) < present) * folds ** GROUPS[:, None]
+        abundances[:, :6] = own * np.median(abundances.sum(axis=1))
+        trial = Trial(sequence(rng, abundances, np.where(GROUPS, 5_000, 20_000)), GROUPS)
+        found.append(trial.analysed(features=list("012345"), n_resamples=0).hypotheses[["estimate", "lower", "upper"]])
     rows = []
-    changes = {"the top taxon 30-fold": (1, 30), "the top fifth 4-fold": (12, 4), "the top third 4-fold": (20, 4)}
-    for seed, (name, (n_changed, fold)) in enumerate(changes.items()):
-        rng = np.random.default_rng(seed)
-        shifts, false, covered = [], [], []
-        for _ in range(n_trials):
-            abundances = log_normal_abundances(rng, len(GROUPS), N_FEATURES, 1.0)
-            changed = np.argsort(-abundances.sum(axis=0))[:n_changed]
-            abundances[np.ix_(GROUPS, changed)] *= fold
-            tests = analyse(abundances, rng)
-            truth = np.where(tests.index.isin(changed), np.log2(fold), 0)
-            shifts.append(tests["estimate"][truth == 0].median())
-            false.append((tests["p-resampled"][truth == 0] <= 0.05).any())
-            covered.append(not ((tests["lower"] > truth) | (tests["upper"] < truth)).any())
+    for kind, fold, (estimates, lower, upper) in zip(
+        np.repeat(list(kinds), 2), folds, np.transpose(found, (1, 2, 0)), strict=True
+    ):
+        covers = rate((lower <= np.log2(fold)) & (np.log2(fold) <= upper))
         rows.append(
-            {
-                "Raised": name,
-                "Fold of the others": f"{2 ** np.mean(shifts):.2f}",
-                "Any false finding, %": rate(false),
-                "All intervals cover, %": rate(covered),
-            }
+            {"Feature": kind, "True fold": fold, "Median": f"{2 ** np.nanmedian(estimates):.1f}", "Covers": covers}
         )
-    print_table(f"The unchanged features, {n_trials} trials each", rows)
+    print_table(f"Simulated fold changes, {n_trials} trials", rows)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=200)
-    n_trials = parser.parse_args().trials
-    one_feature(n_trials)
-    the_others(n_trials)
+def in_real_samples(data: Path, n_trials: int) -> None:
+    rows = []
+    for sources, name in ((implants.SHAPED_THE_METHOD, "Shaped the method"), (implants.HELD_OUT, "Held out")):
+        covered: dict[bool, list[bool]] = {True: [], False: []}
+        for seed in range(n_trials):
+            rng, groups = np.random.default_rng(seed), np.arange(40) % 2
+            counts = rng.permutation(implants.pool(data, sources[seed % len(sources)])[0])[:40]
+            truth = rng.choice([-2, 0, 2], counts.shape[1], p=[0.05, 0.9, 0.05])
+            trial = Trial(implants.lowered(counts, np.outer(groups, truth * np.log(2)), rng), groups)
+            tests = trial.analysed(n_resamples=0).hypotheses.dropna(subset="estimate")
+            for true, lower, upper in zip(
+                truth[tests["feature-id"].astype(int)], tests["lower"], tests["upper"], strict=True
+            ):
+                covered[true != 0].append(lower <= true <= upper)
+        rows.append({"Studies": name, "Changed 4-fold": rate(covered[True]), "Unchanged": rate(covered[False])})
+    print_table("Intervals that cover, in 20 + 20 real samples, %", rows)
+
+    folder = data / "soilrep"
+    results = compare_groups(
+        load_table(folder), load_tsv(folder / "metadata.tsv"), "warmed", subject="Sample", n_resamples=0
+    )
+    tests = results.hypotheses.query("`n-detected-level` >= 3 and `n-detected-reference` >= 3")
+    print(f"\nsoilrep: {np.isfinite(tests['upper'] - tests['lower']).sum():,} of {len(tests):,} intervals are finite.")
+
+
+def run(data: Path) -> None:
+    simulated(200)
+    in_real_samples(data, 48)
 
 
 if __name__ == "__main__":
-    main()
+    run(parser_with_data(__doc__).parse_args().data)

@@ -1,5 +1,7 @@
-"""Real and simulated studies for the benchmarks of compare-groups."""
+"""Real and simulated studies for the benchmarks of compare-groups, and how one trial is judged."""
 
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 import biom
@@ -8,26 +10,85 @@ import pandas as pd
 from scipy import sparse
 
 from benchmarks.common import load_table, load_tsv
-from q2_dbotu.latent import compare_groups
-
-Trial = tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]  # counts, groups, and any `subject` and `covariate`
-
-
-def real_counts(study: Path) -> np.ndarray:
-    """Return dense counts, samples × features, without the features that only one sample has."""
-    return _repeated(load_table(study).matrix_data.T.tocsr())
+from q2_dbotu.latent import LatentModelResults, compare_groups
+from q2_dbotu.latent.groups.comparison import Comparison
+from q2_dbotu.latent.groups.family import adjust
+from q2_dbotu.latent.groups.features import select_features
+from q2_dbotu.latent.groups.samples import select_samples
+from q2_dbotu.stats.question import Question
 
 
-def real_groups(study: Path, column: str, *values: str) -> list[np.ndarray]:
-    """Return such counts of the samples with each of some values in a column."""
-    table = load_table(study)
-    labels = load_tsv(study / "metadata.tsv").loc[table.ids(), column]
-    counts = _repeated(table.matrix_data.T.tocsr()[labels.isin(values).to_numpy()])
-    return [counts[labels[labels.isin(values)] == value] for value in values]
+@dataclass(frozen=True)
+class Trial:
+    """Counts, samples × features. `columns` may hold a `subject`, a `covariate` and an `interaction`.
+
+    `changed` marks the features that may rightly be found.
+    """
+
+    counts: np.ndarray
+    group: np.ndarray
+    columns: dict[str, np.ndarray] = field(default_factory=dict)
+    changed: np.ndarray | bool = False
+
+    @property
+    def inputs(self) -> tuple[biom.Table, pd.DataFrame]:
+        """The table, where a feature's ID is its column's number, and the metadata."""
+        samples = [f"s{number}" for number in range(len(self.counts))]
+        table = biom.Table(sparse.csr_matrix(self.counts.T), list(map(str, range(self.counts.shape[1]))), samples)
+        return table, pd.DataFrame({"group": self.group, **self.columns}, index=samples)
+
+    @property
+    def design(self) -> dict[str, object]:
+        roles = {name: name if name in self.columns else None for name in ("subject", "interaction")}
+        return {"covariates": ("covariate",) if "covariate" in self.columns else (), **roles}
+
+    def analysed(self, **options: object) -> LatentModelResults:
+        return compare_groups(*self.inputs, "group", **self.design, **options)
 
 
-def _repeated(counts: sparse.csr_matrix) -> np.ndarray:
-    return counts[:, counts.getnnz(axis=0) > 1].toarray().astype(np.int64)
+@dataclass(frozen=True)
+class Verdicts:
+    """Each feature's least adjusted p-value and q-value, which are 1 if it wasn't tested."""
+
+    p_values: np.ndarray
+    q_values: np.ndarray
+    global_p: float = np.nan
+    largest_p: float = np.nan
+    by_shares: bool = False
+
+    def errors(self, changed: np.ndarray | bool) -> tuple[bool, float]:
+        """Return whether any family-wise finding is false, and the share of false findings by the q-values."""
+        is_false, by_fdr = ~np.asarray(changed), self.q_values <= 0.05
+        return ((self.p_values <= 0.05) & is_false).any(), (by_fdr & is_false).sum() / max(by_fdr.sum(), 1)
+
+
+def verdicts(trial: Trial, seed: int, n_resamples: int = 99) -> Verdicts:
+    """Return what compare_groups gives, without the half of its time that goes into effects and tables."""
+    study = select_samples(*trial.inputs, Question("group", **trial.design), None)
+    columns = select_features(study, None, None).columns
+    comparisons = [Comparison(study.counts, columns, study.design, each) for each in study.design.contrasts]
+    family = adjust(comparisons, [each.observed(int) for each in comparisons], [n_resamples], seed, int)
+    if seed == 0:
+        whole = trial.analysed(n_resamples=n_resamples).hypotheses["p-resampled"]
+        assert np.array_equal(whole, family.resampled.ravel()), "the shortcut has drifted from compare_groups"
+    values = np.ones((2, trial.counts.shape[1]))
+    values[:, study.feature_ids[columns].astype(int)] = np.min([family.resampled, family.q_values], axis=1)
+    overall = family.global_tests
+    return Verdicts(*values, overall.recommended, overall.largest, comparisons[0].normalisation.by_shares)
+
+
+@cache
+def real_study(folder: Path, column: str = "", values: tuple[str, ...] = ()) -> tuple[np.ndarray, np.ndarray]:
+    """Return the dense counts and labels of all samples, or of those with some `values` in a `column`.
+
+    Features that only one sample has are left out.
+    """
+    table = load_table(folder)
+    counts, labels = table.matrix_data.T.tocsr(), np.full(table.shape[1], "")
+    if column:
+        labels = load_tsv(folder / "metadata.tsv").loc[table.ids(), column].to_numpy()
+        counts, labels = counts[np.isin(labels, values)], labels[np.isin(labels, values)]
+    return counts[:, counts.getnnz(axis=0) > 1].toarray().astype(np.int64), labels
 
 
 def log_normal_abundances(
@@ -43,33 +104,6 @@ def sequence(rng: np.random.Generator, abundances: np.ndarray, depths: np.ndarra
     return rng.multinomial(depths, abundances / abundances.sum(axis=1, keepdims=True))
 
 
-def as_study(
-    counts: np.ndarray, groups: np.ndarray, columns: dict[str, np.ndarray] | None = None
-) -> tuple[biom.Table, pd.DataFrame]:
-    """Return the table and metadata of counts (samples × features). A feature's ID is its column's number."""
-    samples = [f"s{number}" for number in range(len(counts))]
-    table = biom.Table(sparse.csr_matrix(counts.T), list(map(str, range(counts.shape[1]))), samples)
-    return table, pd.DataFrame({"group": groups.astype(int), **(columns or {})}, index=samples)
-
-
-def verdicts(table: biom.Table, metadata: pd.DataFrame, n_resamples: int, seed: int) -> pd.Series:
-    """Return the `p-resampled` of compare_groups by feature ID."""
-    subject, covariates = "subject" if "subject" in metadata else None, list(metadata.filter(["covariate"]))
-    results = compare_groups(
-        table, metadata, "group", covariates=covariates, subject=subject, n_resamples=n_resamples, random_seed=seed
-    )
-    return results.hypotheses.set_index("feature-id")["p-resampled"]
-
-
-def rate(hits: list[bool] | np.ndarray) -> str:
-    """Return a share in per cent, with its standard error."""
-    share = np.mean(hits)
-    return f"{100 * share:.1f} ± {100 * np.sqrt(share * (1 - share) / len(hits)):.1f}"
-
-
-def split(counts: np.ndarray, n_thinned: int, n_other: int, keep: float, rng: np.random.Generator) -> Trial:
-    """Draw two groups of real samples at random, and thin the first."""
-    chosen = counts[rng.permutation(len(counts))[: n_thinned + n_other]]
-    thinned = np.arange(len(chosen)) < n_thinned
-    chosen[thinned] = rng.binomial(chosen[thinned], keep)
-    return chosen, thinned, {}
+def rate(values: list[float] | np.ndarray) -> str:
+    """Return a mean in per cent, with its standard error."""
+    return f"{100 * np.mean(values):.1f} ± {100 * np.std(values) / np.sqrt(len(values)):.1f}"

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from q2_dbotu.latent.groups.normalisation import normalise
-from q2_dbotu.latent.groups.regression import standardised
+from q2_dbotu.latent.groups.regression import Model
 from q2_dbotu.stats.collinearity import independent_columns
 
 
@@ -35,7 +35,5 @@ def log_abundances(counts: sparse.spmatrix, features: np.ndarray, design: np.nda
     by_feature = sparse.csr_matrix(counts.T).astype(np.int64)
     by_feature.eliminate_zeros()
     columns = design[:, independent_columns(design)]
-    normalisation = normalise(
-        by_feature, standardised(np.column_stack([np.ones(len(design)), columns])), columns.shape[1]
-    )
+    normalisation = normalise(by_feature, Model.of(np.column_stack([np.ones(len(design)), columns])), columns.shape[1])
     return normalisation.logs(by_feature[np.asarray(features, dtype=int)].toarray()).T / np.log(2)

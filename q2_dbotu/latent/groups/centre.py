@@ -23,16 +23,18 @@ class ReferenceSlopes:
     n_features: int
 
     @classmethod
-    def fit(cls, detections: Detections, design: np.ndarray, column: int) -> "ReferenceSlopes":
-        fit = Regression(detections.chances, detections.logs, Model(design, np.zeros(design.shape[1])))
-        n_seen = detections.chances.sum(axis=1)
-        squares = (fit.residuals**2 + detections.noise(fit.fitted)).sum(axis=1)
-        df = np.maximum(n_seen - design.shape[1], 0)
-        variances = (squares + PRIOR_DF * typical_variance(squares / (df + TINY), df)) / (df + PRIOR_DF)
-        information = 1 / fit.covariances[:, column, column]
+    def fit(cls, detections: Detections, model: Model, column: int) -> "ReferenceSlopes":
+        design, n_seen = model.design, detections.chances.sum(axis=1)
+        fit = Regression(detections.chances, detections.logs, model.without_subjects())
         per_sample = 1 / np.linalg.pinv(design.T @ design)[column, column] / len(design)
-        is_balanced = information >= _LEAST_BALANCE * per_sample * np.maximum(n_seen, 1)
-        return cls(fit.coefficients[is_balanced, column], (information / variances)[is_balanced], len(n_seen))
+        is_balanced = 1 / fit.covariances[:, column, column] >= _LEAST_BALANCE * per_sample * np.maximum(n_seen, 1)
+        noise = detections.noise(fit.fitted)
+        squares, df = (fit.residuals**2 + noise).sum(axis=1), np.maximum(n_seen - design.shape[1], 0)
+        variances = (squares + PRIOR_DF * typical_variance(squares / (df + TINY), df)) / (df + PRIOR_DF)
+        if model.subjects is not None and model.subjects.repeat:
+            fit = Regression(detections.chances, detections.logs, model, noise)
+        precisions = 1 / (fit.covariances[:, column, column] * variances * (1 - fit.correlations))
+        return cls(fit.coefficients[is_balanced, column], precisions[is_balanced], len(n_seen))
 
     @property
     def are_enough(self) -> bool:

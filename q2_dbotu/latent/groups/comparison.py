@@ -15,7 +15,7 @@ from q2_dbotu.latent.groups.arrangements import arrange
 from q2_dbotu.latent.groups.centre import commonest
 from q2_dbotu.latent.groups.evidence import Scores
 from q2_dbotu.latent.groups.normalisation import normalise
-from q2_dbotu.latent.groups.regression import PRIOR_DF, TINY, Model, standardised, typical_variance
+from q2_dbotu.latent.groups.regression import PRIOR_DF, TINY, Model, typical_variance
 from q2_dbotu.latent.groups.scores import AbundanceTest, PresenceTest, Slopes
 from q2_dbotu.latent.groups.thinning import Detections
 from q2_dbotu.stats.design import Contrast, Design
@@ -65,21 +65,20 @@ class Comparison:
     Attributes
     ----------
     counts : all features × the contrast's samples
-    covariates
-        The model without the tested column.
+    covariates, whole_model
+        The model without the tested column, and with it.
     """
 
     def __init__(self, counts: sparse.csr_matrix, features: np.ndarray, design: Design, contrast: Contrast) -> None:
         self.contrast, self.features = contrast, features
         self.arrangements = arrange(design, contrast)
         self.counts = counts[contrast.rows].T.tocsr()
-        nuisance = standardised(contrast.nuisance)
-        self.covariates = Model(nuisance, np.zeros(nuisance.shape[1]), self.arrangements.subjects)
-        whole = np.column_stack([nuisance, self.arrangements.column])
-        self.normalisation = normalise(self.counts, whole, 1)
+        self.covariates = Model.of(contrast.nuisance, self.arrangements.subjects)
+        self.whole_model = self.covariates.extended(self.arrangements.column)
+        self.normalisation = normalise(self.counts, self.whole_model, 1)
         thinning = self.normalisation.thinning
         self._model = self.covariates.extended(thinning.targets - thinning.targets.mean(), _DEPTH_PENALTY)
-        self._depth_removed = thinning.share_removed(whole)
+        self._depth_removed = thinning.share_removed(self.whole_model.design)
         self._varies_within_subjects = contrast.varies_within_subjects
         # Abundant features weigh more in the global test, though less than in Bray-Curtis distances.
         self.reads = np.ravel(self.counts.sum(axis=0))
@@ -132,7 +131,9 @@ class Comparison:
         for rows in self.blocks(np.append(references, np.setdiff1d(self.features, references)), len(references)):
             detections = detect(self.counts[rows].toarray())
             abundance = AbundanceTest(detections, self._model, self.arrangements)
-            variance = reference.variance if reference else typical_variance(abundance.variances[first], abundance.df[first])
+            variance = (
+                reference.variance if reference else typical_variance(abundance.variances[first], abundance.df[first])
+            )
             slopes = abundance.slopes(coefficients, variance)
             if reference is None:
                 centres = (np.zeros_like(coefficients[:, :1]),) * 2

@@ -17,7 +17,7 @@ _FEWEST_DF = 2
 
 def estimate_effects(comparison: Comparison, reference: Reference, advance: Advance) -> dict[str, np.ndarray]:
     """Return columns of the table of hypotheses, in the unit of the tested column. NaN means that none can be given."""
-    model = comparison.covariates.extended(comparison.arrangements.column)
+    model = comparison.whole_model
     parts = []
     for block in comparison.blocks(comparison.features):
         counts = comparison.counts[block].toarray()

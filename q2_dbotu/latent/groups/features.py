@@ -9,7 +9,7 @@ import pandas as pd
 from q2_dbotu.facts import Fact
 from q2_dbotu.latent.groups.facts import ConstantFeatures, FeaturesTested, FewFeatures, LittleTested
 from q2_dbotu.latent.groups.samples import Study
-from q2_dbotu.latent.groups.terms import whole_design
+from q2_dbotu.latent.groups.terms import whole_model
 from q2_dbotu.latent.groups.thinning import plan_thinning, prevalences
 from q2_dbotu.messages import name_some, suggest
 
@@ -34,7 +34,7 @@ def select_features(study: Study, named: Sequence[str] | None, min_prevalence: f
     if named is None:
         least = _least_prevalence(study, min_prevalence)
         # After thinning, or a deeply sequenced group would choose the features.
-        thinning = plan_thinning(np.log(study.reads), whole_design(study.design)[0])
+        thinning = plan_thinning(np.log(study.reads), whole_model(study.design)[0].design)
         chosen = prevalences(study.counts.T.tocsr(), thinning.keep) >= least * (1 - 1e-9)
         if not chosen.any():
             raise ValueError(

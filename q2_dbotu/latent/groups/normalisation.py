@@ -11,7 +11,7 @@ from scipy import sparse
 
 from q2_dbotu.latent.groups.centre import ReferenceSlopes, clear_winner
 from q2_dbotu.latent.groups.dropout import lacks_small_counts, reporting_limits
-from q2_dbotu.latent.groups.regression import TINY
+from q2_dbotu.latent.groups.regression import TINY, Model
 from q2_dbotu.latent.groups.thinning import Detections, Thinning, plan_thinning, prevalences
 
 _PREVALENT = 0.5
@@ -61,8 +61,9 @@ class Normalisation:
         return detections.logs + (1 - detections.chances) * floors
 
 
-def normalise(counts: sparse.csr_matrix, design: np.ndarray, n_tested: int) -> Normalisation:
+def normalise(counts: sparse.csr_matrix, model: Model, n_tested: int) -> Normalisation:
     """Find the sizes of samples (features × samples) for a standardised design, whose last columns are tested."""
+    design = model.design
     by_total = plan_thinning(np.log(np.ravel(counts.sum(axis=0))), design)
     shown = prevalences(counts, by_total.keep)
     voters = np.lexsort((-np.ravel(counts.sum(axis=1)), -shown.round(6)))[: min(_MOST_FEATURES, (shown > 0).sum())]
@@ -73,7 +74,7 @@ def normalise(counts: sparse.csr_matrix, design: np.ndarray, n_tested: int) -> N
     current = shares.resized(by_total.sizes + _offsets(shares.averaged(dense[: len(references)])), design)
     is_told = not n_tested
     for column in range(design.shape[1] - n_tested, design.shape[1]):
-        if centred := _centred(current, dense, design, column):
+        if centred := _centred(current, dense, model, column):
             current, is_told = centred, True
     return current if is_told else shares
 
@@ -99,17 +100,18 @@ def _offsets(detections: Detections) -> np.ndarray:
     return offsets
 
 
-def _centred(start: Normalisation, voters: np.ndarray, design: np.ndarray, column: int) -> Normalisation | None:
+def _centred(start: Normalisation, voters: np.ndarray, model: Model, column: int) -> Normalisation | None:
     """Take out the slope that most features show, since changed ones pull the offsets their way.
 
     Where the references fall into camps, the wider set of `voters` chooses. None means that no reference can be told.
     """
+    design = model.design
 
     def shifted(slope: float) -> Normalisation:
         return start.resized(start.thinning.sizes + slope * design[:, column], design)
 
     def slopes_under(normalisation: Normalisation) -> ReferenceSlopes:
-        return ReferenceSlopes.fit(normalisation.averaged(voters[: len(start.references)]), design, column)
+        return ReferenceSlopes.fit(normalisation.averaged(voters[: len(start.references)]), model, column)
 
     first = slopes_under(start)
     if not first.are_enough:

@@ -46,7 +46,13 @@ class Model:
 
     design: np.ndarray
     penalties: np.ndarray
-    subjects: Subjects | None = None
+    subjects: Subjects | None
+
+    @classmethod
+    def of(cls, design: np.ndarray, subjects: Subjects | None = None) -> "Model":
+        """Standardise the columns after the intercept, none of which may be constant, and give them no prior."""
+        columns = design[:, 1:] - design[:, 1:].mean(axis=0)
+        return cls(np.column_stack([design[:, 0], columns / columns.std(axis=0)]), np.zeros(design.shape[1]), subjects)
 
     def extended(self, column: np.ndarray, penalty: float = 0.0) -> "Model":
         return Model(np.column_stack([self.design, column]), np.append(self.penalties, penalty), self.subjects)
@@ -185,9 +191,3 @@ def typical_variance(variances: np.ndarray, df: np.ndarray) -> float:
 
 def least_squares_fit(design: np.ndarray, values: np.ndarray) -> np.ndarray:
     return design @ np.linalg.lstsq(design, values, rcond=None)[0]
-
-
-def standardised(design: np.ndarray) -> np.ndarray:
-    """Return a design whose columns after the intercept have mean 0 and, unless they are constant, variance 1."""
-    centred = design[:, 1:] - design[:, 1:].mean(axis=0)
-    return np.column_stack([design[:, 0], centred / np.where(np.ptp(centred, axis=0) > 0, centred.std(axis=0), np.inf)])

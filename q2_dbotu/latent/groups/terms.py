@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from q2_dbotu.latent.groups.regression import standardised
+from q2_dbotu.latent.groups.regression import Model, Subjects
 from q2_dbotu.stats.collinearity import independent_columns
 from q2_dbotu.stats.design import Design
 
 
-def whole_design(design: Design) -> tuple[np.ndarray, int]:
-    """Return independent, standardised columns, the intercept first, and how many of the last are the tested term."""
+def whole_model(design: Design) -> tuple[Model, int]:
+    """Return a model of independent columns, and how many of the last are the tested term."""
     question = design.question
     coded = {
         name: (
@@ -28,4 +28,4 @@ def whole_design(design: Design) -> tuple[np.ndarray, int]:
     matrix = np.hstack([*coded.values(), term])
     kept = np.array(independent_columns(matrix))
     n_tested = np.count_nonzero(kept >= matrix.shape[1] - term.shape[1])
-    return standardised(np.column_stack([np.ones(len(matrix)), matrix[:, kept]])), int(n_tested)
+    return Model.of(np.column_stack([np.ones(len(matrix)), matrix[:, kept]]), Subjects(design.subjects)), int(n_tested)

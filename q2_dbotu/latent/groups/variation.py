@@ -5,15 +5,15 @@ import numpy as np
 from q2_dbotu.latent.groups.normalisation import normalise
 from q2_dbotu.latent.groups.regression import TINY
 from q2_dbotu.latent.groups.samples import Study
-from q2_dbotu.latent.groups.terms import whole_design
+from q2_dbotu.latent.groups.terms import whole_model
 from q2_dbotu.stats.resampling import chunk_sizes
 
 
 def variation_explained(study: Study, features: np.ndarray) -> float:
     """Return the term's sum of squares given the covariates, over the total, in the features' log abundances."""
-    design, n_tested = whole_design(study.design)
-    counts = study.counts.T.tocsr()
-    normalisation = normalise(counts, design, n_tested)
+    model, n_tested = whole_model(study.design)
+    counts, design = study.counts.T.tocsr(), model.design
+    normalisation = normalise(counts, model, n_tested)
     directions = np.linalg.qr(design)[0][:, design.shape[1] - n_tested :]
     explained = total = 0.0
     for block in np.split(features, np.cumsum(chunk_sizes(len(features), len(design)))[:-1]):

@@ -1,0 +1,10 @@
+"""Run every benchmark of compare-groups."""
+
+from benchmarks.common import parser_with_data
+from benchmarks.groups import community, fold_changes, level, power, speed
+
+data = parser_with_data(__doc__).parse_args().data
+for jobs in speed.JOBS:
+    speed.run(jobs)
+for benchmark in (power, level, community, fold_changes):
+    benchmark.run(data)

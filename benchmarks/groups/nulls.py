@@ -1,0 +1,195 @@
+"""Designs in which a test of features is likely to find what isn't there. Each function draws one trial."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.common import load_table
+from benchmarks.groups.studies import Trial, log_normal_abundances, real_study, sequence
+
+Draw = Callable[[np.random.Generator], Trial]
+
+
+def split(counts: np.ndarray, n_thinned: int, n_other: int, keep: float, rng: np.random.Generator) -> Trial:
+    """Two groups of real samples at random, of which the first is thinned."""
+    chosen = counts[rng.permutation(len(counts))[: n_thinned + n_other]]
+    thinned = np.arange(len(chosen)) < n_thinned
+    chosen[thinned] = rng.binomial(chosen[thinned], keep)
+    return Trial(chosen, thinned)
+
+
+def denoised_apart(shallow: np.ndarray, deep: np.ndarray, rng: np.random.Generator) -> Trial:
+    from_shallow = rng.permutation(len(deep)) < len(deep) // 2
+    return Trial(np.where(from_shallow[:, None], shallow, deep), from_shallow)
+
+
+def with_dropout(draw: Draw, rng: np.random.Generator) -> Trial:
+    """Drop counts below a limit of 2 to 30 reads for each feature, which varies by a fifth between samples."""
+    trial = draw(rng)
+    limits = np.exp(rng.uniform(np.log(2), np.log(30), trial.counts.shape[1]))
+    return replace(trial, counts=trial.counts * (trial.counts >= limits * rng.lognormal(0, 0.2, trial.counts.shape)))
+
+
+def simulated(sizes: list[int], spread: float, present: float, rng: np.random.Generator) -> Trial:
+    groups = np.repeat(np.arange(len(sizes)), sizes)
+    abundances = log_normal_abundances(rng, len(groups), 200, spread, present)
+    return Trial(sequence(rng, abundances, np.where(groups == 0, 2_000, 20_000)), groups)
+
+
+def repeated(subjects: np.ndarray, groups: np.ndarray, present: float, rng: np.random.Generator) -> Trial:
+    """Subjects with any number of samples in either group, of which the first is shallow."""
+    abundances = log_normal_abundances(rng, subjects.max() + 1, 200, 0.7)[subjects]
+    abundances *= rng.lognormal(size=abundances.shape) * (rng.random(abundances.shape) < present)
+    return Trial(sequence(rng, abundances, np.where(groups == 0, 2_000, 20_000)), groups, {"subject": subjects})
+
+
+def replicated(n_subjects: int, before: int, after: int, rng: np.random.Generator) -> Trial:
+    """Subjects whose state differs by chance between two visits, each of which gave some samples."""
+    visits = np.repeat(np.arange(2 * n_subjects), [before, after] * n_subjects)
+    states = log_normal_abundances(rng, n_subjects, 200, 0.7, 0.7).repeat(2, axis=0)
+    abundances = (states * rng.lognormal(0, 0.5, states.shape))[visits] * rng.lognormal(0, 0.5, (len(visits), 200))
+    return Trial(sequence(rng, abundances, 10_000), visits % 2, {"subject": visits // 2})
+
+
+def time_course(rng: np.random.Generator) -> Trial:
+    """Six and fourteen subjects, each with its own trend. The group and the time both act, but don't interact."""
+    subjects, times = np.repeat(np.arange(20), 4), np.tile(np.linspace(-0.5, 0.5, 4), 20)
+    logs = rng.normal(size=(20, 200))[subjects] * times[:, None] + rng.normal(0, 0.6, (80, 200))
+    logs += _effects(subjects < 6, 1.5, rng) + _effects(times, 1.5, rng)
+    counts = sequence(rng, log_normal_abundances(rng, 20, 200, 1.0, 0.7)[subjects] * np.exp(logs), 10_000)
+    return Trial(counts, subjects < 6, {"subject": subjects, "interaction": times})
+
+
+def depth_gradient(rng: np.random.Generator) -> Trial:
+    doses = rng.exponential(size=50)
+    depths = (30_000 * np.exp(-np.minimum(doses, 3))).astype(int)
+    return Trial(sequence(rng, log_normal_abundances(rng, 50, 200, 1.0, 0.7), depths), doses)
+
+
+def uneven_sites(first: np.ndarray, second: np.ndarray, rng: np.random.Generator) -> Trial:
+    """Real samples of two body sites. One group has 30 + 10, and the other 0 + 10."""
+    counts = np.vstack([rng.permutation(first)[:30], rng.permutation(second)[:20]])
+    return Trial(counts, np.arange(50) >= 40, {"covariate": np.repeat(["first", "second"], [30, 20])})
+
+
+def two_runs(rng: np.random.Generator) -> Trial:
+    """A shallow run has 90 + 50 samples, and one ten times as deep has 0 + 90. Counts under 10 are dropped."""
+    is_deep = np.arange(230) >= 140
+    counts = sequence(rng, log_normal_abundances(rng, 230, 200, 1.0), np.where(is_deep, 30_000, 3_000))
+    return Trial(counts * (counts >= 10), np.arange(230) >= 90, {"covariate": is_deep})
+
+
+def numbered_runs(rng: np.random.Generator) -> Trial:
+    """Runs 1, 2 and 3, of which the second is odd and holds most of one group."""
+    runs = np.repeat([1, 2, 3], 16)
+    abundances = log_normal_abundances(rng, 48, 200, 0.7) * np.exp(_effects(runs == 2, 1.5, rng))
+    return Trial(sequence(rng, abundances, 10_000), (np.arange(48) % 16 < 4) != (runs == 2), {"covariate": runs})
+
+
+def confounded(sizes: list[int], slope: float, rng: np.random.Generator) -> Trial:
+    """A covariate is 1.5 standard deviations higher in the second group."""
+    groups = np.repeat([0, 1], sizes)
+    covariate = rng.standard_normal(len(groups)) + 1.5 * groups
+    abundances = log_normal_abundances(rng, len(groups), 200, 1.0) * np.exp(_effects(covariate, slope, rng))
+    return Trial(sequence(rng, abundances, 10_000), groups, {"covariate": covariate})
+
+
+def wider_spread(sizes: list[int], ratio: float, rng: np.random.Generator) -> Trial:
+    """The second group varies more. That truly changes presence, so only the features of every sample are judged."""
+    groups = np.repeat([0, 1], sizes)
+    logs = rng.normal(0, 1.5, 100) + rng.normal(0, 0.7, (len(groups), 100)) * ratio ** groups[:, None]
+    counts = sequence(rng, np.exp(logs), 10_000)
+    return Trial(counts, groups, changed=(counts == 0).any(axis=0))
+
+
+def phyla(rng: np.random.Generator) -> Trial:
+    groups, changed = np.arange(40) >= 20, np.arange(6) == rng.integers(6)
+    abundances = [0.5, 0.35, 0.06, 0.05, 0.03, 0.01] * rng.lognormal(0, 0.5, (40, 6)) * 8.0 ** np.outer(groups, changed)
+    return Trial(sequence(rng, abundances, 10_000), groups, changed=changed)
+
+
+def bloom(n_changed: int, fold: float, rng: np.random.Generator) -> Trial:
+    """The most abundant of 60 features rise together, in a group with a quarter of the reads."""
+    groups, abundances = np.arange(60) >= 30, log_normal_abundances(rng, 60, 60, 1.0)
+    changed = np.argsort(np.argsort(-abundances.sum(axis=0))) < n_changed
+    counts = sequence(rng, abundances * fold ** np.outer(groups, changed), np.where(groups, 5_000, 20_000))
+    return Trial(counts, groups, changed=changed)
+
+
+def _effects(values: np.ndarray, slope: float, rng: np.random.Generator) -> np.ndarray:
+    """Return the log changes that a variable makes in three features in ten."""
+    return np.outer(values, rng.normal(0, slope, 200) * (rng.random(200) < 0.3))
+
+
+def settings(data: Path) -> dict[str, dict[str, Draw]]:
+    """Return each setting's generator of trials, by kind."""
+    controls = real_study(data / "cfs", "group", ("Control",))[0]
+    fish, sites = real_study(data / "mackerel", "sample_type", ("fish gill", "fish digesta"))
+    gills, digesta = (fish[(sites == site) & (fish.sum(axis=1) >= 5_000)] for site in ("fish gill", "fish digesta"))
+    runs = {
+        share: load_table(data / "miseq-sop-dada2", f"reads-{share}").to_dataframe(dense=True).filter(regex="^F3D").T
+        for share in (25, 50, 100)
+    }
+    quarter, half, whole = np.split(pd.concat(runs).fillna(0).to_numpy(int), len(runs))
+    pairs, clusters = np.repeat(np.arange(12), 2), np.repeat(np.arange(32), [1] * 8 + [4] * 24)
+    partly = np.r_[pairs[:16], 8:39], np.r_[np.tile([0, 1], 8), np.arange(31) >= 6]
+    return {
+        "Unequal depth, real samples": {
+            "cfs controls, 19 thinned to a tenth + 20": partial(split, controls, 19, 20, 0.1),
+            "cfs controls, 19 + 20, not thinned": partial(split, controls, 19, 20, 1.0),
+            "cfs controls, 8 thinned + 31": partial(split, controls, 8, 31, 0.1),
+            "cfs controls, 4 thinned + 35": partial(split, controls, 4, 35, 0.1),
+            "cfs controls, 31 thinned + 8": partial(split, controls, 31, 8, 0.1),
+            "mackerel gills, 10 thinned + 40": partial(split, gills, 10, 40, 0.1),
+            "lulu soils, 20 thinned + 60": partial(split, real_study(data / "lulu")[0], 20, 60, 0.1),
+        },
+        "Unequal depth, simulated": {
+            "little variation, 8 shallow + 40": partial(simulated, [8, 40], 0.3, 1.0),
+            "little variation, 20 shallow + 20": partial(simulated, [20, 20], 0.3, 1.0),
+            "20 shallow + 100": partial(simulated, [20, 100], 1.0, 1.0),
+            "70% absent, 8 shallow + 40": partial(simulated, [8, 40], 1.0, 0.3),
+            "three groups, 6 shallow + 12 + 24": partial(simulated, [6, 12, 24], 1.0, 0.7),
+            "4 shallow + 4": partial(simulated, [4, 4], 1.0, 1.0),
+            "30% absent, 5 shallow + 5": partial(simulated, [5, 5], 1.0, 0.7),
+            "depth falls along a gradient": depth_gradient,
+        },
+        "Dropout": {
+            "miseq-sop, 9 denoised from a quarter of the reads + 10": partial(denoised_apart, quarter, whole),
+            "miseq-sop, 9 denoised from half of the reads + 10": partial(denoised_apart, half, whole),
+            "cfs controls, 19 thinned to a quarter + 20": partial(with_dropout, partial(split, controls, 19, 20, 0.25)),
+            "8 shallow + 40": partial(with_dropout, partial(simulated, [8, 40], 1.0, 1.0)),
+            "100 shallow + 100": partial(with_dropout, partial(simulated, [100, 100], 1.0, 1.0)),
+            "adjusted for a deep run that one group lacks": two_runs,
+        },
+        "Subjects": {
+            "12 pairs, one side shallow": partial(repeated, pairs, np.arange(24) % 2, 1.0),
+            "8 shallow subjects once + 24 four times": partial(repeated, clusters, clusters >= 8, 1.0),
+            "8 pairs beside 6 + 25 subjects seen once": partial(repeated, *partly, 0.5),
+            "12 pairs of visits, three samples each": partial(replicated, 12, 3, 3),
+            "6 pairs of visits, three samples each": partial(replicated, 6, 3, 3),
+            "12 pairs of visits, one sample against four": partial(replicated, 12, 1, 4),
+            "an interaction with time": time_course,
+        },
+        "Covariates": {
+            "mackerel, a body site that one group lacks": partial(uneven_sites, digesta, gills),
+            "numbered runs": numbered_runs,
+            "a confounder, 25 + 25": partial(confounded, [25, 25], 1.5),
+            "a confounder, 50 + 6": partial(confounded, [50, 6], 0.5),
+            "a very strong confounder, 50 + 6": partial(confounded, [50, 6], 1.5),
+        },
+        "Twice the spread": {
+            "40 + 10": partial(wider_spread, [40, 10], 2),
+            "30 + 6": partial(wider_spread, [30, 6], 2),
+        },
+        "Three times the spread": {"40 + 8": partial(wider_spread, [40, 8], 3)},
+        "Blooms": {
+            "one of six phyla 8-fold": phyla,
+            "the top taxon 30-fold": partial(bloom, 1, 30),
+            "the top fifth 4-fold": partial(bloom, 12, 4),
+            "the top third 4-fold": partial(bloom, 20, 4),
+        },
+    }

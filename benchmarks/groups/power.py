@@ -1,0 +1,70 @@
+"""What compare-groups and its peers find, rightly and wrongly, in real samples."""
+
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.common import parser_with_data, print_table
+from benchmarks.groups import implants
+from benchmarks.groups.peers import NAMES, peer_verdicts
+from benchmarks.groups.studies import Trial, Verdicts, rate, verdicts
+
+N_RESAMPLES = 199
+ZICOSEQ_SHARE = 4  # it is slow, so it gets this many times fewer trials, and compare-groups is run on those too
+
+
+def scores(trials: list[Trial], found: list[Verdicts]) -> dict[str, object]:
+    changed = np.concatenate([trial.changed for trial in trials])
+    by_fdr, by_fwer = (np.concatenate([getattr(each, name) for each in found]) for name in ("q_values", "p_values"))
+    fwer, fdr = np.transpose([each.errors(trial.changed) for trial, each in zip(trials, found, strict=True)])
+    return {
+        "Trials": len(trials),
+        "Power at FDR": f"{100 * np.mean(by_fdr[changed] <= 0.05):.1f}",
+        "Power at FWER": f"{100 * np.mean(by_fwer[changed] <= 0.05):.1f}",
+        "FDR": rate(fdr),
+        "FWER": rate(fwer),
+    }
+
+
+def by_method(method: str, trials: list[Trial]) -> list[Verdicts]:
+    if method in NAMES:
+        return peer_verdicts(method, trials)
+    return [verdicts(trial, seed, N_RESAMPLES) for seed, trial in enumerate(trials)]
+
+
+def run(data: Path, n_each: int = 32) -> None:
+    tables = {
+        "Implants in the studies that shaped the method": (implants.SHAPED_THE_METHOD, implants.OF_TWO_GROUPS),
+        "Implants in studies held out": (implants.HELD_OUT, implants.OF_TWO_GROUPS),
+        "Implants with a tenfold difference in depth": (implants.SHAPED_THE_METHOD, implants.UNEQUAL_DEPTH),
+    }
+    for title, (sources, scenarios) in tables.items():
+        many, few = (list(implants.implanted(data, sources, scenarios, n)) for n in (n_each, n_each // ZICOSEQ_SHARE))
+        runs = [
+            ("compare-groups", many),
+            ("LinDA", many),
+            ("ANCOM-BC", many),
+            ("compare-groups", few),
+            ("ZicoSeq", few),
+        ]
+        print_table(title, [{"Method": name, **scores(trials, by_method(name, trials))} for name, trials in runs])
+
+    rows = []
+    for scenario in implants.OTHER_DESIGNS:
+        trials = list(implants.implanted(data, implants.SHAPED_THE_METHOD + implants.HELD_OUT, [scenario], 4 * n_each))
+        rows.append({"Design": scenario.kind, **scores(trials, by_method("compare-groups", trials))})
+    print_table("Implants in other designs", rows)
+
+    rows, trials = [], list(implants.halves(data, 2))
+    for method in ("compare-groups", *NAMES):
+        counts = [[(each.q_values <= 0.05).sum(), (each.p_values <= 0.05).sum()] for each in by_method(method, trials)]
+        by_fdr, by_fwer = np.mean(counts, axis=0) * len(implants.REAL_LABELS)
+        rows.append({"Method": method, "At FDR": f"{by_fdr:.1f}", "At FWER": f"{by_fwer:.1f}"})
+    print_table("Real labels: findings, summed over the comparisons, as a mean of four halves", rows)
+
+
+if __name__ == "__main__":
+    parser = parser_with_data(__doc__)
+    parser.add_argument("--trials", type=int, default=32, help="trials for each scenario")
+    arguments = parser.parse_args()
+    run(arguments.data, arguments.trials)

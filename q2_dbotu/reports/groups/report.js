@@ -103,15 +103,19 @@
 
   function volcano(rows, { name, unit }) {
     const [estimates] = effects[0].values;
-    const xaxis = effectAxis(rows.map((row) => estimates[row]), 1.15);
-    const lacksEstimate = (row) => Number.isNaN(estimates[row]);
-    const edge = (row) => fromAxis(0.96 * xaxis.range[Number(tests.isUp[row])]);
+    // The wild estimates of features that few samples show would squeeze the rest.
+    const strongest = rows.filter((row, place) => place < MOST_ROWS || tests.isFound[row]);
+    const xaxis = effectAxis(strongest.map((row) => estimates[row]), 1.3);
+    const isOffScale = (row) => !(Math.abs(toAxis(estimates[row])) < xaxis.range[1]);
+    const isUp = (row) => (Number.isNaN(estimates[row]) ? tests.isUp[row] : toAxis(estimates[row]) > 0);
+    const edge = (row) => fromAxis(0.98 * xaxis.range[Number(isUp(row))]);
+    const symbol = (row) => (isOffScale(row) ? "diamond-open" : "circle");
     const traces = kinds(rows).map(({ own, color, trace }) => ({
       ...trace,
-      x: own.map((row) => (lacksEstimate(row) ? edge(row) : estimates[row])),
+      x: own.map((row) => (isOffScale(row) ? edge(row) : estimates[row])),
       y: own.map((row) => -Math.log10(Math.max(tests.p[row], SMALLEST_P))),
       text: own.map((row) => description(row, effects[0])),
-      marker: { color, size: 7, opacity: 0.75, symbol: own.map((row) => (lacksEstimate(row) ? "diamond-open" : "circle")) },
+      marker: { color, size: 7, opacity: 0.75, symbol: own.map(symbol) },
     }));
     const layout = { xaxis, yaxis: { rangemode: "tozero" }, shapes: [noChange("x")], showlegend: true, height: 440 };
     const x = `${capitalised(effects[0].name)}, ${unit}`;
@@ -126,11 +130,12 @@
     const powers = Array.from({ length: Math.max(high - low, 0) + 1 }, (_, step) => 10 ** (low + step));
     const floor = logs.length < reads.length ? [10 ** (low - 0.4)] : [];
     const ticktext = [...floor.map(() => "not found"), ...powers.map((power) => `${number(power)}%`)];
+    const range = [low - 0.15 - 0.4 * floor.length, high + 0.1];
     const whole = (count) => Report.format(count, "integer");
     return {
       heights: percents.map((percent) => percent || floor[0]),
       texts: reads.map((count, at) => `${whole(count)} of ${whole(totals[at])} reads (${number(percents[at])}%)`),
-      yaxis: { type: "log", tickvals: [...floor, ...powers], ticktext, range: [low - 0.15 - 0.4 * floor.length, high + 0.1] },
+      yaxis: { type: "log", tickvals: [...floor, ...powers], ticktext, range },
       unit: "Relative abundance",
     };
   }

@@ -1,0 +1,207 @@
+import io
+import re
+from pathlib import Path
+
+import biom
+import numpy as np
+import pandas as pd
+import pytest
+import qiime2
+
+from q2_dbotu.latent import LatentModelResults, compare_groups
+from q2_dbotu.reports.groups import write_groups_report
+from q2_dbotu.reports.groups.summary import number
+from q2_dbotu.reports.latent import write_latent_report
+
+CHARTS = ["by-group", "forest", "volcano"]
+SAMPLES = [f"s{number:02}" for number in range(24)]
+PATIENT = np.arange(24) % 2 == 1
+AGE = np.arange(24) // 2 + 0.5
+
+
+def counts(n_features):
+    rng = np.random.default_rng(0)
+    return rng.poisson(200 * rng.lognormal(0, 0.4, (n_features, 24)))
+
+
+def compare(table, ids=None, groups=("Control", "Patient"), column="group", **options):
+    ids = ids or [f"f{number}" for number in range(len(table))]
+    metadata = pd.DataFrame({"group": np.resize(groups, 24), "age": AGE, "who": np.arange(24) // 4}, SAMPLES)
+    return compare_groups(biom.Table(table, ids, SAMPLES), metadata, column, **{"n_resamples": 199, **options})
+
+
+@pytest.fixture
+def opened(open_report, tmp_path):
+    def open_(results, *width):
+        write_groups_report(tmp_path, results)
+        return open_report(tmp_path, *width)
+
+    return open_
+
+
+@pytest.fixture(scope="module")
+def compared():
+    table = counts(30)
+    table[0, PATIENT] *= 16
+    table[1, PATIENT] = 0
+    table[2, ~PATIENT] *= 4
+    table[3, 1:] = 0
+    return compare(table, covariates=["age"], taxonomy=pd.Series({"f0": "k__Bacteria; g__Dorea"}))
+
+
+def points(report, chart, axis="x"):
+    """Return the place of each point on one axis of a chart, by its feature's label."""
+    traces = [trace for trace in report.traces(chart) if trace.get("xaxis", "x") == axis]
+    return {text.split("\n")[0]: x for trace in traces for text, x in zip(trace["text"], trace["x"], strict=True)}
+
+
+def test_a_comparison_is_answered_in_sentences_and_drawn(opened, compared, width):
+    report = opened(compared, width)
+    assert report.assert_charts_drawn() == CHARTS
+    report.assert_fits_width()
+    summary = report.text("#summary")
+    for words in ("The groups differ", "Of the 29 features tested, 3 stand out", "taken as independent"):
+        assert words in summary
+    assert "Found in 0 of 12 samples of Patient and 12 of 12 samples of Control" in summary
+    assert "Dorea (f0)" in report.chart_texts("forest")
+    assert "pointwise" in report.text("#forest-caption")
+    assert [(row["ID"], row["Reason"]) for row in report.rows("left-out")] == [("f3", "in under 10% of the samples")]
+
+
+def test_every_number_in_a_sentence_agrees_with_the_plots_the_table_and_the_download(opened, compared):
+    report = opened(compared)
+    saved = pd.read_csv(io.StringIO(report.download("tests.tsv")), sep="\t", index_col="label")
+    rows = {row["Feature"]: row for row in report.rows("tests")}
+    sentences = report.page.locator("#strongest li").all_inner_texts()
+    assert len(sentences) == (saved["differs"] == "yes").sum() == 3
+    for label, sentence in (each.split(": ", 1) for each in sentences):
+        test, row = saved.loc[label], rows[label]
+        p, *effect, in_level, n_level, in_reference, n_reference = re.findall(
+            r"(?<![\w.])\d[\d.e-]*\d(?![%\d])|\b\d\b", sentence
+        )
+        name, heading, axis = (
+            ("odds-ratio", "Odds ratio", "x2") if label == "f1" else ("fold-change", "Fold change", "x")
+        )
+        assert [p, effect[0]] == [row["Adjusted p"], row[heading]]
+        stated = test[["p-resampled", name, f"{name}-lower", f"{name}-upper"]].tolist()
+        assert list(map(float, [p, *effect])) == pytest.approx(stated, rel=0.04 if label == "f1" else 0.005)
+        assert points(report, "forest", axis)[label] == pytest.approx(test[name])
+        assert label == "f1" or points(report, "volcano")[label] == pytest.approx(2 ** test["estimate"])
+        assert [f"{in_level} of {n_level}", f"{in_reference} of {n_reference}"] == [
+            row["Found in Patient"],
+            row["Found in Control"],
+        ]
+        assert int(in_level) == np.count_nonzero(compared.data[test["feature-id"]][PATIENT])
+        assert sentence.startswith(row["Finding"])
+    overall = pd.read_csv(io.StringIO(report.download("global-tests.tsv")), sep="\t").iloc[0]
+    p, explained = re.search(r"differ \(p = (.*?)\).* explains (.*?)%", report.text("#summary")).groups()
+    assert p == report.rows("global-tests")[0]["p"]
+    assert [float(p), float(explained) / 100] == pytest.approx(
+        overall[["p-value", "variation-explained"]].tolist(), rel=0.005
+    )
+
+
+def test_sentences_print_numbers_as_tables_do(opened, compared):
+    values = [0.0625, 0.1235, 1.005, 12.0, 999.6, 12345.6, 3.14e-5, 0.00012345, -2.5, 0.0, 100.0]
+    printed = opened(compared).page.evaluate("values => values.map(value => Report.format(value, 'number'))", values)
+    assert list(map(number, values)) == printed
+
+
+def test_a_chosen_feature_shows_its_relative_abundance_and_reads(opened, compared):
+    report = opened(compared)
+    report.search("tests", "f17")
+    shares = 100 * compared.data["f17"] / compared.data["total-reads"]
+    for trace, (level, values) in zip(report.traces("by-group"), shares.groupby(compared.data["group"]), strict=True):
+        assert set(trace["x"]) == {level}
+        assert trace["y"] == pytest.approx(values.tolist())
+    reads, total = compared.data.loc["s00", ["f17", "total-reads"]]
+    assert f"{reads} of {total:,} reads" in report.traces("by-group")[0]["text"][0]
+    assert "f17, by group" in report.save_svg("by-group")
+
+
+def test_a_menu_chooses_the_comparison_and_findings_can_be_shown_alone(opened):
+    table, groups = counts(30), np.resize(["control", "treated", "untreated"], 24)
+    table[0, groups == "treated"] *= 14
+    table[1, groups == "untreated"] //= 14
+    report = opened(compare(table, groups=groups, comparisons="all-pairs", n_resamples=999))
+    report.page.select_option("#shown", label="Findings only")
+    for name, expected in [
+        ("treated / control", ("f0", "higher in treated")),
+        ("untreated / control", ("f1", "lower in untreated")),
+    ]:
+        report.page.select_option("#comparison", label=f"{name} (1 found)")
+        assert [(row["Feature"], row["Finding"]) for row in report.rows("tests")] == [expected]
+        assert list(points(report, "forest")) == list(points(report, "volcano")) == [expected[0]]
+        assert f"Effects of {name}" in report.save_svg("forest")
+    control, _, untreated = (np.median(trace["y"]) for trace in report.traces("by-group"))
+    assert 9 < control / untreated < 20
+
+
+def test_the_methods_are_filled_in_from_the_run(opened, compared):
+    methods = opened(compared).text("#methods-text")
+    depth = f"at least {compared.settings['sampling_depth']:,} reads"
+    for words in ("Control (12 samples)", "adjusted for age", depth, "199 permutations", "seed was 0", "Westfall PH"):
+        assert words in methods
+
+
+def test_the_methods_name_the_pairing_the_shares_the_limits_and_the_rate(opened):
+    table, groups = counts(40), np.resize(["a", "a", "b", "c"], 24)
+    table[:30, groups == "c"] = table[30:, groups != "c"] = 0
+    report = opened(compare(table, groups=groups, subject="who", control="fdr"))
+    assert "partly in shares of all reads" in report.text("#summary")
+    assert "q-value" in report.rows("tests")[0]
+    for words in ("6 subjects (column who)", "in c / a, as shares", "sign flips", "reporting limit", "Benjamini Y"):
+        assert words in report.text("#methods-text")
+
+
+@pytest.mark.parametrize(
+    ("options", "changes", "sentence", "n_traces"),
+    [
+        ({"column": "age"}, AGE, "f0: rises with age", 1),
+        ({"interaction": "age"}, AGE * PATIENT, "f0: ratio rises with age", 2),
+        ({"column": "age", "interaction": "group"}, AGE * PATIENT, "f0: slope higher in Patient", 2),
+    ],
+)
+def test_slopes_and_interactions_are_drawn_against_the_number(opened, options, changes, sentence, n_traces):
+    table = counts(30)
+    table[0] = table[0] * 2 ** (0.5 * changes - 3)
+    results = compare(table, **options)
+    report = opened(results)
+    assert report.assert_charts_drawn() == CHARTS
+    assert sentence in report.text("#summary")
+    assert f"is {report.rows('tests')[0]['Log2 fold change']} (95%" in report.text("#summary")
+    traces = report.traces("by-group")
+    assert (len(traces), sorted(x for trace in traces for x in trace["x"])) == (n_traces, AGE.tolist())
+
+
+def test_no_finding_is_not_called_no_difference(opened):
+    report = opened(compare(counts(3), n_resamples=0))
+    assert report.assert_charts_drawn() == CHARTS
+    assert re.match("There is no evidence that the groups differ .*, in shares", report.text("#summary > p >> nth=0"))
+    assert "doesn't show them to be unchanged" in report.text("#summary")
+    report.page.select_option("#shown", label="Findings only")
+    assert "no findings to draw" in report.text("main")
+
+
+def test_a_study_that_cannot_answer_says_so_first(opened):
+    report = opened(compare(counts(30), groups=["a"] * 12 + ["b"] * 12, subject="who"))
+    assert report.text("#summary > p >> nth=0").startswith("This study has too few subjects to answer")
+
+
+def test_users_text_stays_text(opened, awkward_names):
+    report = opened(compare(counts(len(awkward_names)), awkward_names, awkward_names[:3], comparisons="all-pairs"))
+    assert report.assert_charts_drawn() == CHARTS
+    assert awkward_names[0] in report.text("#summary")
+    assert {"<b>bold</b>", "%{x}", "=1+1"} < set(report.chart_texts("forest"))
+    assert "\t'=1+1\t" in report.download("tests.tsv")
+
+
+def test_a_result_of_the_first_format_is_drawn_as_it_was_computed(open_report, tmp_path):
+    saved = Path(__file__).parent.parent / "plugin" / "saved" / "compared-groups.qza"
+    results = qiime2.Artifact.load(str(saved)).view(LatentModelResults)
+    write_latent_report(tmp_path, results)
+    report = open_report(tmp_path)
+    assert report.assert_charts_drawn() == CHARTS
+    assert "simultaneous" in report.text("#forest-caption")
+    assert number(2 ** results.hypotheses["estimate"].max()) in report.text("#summary")
+    assert "loading" in report.download("parameters.tsv")

@@ -42,13 +42,12 @@ def test_resampling_agrees_with_the_formulas_on_large_normal_data(large, model, 
         assert ((found[side] - found[f"analytic-{side}"]).abs() < 0.35 * found["se"]).all()
 
 
-def test_the_robust_statistic_is_welchs_or_students_whichever_is_smaller(study):
-    spread = np.where(study["group"] == "case", 3, 1)
-    data = study.assign(wider=study["y2"] * spread, narrower=study["y3"] / spread)
-    found = fit_latent_model(data, "wider + narrower ~ group", n_resamples=1).hypotheses["robust-statistic"]
-    cases, controls = (rows for _, rows in data.groupby("group"))
-    assert found.iloc[0] == pytest.approx(stats.ttest_ind(controls.wider, cases.wider, equal_var=False).statistic)
-    assert found.iloc[1] == pytest.approx(stats.ttest_ind(controls.narrower, cases.narrower).statistic, rel=0.02)
+def test_the_robust_statistic_is_welchs_or_students_whichever_is_smaller(large):
+    small = np.arange(1500) < 300
+    data = pd.DataFrame({"wider": large["y2"] * (1 + 2 * small), "narrower": large["y3"] / (1 + 2 * small)})
+    found = fit_latent_model(data.assign(small=small), "wider + narrower ~ small", n_resamples=1).hypotheses
+    welch, student = (stats.ttest_ind(data[small], data[~small], equal_var=pooled)[0] for pooled in (False, True))
+    assert list(found["robust-statistic"]) == pytest.approx([welch[0], student[1]], rel=0.005)
 
 
 def test_flips_match_a_plain_sign_test_of_a_mean():
@@ -61,7 +60,7 @@ def test_flips_match_a_plain_sign_test_of_a_mean():
         np.mean(np.abs(stats.ttest_1samp(signs * each, 0, axis=1).statistic) >= observed - 1e-9)
         for each in (values, values - values.mean())
     ]
-    assert found.statistics[0] == pytest.approx(observed)
+    assert found.statistics[0] == pytest.approx(observed * np.sqrt(11 / 12))
     assert found.adjusted.p_values[0] == pytest.approx(max(exact), abs=found.adjusted.errors[0])
 
 

@@ -15,7 +15,7 @@ from q2_dbotu.stats.resampling import sign_flips
 
 WILD_BOOTSTRAP = "wild bootstrap of scores"
 
-_MOST_GAIN = 20  # a subject that alone decides an estimate has no residual to scale up
+_LEAST_LEFT = 0.05  # a subject that alone decides an estimate has no residual to scale up
 _UNINFORMATIVE = 1e-12
 
 
@@ -37,28 +37,26 @@ def flip_singly(
     scores: Scores, n_resamples: int, rng: np.random.Generator, least_variances: np.ndarray | float = 0
 ) -> Resampled:
     """Compare each t statistic with the largest of each resample. No variance counts as below `least_variances`."""
-    return _resample(scores, n_resamples, rng, lambda sums, signs: sums.singly(signs, least_variances))
+    return _resample(scores, lambda sums, signs: sums.singly(signs, least_variances), n_resamples, rng)
 
 
 def flip_jointly(scores: Scores, n_resamples: int, rng: np.random.Generator) -> Resampled:
-    """Test uncorrelated scores of equal variance all at once, by the root of their mean square over its variance."""
-    return _resample(scores, n_resamples, rng, _Sums.jointly)
+    """Test scores on one scale all at once, by the root of their mean square over its variance."""
+    return _resample(scores, _Sums.jointly, n_resamples, rng)
 
 
 class _Sums:
-    """Sums of signed values, with sandwich variances whose squared residuals are multiplied by `gains`.
+    """Sums of signed values, with jackknife variances. `taken` is the share of a residual that the fit took away.
 
     A variance counts as at least what it would be if all subjects had the same spread. Skewed values need that: a
     small group that happens to lack large ones has both a low mean and a low variance.
     """
 
     def __init__(self, scores: Scores, values: np.ndarray, taken: np.ndarray) -> None:
-        shares = scores.shares
-        gains = 1 / np.maximum(1 - taken, 1 / _MOST_GAIN)
-        informative = scores.variances > _UNINFORMATIVE
+        shares, informative = scores.shares, scores.variances > _UNINFORMATIVE
         evenly = informative / (np.maximum(scores.variances, _UNINFORMATIVE) * np.maximum(informative.sum(axis=0), 1))
+        gains = 1 / (_left(taken) * _left(shares))
         weights = np.array([gains, gains * evenly])
-        self.residuals = (values - shares * values.sum(axis=0)) * np.sqrt(gains)
         # The square of a residual is expanded, so that no array is resamples × subjects × tests.
         self._flipped = np.concatenate([values[None], weights * shares * values])
         self._squares, self._square_shares = ((weights * each**2).sum(axis=1)[:, None] for each in (values, shares))
@@ -66,6 +64,16 @@ class _Sums:
     @classmethod
     def observed(cls, scores: Scores) -> "_Sums":
         return cls(scores, scores.values, scores.leverages + scores.shares)
+
+    @classmethod
+    def under_hypotheses(cls, scores: Scores) -> "_Sums":
+        """Take each subject's score as a fit without it would have left it."""
+        return cls(scores, scores.values / _left(scores.leverages), scores.shares)
+
+    @classmethod
+    def of_residuals(cls, scores: Scores) -> "_Sums":
+        residuals = scores.shifted(-scores.values.sum(axis=0)).values
+        return cls(scores, residuals / _left(scores.leverages + scores.shares), scores.shares)
 
     def singly(self, signs: np.ndarray, least_variances: np.ndarray | float) -> np.ndarray:
         sums, variances = self._under(signs)
@@ -83,19 +91,17 @@ class _Sums:
 
 def _resample(
     scores: Scores,
+    statistic: Callable[[_Sums, np.ndarray], np.ndarray],
     n_resamples: int,
     rng: np.random.Generator,
-    statistic: Callable[[_Sums, np.ndarray], np.ndarray],
 ) -> Resampled:
     """Flip both the scores under the hypotheses and their residuals, and go by whichever gives the larger maxima.
 
-    The first is nearly exact where the hypotheses are true. The second doesn't depend on the true effects, which
-    makes the intervals cover, and it guards groups of four.
+    The first are nearly exact where the hypotheses are true. The second don't depend on the true effects, which makes
+    the intervals cover, and they guard small groups.
     """
     n_subjects, n_tests = scores.values.shape
-    observed = _Sums.observed(scores)
-    restored = scores.values / np.sqrt(np.maximum(1 - scores.leverages, 1 / _MOST_GAIN))
-    sources = [_Sums(scores, values, scores.shares) for values in (restored, observed.residuals)]
+    sources = [_Sums.under_hypotheses(scores), _Sums.of_residuals(scores)]
     maxima = []
     with progress_bar("Resampling", n_resamples, "resamples") as progress:
         for signs in sign_flips(n_subjects, n_resamples, n_subjects + 8 * n_tests, rng):
@@ -104,5 +110,9 @@ def _resample(
     null_maxima = np.sort(np.hstack(maxima)).max(axis=0)
     # The data are themselves two of the patterns of signs, so no p-value is below that share.
     null_maxima[n_resamples - int(n_resamples * 0.5 ** (n_subjects - 1)) :] = np.inf
-    (statistics,) = statistic(observed, np.ones((1, n_subjects)))
+    (statistics,) = statistic(_Sums.observed(scores), np.ones((1, n_subjects)))
     return Resampled(n_resamples, statistics, resampled_max_test(statistics, null_maxima))
+
+
+def _left(taken: np.ndarray) -> np.ndarray:
+    return np.maximum(1 - taken, _LEAST_LEFT)

@@ -21,6 +21,7 @@ from q2_dbotu.stats.resampling import chunk_sizes
 _STIFFNESS = 1e3  # of a constraint, against the data's own pull; `Scores.shifted` takes up the slack
 _TOLERANCE = 1e-3  # in log-likelihood
 _MOST_STEPS = 30
+_RIDGE = 0.5  # times the hypotheses per sample
 
 
 class Profile:
@@ -63,15 +64,21 @@ class Profile:
         return Scores.joined([refitted, unfitted]).take(np.arange(len(rows)) + len(rows) * ~usable)
 
     def jointly(self) -> Scores:
-        """Hold all hypotheses at zero, and combine them into ones that the model takes as uncorrelated."""
+        """Hold all hypotheses at zero, and combine them into ones that the model takes as nearly uncorrelated.
+
+        A ridge keeps the noise in a small study's correlations from being magnified, which costs Hotelling's test
+        much of its power.
+        """
         rows = self.contrasts.independent[None]
         point, (distances,), (gradients,) = self._refit(rows, np.zeros(rows.shape))
         (covariance,) = self._covariances(point)
-        among = gradients @ covariance @ gradients.T
+        moves = gradients @ covariance
+        among = moves @ gradients.T
+        nuisance = covariance - moves.T @ invert_information(among[None])[0] @ moves
         spreads = np.sqrt(np.maximum(np.diag(among), 1e-300))
-        whitening = matrix_power(among / np.outer(spreads, spreads) + 1e-9 * np.eye(len(among)), -0.5) / spreads
-        directions = whitening @ gradients @ covariance
-        nuisance = (covariance - directions.T @ directions)[None]
+        ridge = _RIDGE * len(among) / len(self._subjects) * np.eye(len(among))
+        whitening = matrix_power(among / np.outer(spreads, spreads) + ridge, -0.5) / spreads
+        directions = whitening @ moves
         parts = [
             subject_scores(self._likelihood, point, directions[batch], nuisance, self._subjects)
             for batch in self._batches(len(directions))

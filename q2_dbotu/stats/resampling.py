@@ -7,17 +7,6 @@ import numpy as np
 _CELLS_PER_CHUNK = 2**20
 
 
-def permutations(
-    blocks: np.ndarray, n_resamples: int, cells_each: int, rng: np.random.Generator
-) -> Iterator[np.ndarray]:
-    """Yield permutations within integer `blocks`, one a row, in chunks that bound memory at `cells_each` for each."""
-    by_block = np.argsort(blocks, kind="stable")
-    for size in chunk_sizes(n_resamples, cells_each):
-        orders = np.empty((size, len(blocks)), dtype=np.intp)
-        orders[:, by_block] = np.argsort(blocks + rng.random(orders.shape), axis=1)
-        yield orders
-
-
 def sign_flips(n_subjects: int, n_resamples: int, cells_each: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
     """Yield a random sign for each subject, one resample a row. The signs don't depend on the size of the chunks."""
     for size in chunk_sizes(n_resamples, cells_each):

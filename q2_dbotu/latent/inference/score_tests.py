@@ -16,8 +16,6 @@ from q2_dbotu.progress import progress_bar
 from q2_dbotu.stats.max_test import MaxTest, max_test
 from q2_dbotu.stats.resampling import chunk_sizes
 
-BOLLEN_STINE = "Bollen-Stine bootstrap"
-
 _IDENTIFIED = 1e-7  # the share of a link's information that the model's parameters must leave
 
 

@@ -1,3 +1,0 @@
-"""What the comparison of groups calls its resampling."""
-
-PERMUTATION = "Freedman-Lane permutation"

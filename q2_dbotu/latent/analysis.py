@@ -1,7 +1,9 @@
 """Fit a latent variable model to a table of samples, and test it."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 
+import biom
 import numpy as np
 import pandas as pd
 
@@ -13,6 +15,7 @@ from q2_dbotu.latent.fit.measures import measure_fit
 from q2_dbotu.latent.inference.family import infer
 from q2_dbotu.latent.inference.score_tests import score_links
 from q2_dbotu.latent.limits import MAX_RESAMPLES, require_affordable
+from q2_dbotu.latent.model.features import with_features
 from q2_dbotu.latent.model.hypotheses import resolve_hypotheses
 from q2_dbotu.latent.model.links import MAX_LINKS, default_links, named_links, new_covariates, read_links
 from q2_dbotu.latent.model.specification import require_no_star_interactions, specify
@@ -38,6 +41,7 @@ def fit_latent_model(
     subject: str | None = None,
     independent: bool = False,
     missing: str = "fiml",
+    table: biom.Table | None = None,
 ) -> LatentModelResults:
     """Fit a linear latent variable model by maximum likelihood, and test hypotheses about it as one family.
 
@@ -70,6 +74,8 @@ def fit_latent_model(
         Take the rows as independent, although a column with a usual name for subjects repeats.
     missing
         ``fiml`` uses every observed outcome, by full-information likelihood. ``drop`` leaves out incomplete rows.
+    table
+        Read counts. The model can then name features by ID, as log2 abundances normalised as in `compare_groups`.
 
     Raises
     ------
@@ -107,10 +113,14 @@ def fit_latent_model(
     require_choice("missing", missing, MISSING_POLICIES)
     parsed = parse_model(model)
     roles = find_roles(parsed.relations)
-    known = {*roles.outcomes, *roles.latents, *map(str, data.columns)}
+    known = {*roles.outcomes, *roles.latents, *chain(*roles.covariates), *map(str, data.columns)}
     require_no_star_interactions(parsed.relations, known)
     wanted_links = read_links(_listed(links), known) if score_tests else []
     references = reference_levels if isinstance(reference_levels, Mapping) else _listed(reference_levels)
+    found: list[Fact] = []
+    metadata_columns = data.columns
+    if table is not None:
+        data, found = with_features(data, table, [*parsed.relations, *wanted_links], roles, references)
     reading = Reading(references, missing, subject, bool(independent))
     study = prepare_study(data, roles, new_covariates(wanted_links, roles), reading)
     specified = specify(parsed, study.variables)
@@ -131,7 +141,7 @@ def fit_latent_model(
 
     estimates = fitted.estimates(correction)
     paths, link_table = tables.path_table(specified, estimates.theta, study.design), tables.link_table(scored, scores)
-    found: list[Fact] = [
+    found += [
         *study.facts,
         *review.of_model(parsed, specified),
         *review.of_fit(specified, fitted, correction),
@@ -166,6 +176,7 @@ def fit_latent_model(
             "subject": subject,
             "independent": bool(independent),
             "missing": missing,
+            "features": [name for name in study.data.columns if name not in metadata_columns],
         },
         fit={
             "n-samples": len(study.outcomes),

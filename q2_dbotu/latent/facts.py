@@ -37,6 +37,25 @@ class ManyLeftOut(Caution):
 
 
 @dataclass(frozen=True)
+class FeaturesAsVariables(Choice):
+    names: Names
+    n_unsequenced: int
+
+    def sentence(self) -> str:
+        lacking = f" Samples with few or no reads ({self.n_unsequenced:,}) lack it." if self.n_unsequenced else ""
+        return (
+            f"{name_some(self.names)} came from the table, as log2 abundance normalised as in compare-groups: a unit "
+            f"is a doubling.{lacking}"
+        )
+
+
+@dataclass(frozen=True)
+class TableUnused(Caution):
+    def sentence(self) -> str:
+        return "The model names no feature, so the table was not used."
+
+
+@dataclass(frozen=True)
 class ColumnHiddenByLatent(Caution):
     name: str
 

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from q2_dbotu.latent.model.reader import quote
-from q2_dbotu.latent.model.syntax import Relation, parameter_name, parse_combination, parse_model
+from q2_dbotu.latent.model.syntax import Relation, parse_combination, parse_model
 
 CLEAN = "eta =~ y1 + a*y2 + -0.5*y3\ny1 ~ body-site\ny2 ~~ y3"
 NAMES = ["y1", "body-site", "16S", "16S-reads", "a.b", "größe", "two words", "k__A;p__B [x]", "1", "1e5", "a#b", "x~y"]
@@ -105,13 +105,13 @@ def test_any_model_survives_being_written_and_read():
             left, right = rng.choice(NAMES), rng.choice(NAMES)
             relations.append(Relation(left, operator, right, level, value, label))
             modifiers = "".join(f"{each}*" for each in (value, label) if each)
-            written = parameter_name("_", "~", right, level).removeprefix("_~")
+            written = Relation("_", "~", right, level).name.removeprefix("_~")
             gap = rng.choice(["", " ", "\t "])
             pieces += [
                 gap.join([quote(left), operator, modifiers, written]),
                 rng.choice([";", "\n", " # c\r\n", ";\n"]),
             ]
-            name = parameter_name(left, operator, right, level)
+            name = Relation(left, operator, right, level).name
             assert parse_combination(name, "It", NAMES).terms == ((1, Relation(left, operator, right, level)),)
         assert parse_model("".join(pieces)).relations == tuple(relations)
 

@@ -7,7 +7,7 @@ from q2_dbotu.latent.fit.fitted import Fitted
 from q2_dbotu.latent.fit.likelihood import Likelihood
 from q2_dbotu.latent.fit.matrices import invert
 
-MEASURES = ("chi2", "df", "p-value", "cfi", "tli", "rmsea", "srmr", "aic", "bic")
+MEASURES = ("chi2", "df", "p-value", "p-corrected", "cfi", "tli", "rmsea", "srmr", "aic", "bic")
 
 _MOST_STEPS = 1_000
 _SETTLED = 1e-6  # in log-likelihood
@@ -37,7 +37,9 @@ def measure_fit(fitted: Fitted) -> dict[str, float]:
             "srmr": _srmr(_joint(design, best_mean, best_omega), _joint(design, mean, omega)),
         }
         if df and not fitted.is_clustered:
-            measures["p-value"] = special.chdtrc(df, chi2)
+            # Bartlett's (1950) factor: in a small study the χ² is far too large.
+            shrunk = 1 - (len(used) + (2 * p + 5) / 6 + 2 * (structure.n_variables - p) / 3) / n
+            measures |= {"p-value": special.chdtrc(df, chi2), "p-corrected": special.chdtrc(df, chi2 * max(shrunk, 0))}
     return {name: float(measures[name]) if name in measures else np.nan for name in MEASURES}
 
 

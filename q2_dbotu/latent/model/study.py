@@ -72,7 +72,7 @@ def prepare_study(data: pd.DataFrame, roles: Roles, candidates: Sequence[Columns
 
     measured = {name: _measurements(kept[name]) for name in roles.outcomes}
     coded = code_columns(kept[predicting], read_references(reading.reference_levels, predicting))
-    predictors = _predictors(covariates, coded)
+    predictors = code_predictors(covariates, coded)
     names = [*roles.outcomes, *roles.latents, *(each.name for each in predictors)]
     if repeated := {name for name in names if names.count(name) > 1}:
         raise ValueError(f"{name_some(repeated)} names both a column and a level of a covariate. Rename the column.")
@@ -124,7 +124,7 @@ def _measurements(column: pd.Series) -> np.ndarray:
     return values
 
 
-def _predictors(covariates: Sequence[Columns], coded: Coded) -> dict[Predictor, np.ndarray]:
+def code_predictors(covariates: Sequence[Columns], coded: Coded) -> dict[Predictor, np.ndarray]:
     """Return each covariate's columns of the design. An interaction has one for each combination of levels."""
     values = dict(zip(coded.terms, coded.matrix.T, strict=True))
     terms = [[[term for term in values if term.column == name] for name in columns] for columns in covariates]

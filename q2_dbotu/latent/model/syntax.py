@@ -115,10 +115,6 @@ def parse_combination(text: str, what: str, known: Collection[str]) -> Combinati
             return Combination(tuple(terms), constant)
 
 
-def parameter_name(left: str, operator: str, right: str, level: str = "") -> str:
-    return Relation(left, operator, right, level).name
-
-
 def _written(name: str, level: str) -> str:
     return quote(name) + (f"[`{level}`]" if "]" in level else f"[{level}]" if level else "")
 

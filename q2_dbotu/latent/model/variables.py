@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from q2_dbotu.latent.model.structure import Cell
-from q2_dbotu.latent.model.syntax import INTERCEPT, Relation, parameter_name
+from q2_dbotu.latent.model.syntax import INTERCEPT, Relation
 from q2_dbotu.messages import suggest
 from q2_dbotu.stats.coding import Term
 
@@ -90,7 +90,7 @@ class Variables:
         if relation.operator == "~":
             return [self._regression(left, position) for position in self._named_predictors(relation)]
         right = self._row(relation.right)
-        name = parameter_name(relation.left, relation.operator, relation.right)
+        name = relation.name
         if relation.operator == "=~":
             return [Parameter(name, "loading", relation.left, relation.right, Cell(False, right, left))]
         kind = "variance" if left == right else "covariance"

@@ -30,8 +30,8 @@ def checked(results: LatentModelResults, version: int) -> LatentModelResults:
     require_rows("fit", results.fit, ("n-subjects", "n-free-parameters"))
     if version == 1:
         results = _from_first_version(results)
-    require_rows("settings", results.settings, ("subject", "missing"))
-    require_model(results, rows="n-samples")
+    require_rows("settings", results.settings, ("subject", "missing", "features"))
+    _require_model(results)
     for table in ("hypotheses", "links"):
         named = results.settings[table] == list(getattr(results, table).index)
         require(named, table, "doesn't hold the rows that settings.tsv names")
@@ -39,17 +39,14 @@ def checked(results: LatentModelResults, version: int) -> LatentModelResults:
     return replace(results, fit=results.fit | {name: np.nan for name in MEASURES if name not in results.fit})
 
 
-def require_model(results: LatentModelResults, rows: str = "n-subjects") -> None:
-    """Raise ValueError unless the data, the variables, the paths and the tests fit together.
-
-    `rows` names the figure that counts the rows of the data.
-    """
+def _require_model(results: LatentModelResults) -> None:
+    """Raise ValueError unless the data, the variables, the paths and the tests fit together."""
     verdicts = ("p-max", "p-resampled")
     require(results.verdict_column in verdicts, "about", f"needs a verdict-column among {name_some(verdicts)}")
     require(results.link_verdict_column in ("", *verdicts), "about", "has no valid link-verdict-column")
     require("recommended" in results.global_tests.index, "global_tests", "lacks the recommended test")
     n_rows = len(results.data)
-    require(results.fit.get(rows) == n_rows, "data", f"has {n_rows:,} rows, unlike {rows} in fit.tsv")
+    require(results.fit.get("n-samples") == n_rows, "data", f"has {n_rows:,} rows, unlike n-samples in fit.tsv")
     for table, columns, known, where in [
         ("variables", ["column"], results.data.columns, "data"),
         ("paths", ["source", "target"], results.variables.index, "variables"),
@@ -69,6 +66,6 @@ def _from_first_version(results: LatentModelResults) -> LatentModelResults:
         results,
         hypotheses=hypotheses.assign(**added),
         variables=variables.assign(term=variables["column"].where(variables["column"] != "", variables.index)),
-        settings=results.settings | {"subject": None, "missing": "drop"},
+        settings=results.settings | {"subject": None, "missing": "drop", "features": []},
         fit=results.fit | {"n-samples": results.fit["n-subjects"]},
     )

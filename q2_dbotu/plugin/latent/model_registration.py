@@ -1,5 +1,6 @@
 """Registration of the actions that fit and show a model, with their help."""
 
+from q2_types.feature_table import FeatureTable, Frequency
 from qiime2.plugin import Bool, Choices, List, Metadata, Plugin, Str
 
 from q2_dbotu.latent.model.study import MISSING_POLICIES
@@ -19,7 +20,13 @@ def register_models(plugin: Plugin) -> None:
             "testing. It allows for unequal spread, repeated samples and missing outcomes. See "
             "the results with visualize-latent-model."
         ),
-        inputs={},
+        inputs={"table": FeatureTable[Frequency]},
+        input_descriptions={
+            "table": (
+                "Read counts, if the model names features by their IDs. They enter as log2 abundances, normalised as "
+                "in compare-groups, so give the whole table."
+            )
+        },
         parameters={
             "metadata": Metadata,
             "model": Str,

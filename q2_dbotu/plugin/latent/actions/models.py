@@ -1,5 +1,6 @@
 """The actions that fit and show a model."""
 
+import biom
 import qiime2
 
 from q2_dbotu import latent
@@ -20,6 +21,7 @@ def fit_latent_model(
     subject: str | None = None,
     independent: bool = False,
     missing: str = "fiml",
+    table: biom.Table = None,
 ) -> LatentModelResults:
     results = latent.fit_latent_model(
         as_frame(metadata),
@@ -34,6 +36,7 @@ def fit_latent_model(
         subject=subject or None,
         independent=independent,
         missing=missing,
+        table=table,
     )
     show_cautions(results.notes)
     return results

@@ -1,5 +1,6 @@
 """Charts of the strongest tests: the forest plot, and the p-values side by side."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,25 +21,37 @@ def charted_tests(findings: Findings) -> pd.DataFrame:
     return findings.tests.head(int(np.clip(len(findings.found) + 5, _FEWEST_ROWS, _MOST_ROWS)))
 
 
-def forest_plot(findings: Findings) -> Chart:
-    tests = charted_tests(findings).reset_index(drop=True)
+def forest_plots(findings: Findings) -> dict[str, Chart]:
+    """Return the plot of the strongest tests and, if that isn't the same, one of all tests of each predictor."""
+    strongest, order = charted_tests(findings), findings.results.hypotheses.index
+    whole = len(strongest) == len(findings.tests)
+    choices = {"All effects" if whole else f"The {len(strongest)} strongest of {len(order):,} effects": strongest}
+    if len(findings.by_term) > 1 or not whole:
+        for term, tests in findings.by_term.items():
+            name = f"Effects of {term}" if term else "Contrasts and defined parameters"
+            choices[name] = tests.loc[order[order.isin(tests.index)]]
+    return {name: replace(_forest_plot(tests), title=name) for name, tests in choices.items()}
+
+
+def _forest_plot(named: pd.DataFrame) -> Chart:
+    tests = named.reset_index()
     sizes = tests[["estimate", "lower", "upper"]].to_numpy()
     finite = np.append(sizes[np.isfinite(sizes)], 0)
     low, high = finite.min(), finite.max()
     margin = 0.06 * (high - low) or 1
     traces: list[dict[str, Any]] = []
     for found, name, colour in ((True, f"Adjusted p ≤ {ALPHA}", PALETTE[1]), (False, "Could be chance", GREY)):
-        rows = tests[(tests["found"] == found) & tests["estimate"].notna()]
+        rows = tests[tests["found"] == found]
         traces += _intervals(rows, name, colour, low, high) if len(rows) else []
     return _by_row(traces, tests, "Estimate, in the units of each outcome", {"range": [low - margin, high + margin]}, 0)
 
 
 def p_value_plot(findings: Findings) -> Chart:
-    tests = charted_tests(findings)
+    tests = charted_tests(findings).reset_index()
     kinds = [
         ("p-value", "Unadjusted", "circle-open", GREY),
         ("p-bonferroni", "Bonferroni", "square-open", PALETTE[2]),
-        ("p-max", "Max-test", "x-thin-open", PALETTE[0]),
+        ("p-max", "Max-test by formula", "x-thin-open", PALETTE[0]),
         ("p-resampled", "Resampled", "circle", PALETTE[1]),
     ]
     traces = [
@@ -47,7 +60,9 @@ def p_value_plot(findings: Findings) -> Chart:
             "mode": "markers",
             "x": tests[column].clip(lower=_SMALLEST_P),
             "y": np.arange(len(tests)),
-            "text": [f"{label}\n{name}: p = {p:.2g}" for label, p in zip(tests["label"], tests[column], strict=True)],
+            "text": [
+                f"{label}\n{name}: p = {p:.2g}" for label, p in zip(tests["hypothesis"], tests[column], strict=True)
+            ],
             "hovertemplate": _HOVER,
             "marker": {"symbol": symbol, "color": colour, "size": 9, "line": {"width": 1.5, "color": colour}},
         }
@@ -72,7 +87,9 @@ def _intervals(rows: pd.DataFrame, name: str, colour: str, low: float, high: flo
         "mode": "markers",
         "x": rows["estimate"],
         "y": rows.index,
-        "text": [f"{label}\nAdjusted p = {p:.2g}" for label, p in zip(rows["label"], rows["p-adjusted"], strict=True)],
+        "text": [
+            f"{label}\nAdjusted p = {p:.2g}" for label, p in zip(rows["hypothesis"], rows["p-adjusted"], strict=True)
+        ],
         "hovertemplate": _HOVER,
         "marker": {"color": colour, "size": 9},
         "error_x": {
@@ -113,7 +130,7 @@ def _by_row(traces: list[dict[str, Any]], tests: pd.DataFrame, title: str, axis:
         "xaxis": axis,
         "yaxis": {
             "tickvals": np.arange(len(tests)),
-            "ticktext": tests["label"].tolist(),
+            "ticktext": tests["hypothesis"].tolist(),
             "tickfont": {"size": 11},
             "range": [len(tests) - 0.5, -0.7],
         },

@@ -1,8 +1,8 @@
-// Draws the data behind the test that the reader chooses.
+// Draws the effects, and the data behind the test, that the reader chooses.
 "use strict";
 
 (() => {
-  const { ids, outcomes, predictors, outcomeOfTest, predictorOfTest } = Report.data;
+  const { ids, outcomes, predictors, outcomeOfTest, predictorOfTest, forests } = Report.data;
   const outcomeMenu = document.getElementById("outcome");
   const predictorMenu = document.getElementById("predictor");
   const hovertemplate = "%{text}<br>%{y}<extra></extra>";
@@ -33,8 +33,13 @@
     const traces = predictor.levels
       ? boxes(outcome.values, predictor)
       : [{ mode: "markers", x: predictor.values, y: outcome.values, text: ids, hovertemplate }];
-    Report.draw("by-group", { traces, x: predictor.name, y: outcome.name, layout: { showlegend: false, height: 420 } });
+    const [x, y] = [predictor.name, outcome.name];
+    Report.draw("by-group", { traces, x, y, title: `${y} by ${x}`, layout: { showlegend: false, height: 420 } });
   }
+
+  const effectsMenu = document.getElementById("effects");
+  effectsMenu?.addEventListener("change", () => Report.draw("forest", forests[effectsMenu.value]));
+  if (forests.length) Report.draw("forest", forests[0]);
 
   outcomeMenu.addEventListener("change", draw);
   predictorMenu.addEventListener("change", draw);

@@ -10,10 +10,10 @@ from q2_dbotu.reports import write_page
 from q2_dbotu.reports.groups import write_groups_report
 from q2_dbotu.reports.latent import summary
 from q2_dbotu.reports.latent.diagram import path_diagram
-from q2_dbotu.reports.latent.effects import charted_tests, forest_plot, p_value_plot
+from q2_dbotu.reports.latent.effects import forest_plots, p_value_plot
 from q2_dbotu.reports.latent.findings import Findings, read_findings
 from q2_dbotu.reports.latent.methods import methods_paragraph
-from q2_dbotu.reports.latent.tables import make_downloads, make_tables, tabled_tests
+from q2_dbotu.reports.latent.tables import make_downloads, make_tables
 
 _MOST_POINTS = 5_000
 
@@ -24,9 +24,10 @@ def write_latent_report(output_dir: str | Path, results: LatentModelResults) -> 
         write_groups_report(output_dir, results)
         return
     findings = read_findings(results)
-    charts = {"diagram": path_diagram(findings)}
-    if len(findings.tests):
-        charts |= {"forest": forest_plot(findings), "p-values": p_value_plot(findings)}
+    charts = {"diagram": path_diagram(results)}
+    forests = forest_plots(findings) if len(findings.tests) else {}
+    if forests:
+        charts["p-values"] = p_value_plot(findings)
     tables, data = make_tables(findings), _data_by_group(findings)
     write_page(
         output_dir,
@@ -39,33 +40,36 @@ def write_latent_report(output_dir: str | Path, results: LatentModelResults) -> 
         tables=tables,
         downloads=make_downloads(findings),
         script="latent/report.js",
-        data=data,
+        data=data | {"forests": list(forests.values())},
         results=results,
         findings=findings,
         plotted=data,
         n_rows={name: len(table.columns[0].values) for name, table in tables.items()},
-        strongest=summary.strongest_findings(findings) if len(findings.tests) > 1 else [],
+        forests=list(forests),
+        strongest=summary.strongest_findings(findings),
+        remarks=[each for each in (summary.on_samples(results), summary.on_fit(results)) if each],
         figures=summary.key_figures(findings),
-        link_verdict=summary.link_verdict(findings),
-        n_charted=len(charted_tests(findings)),
+        fit_figures=summary.fit_figures(results),
+        link_verdict=summary.link_verdict(results),
+        diagram_width=int(charts["diagram"].layout["xaxis"]["range"][1]),
     )
 
 
 def _data_by_group(findings: Findings) -> dict[str, Any]:
     """Return the columns to plot, and for each row of the table of tests the places of its outcome and predictor."""
-    results, tests = findings.results, tabled_tests(findings)
+    results, tests = findings.results, findings.tests
     variables, data = results.variables, results.data
     if len(data) > _MOST_POINTS:
         data = data.sample(_MOST_POINTS, random_state=0)
     outcomes = variables.index[variables["role"] == "outcome"].tolist()
     sources = results.paths["source"][results.paths["kind"] == "regression"]
     predictors = [column for column in variables["column"][sources].unique() if column]
-    by = tests["predictor"].map(variables["column"]).tolist()
+    by = [variables["column"].get(name) for name in tests["predictor"]]
     return {
         "ids": data.index,
-        "outcomes": [{"name": findings.labels[name], "values": _rounded(data[name])} for name in outcomes],
+        "outcomes": [{"name": name, "values": _rounded(data[name])} for name in outcomes],
         "predictors": [_predictor(data[name], findings) for name in predictors]
-        or [{"name": "Subjects", "values": ["all"] * len(data), "levels": ["all"]}],
+        or [{"name": "Samples", "values": ["all"] * len(data), "levels": ["all"]}],
         "outcomeOfTest": pd.Index(outcomes).get_indexer(tests["outcome"]),
         "predictorOfTest": pd.Index(predictors, dtype=object).get_indexer(by),
     }
@@ -77,7 +81,7 @@ def _predictor(column: pd.Series, findings: Findings) -> dict[str, Any]:
     labels = column.map(lambda value: value if isinstance(value, str) else f"{value:g}")
     variables = findings.results.variables
     references = set(variables["reference"][variables["column"] == column.name])
-    levels = sorted(labels[column.sort_values().index].unique(), key=lambda level: level not in references)
+    levels = sorted(labels[column.dropna().sort_values().index].unique(), key=lambda level: level not in references)
     return {"name": column.name, "values": labels, "levels": levels}
 
 

@@ -1,113 +1,195 @@
-"""The two answers in plain sentences: is there a difference at all, and where?"""
+"""The answers in plain sentences: what does each predictor do, and does the model fit?"""
 
+import numpy as np
 import pandas as pd
 
+from q2_dbotu.latent import LatentModelResults
 from q2_dbotu.reports import counted, listed
 from q2_dbotu.reports.latent.findings import Findings
 from q2_dbotu.stats.max_test import ALPHA
 
 _MOST_LISTED = 5
+_CLOSE_CFI, _CLOSE_SRMR = 0.95, 0.08  # Hu and Bentler's (1999) conventions
 
 
 def answers(findings: Findings) -> list[str]:
-    if findings.tests.empty:
+    tests = findings.tests
+    if tests.empty:
         return ["The model was fitted, and no hypothesis was tested. Its estimates are under Model."]
-    paragraphs = _of_model(findings)
-    errors = findings.tests[f"{findings.results.verdict_column}-error"]
-    if findings.resampled and (near := ((findings.tests["p-adjusted"] - ALPHA).abs() < errors).sum()):
-        paragraphs[-1] += (
-            f" Another seed could change the verdict on {counted(near, 'test')} near p = {ALPHA}; more resamples would "
-            "settle that."
-        )
-    if not findings.results.settings.get("subject"):
-        paragraphs[0] += " The samples were taken as independent, each from a different subject."
-    if len(findings.found) > _MOST_LISTED:
-        paragraphs[-1] += f" The strongest {_MOST_LISTED} findings are:"
-    return paragraphs
+    if len(tests) == 1:
+        test = tests.iloc[0]
+        evidence = "There is evidence" if test["found"] else "There is no evidence"
+        return [
+            f"{evidence} of the effect tested, {test.name} ({_p(test['p-adjusted'])}).{_doubt(findings)}",
+            f"In these data, {_effect(test, findings.results)}.",
+        ]
+    headline = " ".join(_of_term(term, rows) for term, rows in findings.by_term.items())
+    closing = (
+        f"These p-values are adjusted for the {len(tests):,} tests, so that the chance of any false finding is at most "
+        f"{ALPHA:.0%}.{_doubt(findings)} {_overall(findings)}"
+    )
+    if findings.found.empty:
+        closing += " The intervals below say how large an effect could have been missed."
+    elif len(findings.found) > _MOST_LISTED:
+        closing += f" The strongest {_MOST_LISTED} findings are:"
+    return [headline, closing]
 
 
 def strongest_findings(findings: Findings) -> list[tuple[str, str]]:
-    """Return the label of each of the first findings, and what was found."""
-    tests = [test for _, test in findings.found.head(_MOST_LISTED).iterrows()]
-    described = [(test["label"], _effect(test, findings)) for test in tests]
+    """Return the name of each of the first findings, and what was found. A sole test is in the answers already."""
+    tests = findings.found.head(_MOST_LISTED if len(findings.tests) > 1 else 0)
     return [
-        (label, f"{text}; adjusted {_p(test['p-adjusted'])}.")
-        for (label, text), test in zip(described, tests, strict=True)
+        (str(name), f"{_effect(test, findings.results)}; adjusted {_p(test['p-adjusted'])}.")
+        for name, test in tests.iterrows()
     ]
+
+
+def on_samples(results: LatentModelResults) -> str:
+    subject, n_samples = results.settings["subject"], len(results.data)
+    sentences = [
+        f"The {n_samples:,} samples come from {results.fit['n-subjects']:,} subjects ({subject})."
+        if subject
+        else f"The {n_samples:,} samples were taken as independent, each from a different subject."
+    ]
+    if n_incomplete := results.data.isna().any(axis=1).sum():
+        sentences.append(f"Those with missing outcomes ({n_incomplete:,}) count with the values that they have.")
+    if n_lost := (results.left_out["kind"] == "sample").sum():
+        sentences.append(f"Missing values ruled out {counted(n_lost, 'other')}, listed under Choices and exclusions.")
+    return " ".join(sentences)
+
+
+def on_fit(results: LatentModelResults) -> str:
+    """Results of the first format have no measures of fit, and get no sentence."""
+    fit = results.fit
+    if np.isnan(fit["df"]):
+        return ""
+    if not fit["df"]:
+        return "The model leaves no relation among its variables out, so it has no fit to check."
+    if np.isnan(fit["chi2"]):
+        return "There are too few complete samples, for this many outcomes, to check the model's fit."
+    figures = f"CFI {fit['cfi']:.2f}, RMSEA {fit['rmsea']:.2f}, SRMR {fit['srmr']:.2f}"
+    if not np.isnan(fit["p-corrected"]):
+        figures = f"χ² test of fit, corrected for the sample's size: {_p(fit['p-corrected'])}; {figures}"
+    if fit["p-corrected"] > ALPHA:
+        return f"The data don't contradict the model ({figures})."
+    if fit["cfi"] >= _CLOSE_CFI and fit["srmr"] <= _CLOSE_SRMR:
+        return f"The model fits the data closely, if not exactly ({figures})."
+    return f"The model misses part of how the variables go together ({figures}). Score tests can say what it lacks."
 
 
 def key_figures(findings: Findings) -> list[tuple[str, str]]:
     results = findings.results
-    n_lost = results.left_out["id"][results.left_out["kind"] == "sample"].nunique()
     return [
         ("Samples analysed", f"{len(results.data):,}"),
-        ("Samples left out", f"{n_lost:,}"),
+        ("Samples left out", f"{(results.left_out['kind'] == 'sample').sum():,}"),
         ("Hypotheses", f"{len(findings.tests):,}"),
         ("Free parameters", f"{results.fit['n-free-parameters']:,}"),
     ]
 
 
-def link_verdict(findings: Findings) -> str:
-    results = findings.results
+def fit_figures(results: LatentModelResults) -> list[tuple[str, str]]:
+    formats = {
+        "chi2": ("χ²", ",.1f"),
+        "df": ("Degrees of freedom", ",.0f"),
+        "p-value": ("p, uncorrected", ".2g"),
+        **{name: (name.upper(), ".3f") for name in ("cfi", "tli", "rmsea", "srmr")},
+        **{name: (name.upper(), ",.1f") for name in ("aic", "bic")},
+    }
+    fit = results.fit
+    return [(label, format(fit[name], style)) for name, (label, style) in formats.items() if not np.isnan(fit[name])]
+
+
+def link_verdict(results: LatentModelResults) -> str:
     if not results.link_verdict_column:
         return "These tests were not resampled, so they are only hints: in a small study their p-values are too small."
     missing = results.links.index[results.links[results.link_verdict_column] <= ALPHA]
     if missing.empty:
         return f"There is no evidence that the model lacks any of the {counted(len(results.links), 'link')} tested."
-    advice = "If the strongest makes sense, add it to the model and fit again: the others may then vanish."
-    return f"The data suggest {counted(len(missing), 'link')} that the model lacks. {advice}"
-
-
-def _of_model(findings: Findings) -> list[str]:
-    overall, n_found = findings.results.global_tests.loc["recommended"], len(findings.found)
-    evidence = "There is evidence" if overall["p-value"] <= ALPHA else "There is no evidence"
-    if len(findings.tests) == 1:
-        test = findings.tests.iloc[0]
-        return [
-            f"{evidence} of the effect tested, {test['label']} ({_p(overall['p-value'])}).",
-            f"In these data, {_effect(test, findings)}.",
-        ]
-    where = (
-        f"Taken singly, {n_found:,} of them {'stands' if n_found == 1 else 'stand'} out, by a test that has at most a "
-        f"{ALPHA:.0%} chance of any false finding."
-        if n_found
-        else "No single effect stands out from chance, once the number of tests is allowed for. The intervals below "
-        "say how large an effect could have been missed."
+    return (
+        f"The data suggest {counted(len(missing), 'link')} that the model lacks. If the strongest makes sense, add it "
+        "to the model and fit again: the others may then vanish."
     )
-    p = f"{_p(overall['p-value'])}; {overall['method']}"
-    which = "at least one" if overall["p-value"] <= ALPHA else "any"
-    headline = f"{evidence} of {which} of the {len(findings.tests):,} effects tested ({p})."
-    if (findings.tests["predictor"] != "").all():
-        columns = findings.results.variables["column"]
-        predictors = sorted({columns[name] or name for name in findings.tests["predictor"]}, key=str.casefold)
-        headline += f" The effects tested are those of {listed(predictors)}."
-    if abs(overall["p-value"] - ALPHA) < overall["p-error"]:
-        headline += " Another seed could change this verdict."
-    return [headline, where]
 
 
-def _effect(test: pd.Series, findings: Findings) -> str:
-    estimate, lower, upper = (_number(test[column], 3) for column in ("estimate", "lower", "upper"))
+def _of_term(term: str, tests: pd.DataFrame) -> str:
+    found = tests[tests["found"]]
+    p = f"{'smallest ' if len(tests) > 1 else ''}adjusted {_p(tests['p-adjusted'].min())}"
+    if not term:
+        if found.empty:
+            return f"There is no evidence that {_some(tests.index, 'or')} differs from zero ({p})."
+        others = f", and none for {_some(tests.index[~tests['found']], 'or')}" if len(found) < len(tests) else ""
+        verb = "differs" if len(found) == 1 else "differ"
+        return f"There is evidence that {_some(found.index, 'and')} {verb} from zero ({p}){others}."
+    outcomes, affected = tests["outcome"].unique(), found["outcome"].unique()
+    among = f"of the {len(outcomes):,} outcomes tested"
+    if found.empty:
+        which = f"any {among}" if len(outcomes) > 1 else outcomes[0]
+        return f"There is no evidence of an effect of {term} on {which} ({p})."
+    count = f"{len(affected) if len(affected) < len(outcomes) else 'each'} {among}: " if len(outcomes) > 1 else ""
+    return f"There is evidence of an effect of {term} on {count}{_some(affected, 'and')} ({p})."
+
+
+def _overall(findings: Findings) -> str:
+    p_value, error = findings.results.global_tests.loc["recommended", ["p-value", "p-error"]]
+    terms = list(findings.by_term)
+    which = f"the effects of {terms[0]}" if len(terms) == 1 and terms[0] else "all effects of all predictors"
+    verdict = "finds that some are real" if p_value <= ALPHA else "finds no evidence of any"
+    doubt = ", which another seed could change" if abs(p_value - ALPHA) < error else ""
+    return f"A test of {which} at once {verdict} ({_p(p_value)}{doubt})."
+
+
+def _doubt(findings: Findings) -> str:
+    near = ((findings.tests["p-adjusted"] - ALPHA).abs() < findings.tests["p-resampled-error"]).sum()
+    if not (findings.resampled and near):
+        return ""
+    return f" Another seed could change the verdict on {counted(near, 'test')}; more resamples would settle that."
+
+
+def _effect(test: pd.Series, results: LatentModelResults) -> str:
+    estimate, lower, upper = (_number(test[column]) for column in ("estimate", "lower", "upper"))
     if not test["predictor"]:
         return f"the estimate is {estimate} (95% interval {lower} to {upper})"
+    role, column, level = results.variables.loc[test["predictor"], ["role", "column", "level"]]
+    if role == "covariate" and not column:
+        return f"the interaction is {estimate} (95% interval {lower} to {upper})"
     size, way = estimate.removeprefix("-"), "higher" if test["estimate"] >= 0 else "lower"
-    level = findings.results.variables.loc[test["predictor"], "level"]
-    where = f"in {level} than in {_baseline(test, findings)}" if level else f"for each unit of {test['predictor']}"
+    where = f"in {level} than in {_baseline(test, results)}" if level else f"for each unit of {test['predictor']}"
+    if others := _moderators(test, results):
+        where += f", with {listed(others)} at zero or the reference level"
     return f"{test['outcome']} is {size} {way} {where} (95% interval of the effect: {lower} to {upper})"
 
 
-def _baseline(test: pd.Series, findings: Findings) -> str:
+def _predictors(outcome: str, results: LatentModelResults) -> pd.DataFrame:
+    paths = results.paths
+    return results.variables.loc[paths["source"][(paths["kind"] == "regression") & (paths["target"] == outcome)]]
+
+
+def _moderators(test: pd.Series, results: LatentModelResults) -> list[str]:
+    interactions = _predictors(test["outcome"], results).query("role == 'covariate' and column == ''")["term"]
+    shared = [names for term in interactions if test["term"] in (names := term.split(":"))]
+    return list(dict.fromkeys(name for names in shared for name in names if name != test["term"]))
+
+
+def _baseline(test: pd.Series, results: LatentModelResults) -> str:
     """Name the reference level, and with it any levels that the model gives no effect on this outcome."""
-    variables, paths = findings.results.variables, findings.results.paths
+    variables = results.variables
     column, reference = variables.loc[test["predictor"], ["column", "reference"]]
-    modelled = paths["source"][(paths["kind"] == "regression") & (paths["target"] == test["outcome"])]
-    pooled = variables["level"][(variables["column"] == column) & ~variables.index.isin(modelled)]
+    pooled = variables["level"][variables["column"] == column].drop(
+        _predictors(test["outcome"], results).index, errors="ignore"
+    )
     return f"{listed([reference, *pooled])} together" if len(pooled) else reference
 
 
-def _number(value: float, digits: int) -> str:
-    rounded = float(f"{value:.{digits}g}")
-    return f"{rounded:,.0f}" if abs(rounded) >= 1000 else f"{rounded:g}"
+def _some(names: pd.Index | np.ndarray, conjunction: str) -> str:
+    *first, last = (
+        [*names[:_MOST_LISTED], f"{len(names) - _MOST_LISTED:,} more"] if len(names) > _MOST_LISTED else names
+    )
+    return f"{', '.join(first)} {conjunction} {last}" if first else last
+
+
+def _number(value: float) -> str:
+    rounded = float(f"{value:.3g}")
+    return (f"{rounded:,.0f}" if abs(rounded) >= 1000 else f"{rounded:g}").replace("inf", "∞")
 
 
 def _p(value: float) -> str:

@@ -6,7 +6,7 @@ import pandas as pd
 from q2_dbotu.reports import Column, Download, Table
 from q2_dbotu.reports.latent.findings import Findings
 
-_MOST_ROWS = 20_000  # past this a page gets slow, and the downloads hold the rest
+_MOST_ROWS = 20_000  # past this a page gets slow, and the download holds the rest
 
 
 def make_tables(findings: Findings) -> dict[str, Table]:
@@ -20,10 +20,6 @@ def make_tables(findings: Findings) -> dict[str, Table]:
         "left-out": _left_out(results.left_out),
     }
     return {name: table for name, table in tables.items() if len(table.columns[0].values)}
-
-
-def tabled_tests(findings: Findings) -> pd.DataFrame:
-    return findings.tests.head(_MOST_ROWS)
 
 
 def make_downloads(findings: Findings) -> list[Download]:
@@ -40,13 +36,13 @@ def make_downloads(findings: Findings) -> list[Download]:
 
 
 def _tests(findings: Findings) -> Table:
-    tests = tabled_tests(findings)
+    tests = findings.tests
     columns = [
-        Column("Effect", tests["label"]),
+        Column("Effect", tests.index),
         Column("Estimate", tests["estimate"], "number"),
         Column("From", tests["lower"], "number", "The simultaneous 95% interval"),
         Column("To", tests["upper"], "number", "The simultaneous 95% interval"),
-        Column("Standard error", tests["se"], "number"),
+        Column("Standard error", tests["se"], "number", "By formula"),
         Column("df", tests["df"], "number", "Degrees of freedom"),
     ]
     return Table([*columns, *_p_values(tests, findings.results.verdict_column)], selectable=True)
@@ -55,7 +51,7 @@ def _tests(findings: Findings) -> Table:
 def _p_values(tests: pd.DataFrame, verdict_column: str) -> list[Column]:
     headings = {
         "p-resampled": "Resampled max-test p",
-        "p-max": "Max-test p",
+        "p-max": "Max-test p by formula",
         "p-bonferroni": "Bonferroni p",
         "p-value": "Unadjusted p",
     }
@@ -81,16 +77,19 @@ def _global_tests(tests: pd.DataFrame) -> Table:
 
 
 def _all_parameters(findings: Findings) -> pd.DataFrame:
-    return findings.results.paths.join(findings.results.parameters[["se", "df"]])
+    paths, parameters = findings.results.paths, findings.results.parameters
+    defined = parameters.loc[~parameters.index.isin(paths.index), ["estimate"]]
+    defined = defined.assign(kind="defined", source="", target=defined.index, status="defined", origin="written")
+    return (pd.concat([paths, defined]) if len(defined) else paths).join(parameters[["se", "df"]])
 
 
 def _parameters(findings: Findings) -> Table:
-    paths = _all_parameters(findings).head(_MOST_ROWS)
+    paths = _all_parameters(findings)
     return Table(
         [
             Column("Kind", paths["kind"]),
-            Column("From", paths["source"].map(findings.labels).fillna("")),
-            Column("To", paths["target"].map(findings.labels)),
+            Column("From", paths["source"]),
+            Column("To", paths["target"]),
             Column("Estimate", paths["estimate"], "number"),
             Column("Standard error", paths["se"], "number"),
             Column("Standardised", paths["standardized"], "number", "With every variable scaled to unit variance"),

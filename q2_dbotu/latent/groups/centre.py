@@ -9,7 +9,7 @@ from q2_dbotu.latent.groups.thinning import Detections
 
 _FEWEST_AGREEING, _AMPLY_AGREEING = 4, 20
 _AGREEMENT = 2.5  # standard errors
-_LEAST_BALANCE = 0.25  # of the information that a feature would give if its samples were spread like all samples
+_LEAST_BALANCE = 0.7  # of the information that a feature would give if its samples were spread like all samples
 _RIVAL = 0.7  # of the winner's votes
 _STEPS = 6
 

@@ -6,7 +6,7 @@ against them.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -159,4 +159,4 @@ def _widened(slopes: Slopes, ratios: np.ndarray, df: np.ndarray, usual_ratio: fl
     """
     shrunk = np.maximum((df * ratios + _SPREAD_PRIOR_DF * usual_ratio) / (df + _SPREAD_PRIOR_DF), usual_ratio)
     left = 1 / (1 / shrunk / slopes.df + (1 - 1 / shrunk) / np.minimum(df + PRIOR_DF, slopes.df))
-    return Slopes(slopes.estimates, 1 / (shrunk / slopes.precisions + added), left)
+    return replace(slopes, precisions=1 / (shrunk / slopes.precisions + added), df=left)

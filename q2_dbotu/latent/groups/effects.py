@@ -12,7 +12,7 @@ _STEPS, _LONGEST_STEP = 6, 1.5
 # Prior precisions, of the covariates and of the tested column, for a group that shows nothing but single reads.
 _VAGUE, _WEAK = 0.02, 0.1
 _INESTIMABLE = 1e3  # the variance of a slope, where a group lacks the feature
-_FEWEST_DF = 2
+_MODEL_DF = 3  # what the model's variance, as a floor, adds to the robust one's
 
 
 def estimate_effects(comparison: Comparison, reference: Reference, advance: Advance) -> dict[str, np.ndarray]:
@@ -82,6 +82,6 @@ def _odds_ratios(counts: np.ndarray, comparison: Comparison, model: Model) -> np
 
 
 def _cautious_variances(fit: Regression) -> tuple[np.ndarray, np.ndarray]:
-    """Return the larger of the last coefficient's robust variance and the model's, and the former's df."""
+    """Return the larger of the last coefficient's robust variance and the model's, and its df."""
     robust, df = fit.robust_variance()
-    return np.maximum(robust, fit.covariances[:, -1, -1] * (1 - fit.correlations)), np.maximum(df, _FEWEST_DF)
+    return np.maximum(robust, fit.covariances[:, -1, -1] * (1 - fit.correlations)), df + _MODEL_DF

@@ -20,19 +20,20 @@ _INESTIMABLE = 1e-3  # the share of a column's information that the covariates m
 
 @dataclass(frozen=True)
 class Slopes:
-    """Estimates and their precisions, arrangements × features, and each feature's degrees of freedom."""
+    """Estimates and their precisions, arrangements × features, each feature's df, and its largest squared score."""
 
     estimates: np.ndarray
     precisions: np.ndarray
     df: np.ndarray
+    ceilings: np.ndarray
 
     def less(self, centres: np.ndarray) -> "Slopes":
         """Measure the slopes against a centre. A feature that gives no slope stays at zero."""
         return replace(self, estimates=(self.estimates - centres) * (self.precisions > _NO_PRECISION))
 
     def normal_scores(self) -> np.ndarray:
-        sizes = np.sqrt((self.df - 0.5) * np.log(1 + self.estimates**2 * self.precisions / self.df))
-        return np.copysign(sizes, self.estimates)
+        squares = (self.df - 0.5) * np.log(1 + self.estimates**2 * self.precisions / self.df)
+        return np.copysign(np.sqrt(np.minimum(squares, self.ceilings)), self.estimates)
 
 
 class _ScoreTest:
@@ -99,6 +100,8 @@ class AbundanceTest(_ScoreTest):
         weights = self._parts.information * self._shares
         shown = np.minimum(arrangements.subjects.sum(detections.chances), 1) + TINY
         self.df = self._free * weights.sum(axis=1) / ((weights**2 / shown).sum(axis=1) + TINY)
+        # Many arrangements split the few subjects that show a feature as cleanly as the data do, however far apart.
+        self._ceilings = (self.df + 1) / np.maximum(1 - shown.mean(axis=1) ** 2, TINY)
 
     def slopes(self, coefficients: np.ndarray, typical_variance: float) -> Slopes:
         scores, information = self._scores(coefficients)
@@ -106,7 +109,7 @@ class AbundanceTest(_ScoreTest):
         squares = np.maximum((self.dispersions * self.df).astype(scores.dtype) - scores * estimates, 0)
         squares += (PRIOR_DF * typical_variance * (1 - self.fit.correlations)).astype(scores.dtype)
         df = (np.maximum(self.df - 1, 0) + PRIOR_DF).astype(scores.dtype)
-        return Slopes(estimates, information * df / squares, df)
+        return Slopes(estimates, information * df / squares, df, self._ceilings.astype(scores.dtype))
 
     @property
     def variances(self) -> np.ndarray:

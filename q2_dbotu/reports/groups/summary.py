@@ -8,6 +8,7 @@ import pandas as pd
 from q2_dbotu.reports import counted, listed
 from q2_dbotu.reports.groups.findings import Effect, Findings
 from q2_dbotu.stats.max_test import ALPHA
+from q2_dbotu.stats.subjects import names_subjects
 
 _MOST_LISTED = 5
 _THREE_DIGITS = Context(3, ROUND_HALF_UP)  # as the tables round
@@ -84,6 +85,8 @@ def _headline(findings: Findings) -> str:
 def _design(findings: Findings) -> str:
     subject, fit = findings.settings["subject"], findings.results.fit
     units = "The samples were taken as independent, each from a different subject."
+    if any(map(names_subjects, findings.settings["covariates"])):
+        units = "The conclusions are about these subjects alone."
     if subject is not None:
         units = f"The unit of replication is the subject, named by {subject}."
     n_lost = int(fit["n-samples-in-table"] - fit["n-samples"])

@@ -83,7 +83,7 @@ def arrange(design: Design, contrast: Contrast) -> Arrangements:
         if not subjects.vary(factor).any():
             other = factors[1 - index] - factors[1 - index].mean() if len(factors) > 1 else np.ones(len(factor))
             return _between(subjects, factor, other, contrast.nuisance, len(design.contrasts))
-    return _within(subjects, contrast.tested - least_squares_fit(contrast.nuisance, contrast.tested))
+    return _within(subjects, contrast.tested, contrast.nuisance, len(design.contrasts))
 
 
 def _between(
@@ -102,14 +102,18 @@ def _between(
     return Arrangements(subjects, pattern / size, permuted, np.zeros(len(values)), strata, residuals, scale, count)
 
 
-def _within(subjects: Subjects, residuals: np.ndarray) -> Arrangements:
+def _within(subjects: Subjects, tested: np.ndarray, nuisance: np.ndarray, n_contrasts: int) -> Arrangements:
+    residuals = tested - least_squares_fit(nuisance, tested)
     scale = float(residuals.std())
     column = residuals / scale
     varies = subjects.vary(column)
     # Subjects seen at one value are permuted among themselves. Where they lean one way, that part is flipped.
     means = subjects.mean(column)
-    lean = 0.0 if varies.all() else means[~varies].mean()
+    lean, strata = 0.0, np.zeros(len(varies), dtype=int)
+    if not varies.all():
+        lean, values = means[~varies].mean(), subjects.mean(tested - tested.min()) / np.ptp(tested)
+        strata[~varies] = 1 + propensity_strata(subjects.mean(nuisance.T).T[~varies], values[~varies], n_contrasts)
     permuted, flipped = np.where(varies, 0, means - lean), np.where(varies, 1.0, lean)
     pattern = np.where(varies[subjects.codes], column, 1.0)
     count = 2.0 ** min(len(varies), 100)
-    return Arrangements(subjects, pattern, permuted, flipped, varies.astype(int), permuted + flipped, scale, count)
+    return Arrangements(subjects, pattern, permuted, flipped, strata, permuted + flipped, scale, count)

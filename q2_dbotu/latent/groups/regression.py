@@ -99,8 +99,8 @@ class Regression:
     def __init__(self, weights: np.ndarray, values: np.ndarray, model: Model, noise: np.ndarray | float = 0.0) -> None:
         self.weights, self.model, self.noise = weights, model, noise
         design, subjects = model.design, model.subjects
-        products = (design[:, :, None] * design[:, None]).reshape(len(design), -1)
-        gram = (weights @ products).reshape(len(weights), *2 * design.shape[1:])
+        weighted = weights[:, None] * np.ascontiguousarray(design.T)
+        gram = (weighted.reshape(-1, len(design)) @ design).reshape(len(weights), *2 * design.shape[1:])
         gram += np.diag(model.penalties + _LEAST_PENALTY)
         self._solve(gram, values @ design, values)
         self.correlations = np.zeros(len(weights))
@@ -109,7 +109,7 @@ class Regression:
             odds = self.correlations / (1 - self.correlations)
             between = (odds * weights.sum(axis=1) / ((weights**2).sum(axis=1) + TINY))[:, None]
             self._shrinkage = between / (1 + between * subjects.sum(weights))
-            totals = subjects.sum(weights[:, None] * design.T)
+            totals = subjects.sum(weighted)
             shrunk = totals * self._shrinkage[:, None]
             moments = values @ design - (shrunk @ subjects.sum(values)[..., None])[..., 0]
             self._solve(gram - shrunk @ totals.transpose(0, 2, 1), moments, values)

@@ -3,7 +3,7 @@ import random
 import pandas as pd
 import pytest
 
-from q2_dbotu.taxonomy import feature_labels, named_genus, taxon_name
+from q2_dbotu.taxonomy import conflicting_rank, feature_labels, named_genus, taxon_name
 
 SEQUENCE = "ACGT" * 10
 SEQUENCE_MD5 = "9889878875bfc855a532253c415dceb6"  # from md5sum
@@ -58,3 +58,23 @@ def test_labels_are_short_unique_and_independent_of_order():
 def test_genera_of_one_name_are_told_apart_by_family():
     labels = feature_labels(["f__Lachnospiraceae;g__Clostridium", "f__Clostridiaceae;g__Clostridium"])
     assert labels == ["Clostridium (Lachnospiraceae)", "Clostridium (Clostridiaceae)"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "rank"),
+    [
+        (
+            "o__Aeromonadales; f__Aeromonadaceae; g__Aeromonas",
+            "o__Enterobacteriales; f__Enterobacteriaceae; g__",
+            "order",
+        ),
+        ("f__Lachnospiraceae; g__Blautia", "f__Lachnospiraceae; g__Dorea", "genus"),
+        ("f__Lachnospiraceae; g__Blautia; s__obeum", "f__Lachnospiraceae; g__Blautia; s__producta", None),
+        ("f__Lachnospiraceae; g__Blautia", "f__Lachnospiraceae; g__Lachnospiraceae", None),
+        ("f__Lachnospiraceae; g__Blautia", "f__uncultured", None),
+        ("Animalia;Arthropoda;Insecta;Diptera", "Animalia;Arthropoda;Insecta;Lepidoptera;Noctuidae", "level 4"),
+        ("k__Bacteria", "Unassigned", None),
+    ],
+)
+def test_lineages_conflict_at_the_highest_rank_that_both_name(first, second, rank):
+    assert conflicting_rank(first, second) == conflicting_rank(second, first) == rank

@@ -1,145 +1,122 @@
-"""How right each distribution test is, beside vsearch at 97%: on real studies, mock communities and simulations."""
+"""How right the OTUs are, beside those of other programs: on mock communities, real studies and simulations."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
-import biom
 import numpy as np
 import pandas as pd
-import scipy.sparse
 
-from benchmarks.common import load_table, load_tsv, parser_with_data, print_table
-from benchmarks.otu import measures
-from benchmarks.otu.pairs import Scenario, error_scenarios, split_rate
-from benchmarks.otu.peers import run_vsearch
-from q2_dbotu.counts import feature_ids, sample_ids
+from benchmarks.common import parser_with_data, print_table
+from benchmarks.otu import measures, peers
+from benchmarks.otu.studies import Study, diet_simulation, in_two_forms, load_study, raw_simulations, real_studies
 from q2_dbotu.otu import assign_otus
-from q2_dbotu.otu.settings import TESTS, Settings
-from q2_dbotu.simulation import simulate_study
+from q2_dbotu.otu.sequences import reverse_complement
 
-_REAL = ("moving-pictures", "cfs", "lulu", "mock-hmp", "miseq-sop-raw")
-# Samples, strains, reads and error_cv. The test's settings were chosen on other sizes and seeds.
-_SIMULATED = [
-    (10, 50, 15_000, 0.3),
-    (15, 60, 10_000, 0.9),
-    (40, 100, 5000, 0.6),
-    (100, 120, 2000, 0.9),
-    (300, 150, 800, 0.5),
-]
-_FIRST_SEED = 100
-_GEN_CRITS = (0.01, 0.02, 0.03, 0.05, 0.1, 0.15)
-_JSD_CRITS = (0.2, 0.3, 0.4, 0.5, 0.7, 0.9, 0.99)
+Method = Callable[[Study], pd.DataFrame]  # gives `otu-id` and, if it has one, `reason`
 
 
-@dataclass(frozen=True)
-class Study:
-    table: biom.Table
-    sequences: Mapping[str, str]
-    strain_of: Mapping[str, str]
+def ours(study: Study, test: str = "error-model") -> pd.DataFrame:
+    return assign_otus(study.table, study.sequences, test=test)
 
-    def otus(self, method: str, **settings: float) -> pd.Series:
-        if method == "vsearch":
-            return run_vsearch(self.table, self.sequences)[0]
-        return assign_otus(self.table, self.sequences, test=method, **settings)["otu-id"]
+
+METHODS: dict[str, Method] = {
+    "error-model": ours,
+    "calibrated": partial(ours, test="calibrated"),
+    "dbotu3": partial(ours, test="dbotu3"),
+    "unoise3": lambda study: peers.run_unoise(study.table, study.sequences, minsize=8)[0].to_frame("otu-id"),
+    "swarm": lambda study: peers.run_swarm(study.table, study.sequences).to_frame("otu-id"),
+    "dada2": lambda study: peers.run_dada2(study.table, study.sequences).to_frame("otu-id"),
+}
 
 
 def main() -> None:
     parser = parser_with_data(__doc__)
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
     parser.add_argument("--simulated", type=Path, nargs="*", default=[], help="folders of further simulated studies")
     arguments = parser.parse_args()
-    real = {name: _load(arguments.data / name) for name in _REAL}
-    own = [simulate_study(*size, error_cv=cv, seed=_FIRST_SEED + n) for n, (*size, cv) in enumerate(_SIMULATED)]
-    simulated = {"Own": [Study(study.table, study.sequences, study.strain_of) for study in own]}
+    real = real_studies(arguments.data)
+    simulated = {"Raw simulations": raw_simulations(), "Simulated diets": [diet_simulation()]}
     if arguments.simulated:
-        simulated["Further"] = [_load(folder) for folder in arguments.simulated]
-
-    def measure(method: str, **settings: float) -> dict[str, object]:
-        return _real_studies(arguments.data, real, method, settings) | _simulations(simulated, method, settings)
-
-    mackerel = _load(arguments.data / "mackerel")
-    columns = {method: measure(method) | _mackerel(mackerel, method) for method in (*TESTS, "vsearch")}
-    for test in TESTS:
-        columns[test] |= _pairs(test) | ({} if test == "chi-squared" else _stability(real["cfs"], test))
-    _print_columns("At the defaults", columns)
-    _print_columns(
-        "The default test by gen_crit", {str(crit): measure("calibrated", gen_crit=crit) for crit in _GEN_CRITS}
-    )
-    _print_columns("The jsd test by jsd_crit", {str(crit): measure("jsd", jsd_crit=crit) for crit in _JSD_CRITS})
-    remaining = measures.merges_without_shared_sample(mackerel.table, mackerel.otus("calibrated"))
-    print_table("The default's merges without a shared sample in mackerel", remaining.to_dict("records"))
+        simulated["Further simulations"] = [load_study(folder) for folder in arguments.simulated]
+    columns = {}
+    for name in arguments.methods:
+        columns[name] = on_real_studies(METHODS[name], arguments.data, real) | _on_two_forms(METHODS[name], real["cfs"])
+        if name != "dada2":  # which is slow, and needs the reads' qualities to be itself
+            columns[name] |= on_simulations(METHODS[name], simulated)
+    print_columns("At the defaults", columns)
+    print_table("Artefacts among features, by score", _calibration(real, simulated))
 
 
-def _load(folder: Path) -> Study:
-    truth = load_tsv(folder / "truth.tsv") if (folder / "truth.tsv").exists() else {}
-    return Study(load_table(folder), measures.load_sequences(folder / "seqs.fasta"), dict(truth.get("strain-id", {})))
-
-
-def _print_columns(title: str, columns: dict[str, dict[str, object]]) -> None:
+def print_columns(title: str, columns: Mapping[str, Mapping[str, object]]) -> None:
     print_table(title, pd.DataFrame(columns).fillna("").rename_axis("").reset_index().to_dict("records"))
 
 
-def _real_studies(data: Path, real: dict[str, Study], method: str, settings: dict[str, float]) -> dict[str, object]:
-    otus = {name: study.otus(method, **settings) for name, study in real.items()}
-    mock_samples = {"mock-hmp": sample_ids(real["mock-hmp"].table), "miseq-sop-raw": ["Mock"]}
-    outcomes = [
-        measures.mock_outcome(
-            real[name].table, otus[name], measures.true_features(data / name, real[name].sequences), samples
-        )
-        for name, samples in mock_samples.items()
-    ]
-    true, kept, _ = np.sum(outcomes, axis=0)
-    unshared = sum(len(measures.merges_without_shared_sample(real[name].table, otus[name])) for name in _REAL[:3])
+def on_real_studies(method: Method, data: Path, real: Mapping[str, Study]) -> dict[str, object]:
+    results = {name: method(study) for name, study in real.items()}
+    otus = {name: result["otu-id"] for name, result in results.items()}
+    kept, twins, artefacts = sum(study.mock.outcome(otus[name]) for name, study in real.items() if study.mock)
+    denoised = ("moving-pictures", "cfs")
+    across = sum(measures.merges_across_genera(data / name, _without("chimera", results[name])) for name in denoised)
+    unshared = 0
+    for name in (*denoised, "lulu"):
+        listed = measures.merges_without_shared_sample(real[name].table, otus[name])
+        unshared += _without("twin", results[name])[listed.index].ne(listed.index).sum()
     return {
+        f"Mocks: true features kept, of {sum(len(study.mock.true) for study in real.values() if study.mock)}": kept,
+        "Mocks: twins left": twins,
+        "Mocks: artefacts left": artefacts,
+        "Merges across genera": across,
         "Merges of 5+ reads without a shared sample": unshared,
-        "Merges across genera": sum(measures.merges_across_genera(data / name, otus[name]) for name in _REAL[:2]),
-        f"Mock: true features kept, of {true}": kept,
-        "Mock: spurious OTUs, denoised + raw": " + ".join(str(spurious) for *_, spurious in outcomes),
-        "lulu: R²": f"{measures.richness_r_squared(data / 'lulu', real['lulu'].table, otus['lulu']):.3f}",
+        "`lulu`: R²": f"{measures.richness_r_squared(data / 'lulu', real['lulu'].table, otus['lulu']):.2f}",
+        "`miseq-sop-raw`: OTUs": otus["miseq-sop-raw"].nunique(),
     }
 
 
-def _simulations(simulated: dict[str, list[Study]], method: str, settings: dict[str, float]) -> dict[str, object]:
+def on_simulations(method: Method, simulated: Mapping[str, list[Study]]) -> dict[str, object]:
     rows: dict[str, object] = {}
+    called_chimeras = []
     for source, studies in simulated.items():
-        mistakes = [measures.simulated_mistakes(s.table, s.otus(method, **settings), s.strain_of) for s in studies]
-        rows[f"{source} simulations: strains lost + spurious OTUs"] = "{} + {}".format(*np.sum(mistakes, axis=0))
-    return rows
+        mistakes = np.zeros(2, int)
+        for study in studies:
+            result = method(study).reindex(columns=["otu-id", "reason"])
+            mistakes += measures.simulated_mistakes(study.table, result["otu-id"], study.strain_of)
+            called_chimeras += result["reason"][result.index.isin(study.strain_of.values())].eq("chimera").tolist()
+        rows[f"{source}: strains lost + spurious OTUs"] = "{} + {}".format(*mistakes)
+    return rows | {"Strains called chimeras": f"{np.mean(called_chimeras):.1%}" if any(called_chimeras) else ""}
 
 
-def _mackerel(study: Study, method: str) -> dict[str, object]:
-    if method == "chi-squared":  # too slow
-        return {}
+def _without(reason: str, result: pd.DataFrame) -> pd.Series:
+    """Return the OTUs with the merges for one reason undone."""
+    return result["otu-id"].mask(result.reindex(columns=["reason"])["reason"] == reason, result.index.to_series())
+
+
+def _on_two_forms(method: Method, study: Study) -> dict[str, object]:
+    clean = method(study)["otu-id"].nunique()
+    forms = {"strands": reverse_complement, "lengths": lambda sequence: sequence[:-10]}
     return {
-        "mackerel: without a shared sample": len(measures.merges_without_shared_sample(study.table, study.otus(method)))
+        f"`cfs` at two {name}: more OTUs": f"{method(in_two_forms(study, form))['otu-id'].nunique() / clean - 1:.1%}"
+        for name, form in forms.items()
     }
 
 
-def _pairs(test: str) -> dict[str, object]:
-    rng = np.random.default_rng(0)
-    max_samples, trials = (30, 1000) if test == "chi-squared" else (1000, 10_000)
-    rows: dict[str, object] = {}
-    for label, is_varying in (("Poisson", False), ("documented variation", True)):
-        scenarios = error_scenarios(is_varying, max_samples)
-        # The worst of many noisy rates is too high, so the worst few are measured afresh, with many more trials.
-        suspects = sorted(scenarios, key=lambda scenario: -split_rate(scenario, test, trials, rng, enough=15))[:6]
-        worst = max(split_rate(scenario, test, 20 * trials, rng, enough=100) for scenario in suspects)
-        rows[f"Errors rejected at worst, ÷ `pval_crit`: {label}"] = f"{worst / Settings.pval_crit:,.1f}"
-    power = split_rate(Scenario(200, 20, is_error=False), test, 1000, rng, enough=1000)
-    return rows | {"20 reads told from 2,000": f"{power:.1%}"}
-
-
-def _stability(study: Study, test: str) -> dict[str, object]:
-    rng, table, expected = np.random.default_rng(0), study.table, study.otus(test)
-    empty = [f"empty-{number}" for number in range(200)]
-    counts = scipy.sparse.hstack([table.matrix_data, scipy.sparse.csr_matrix((table.shape[0], len(empty)))])
-    padded = biom.Table(counts, feature_ids(table), sample_ids(table) + empty)
-    shuffled = table.sort_order(rng.permutation(table.ids())).sort_order(
-        rng.permutation(table.ids("observation")), "observation"
-    )
-    results = [Study(changed, study.sequences, {}).otus(test) for changed in (padded, shuffled)]
-    moved = [(otus[expected.index] != expected).sum() for otus in (*results, study.otus(test, n_threads=2))]
-    return {"cfs: moved by 200 empty samples, shuffling, threads": ", ".join(map(str, moved))}
+def _calibration(real: Mapping[str, Study], simulated: Mapping[str, list[Study]]) -> list[dict[str, object]]:
+    """In a mock, contaminants are left out: nothing says whether they are organisms."""
+    labelled = []
+    for study in real.values():
+        if mock := study.mock:
+            features = [each for each in mock.present if mock.is_known(each) or mock.is_artefact(each)]
+            scores = ours(study)["artefact-score"]
+            labelled += [("Mocks", scores[each], not mock.is_known(each)) for each in features]
+    for study in (study for studies in simulated.values() for study in studies):
+        strains, result = set(study.strain_of.values()), ours(study)
+        labelled += [("Simulations", score, each not in strains) for each, score in result["artefact-score"].items()]
+    frame = pd.DataFrame(labelled, columns=["source", "score", "is-artefact"])
+    bins = pd.cut(frame["score"], [0, 0.01, 0.1, 0.5, 0.9, 0.99, 1], include_lowest=True).astype(str)
+    return [
+        {"": source} | {span: f"{each.mean():.0%} of {len(each):,}" for span, each in rows["is-artefact"].groupby(bins)}
+        for source, rows in frame.groupby("source")
+    ]
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Measures of how right a set of OTUs is. `otus` is a Series from each feature's ID to its OTU's."""
+"""Measures of how right a set of OTUs is. `otus` maps each feature to its OTU, or to NaN if it was dropped."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -6,19 +6,17 @@ from pathlib import Path
 import biom
 import numpy as np
 import pandas as pd
-import scipy.sparse
-import skbio
+from rapidfuzz.distance import Levenshtein, Postfix, Prefix
 
 from benchmarks.common import load_tsv
 from q2_dbotu.counts import checked_counts, feature_ids, sample_ids
-from q2_dbotu.otu import merge_table
+from q2_dbotu.otu.sequences import reverse_complement
 from q2_dbotu.taxonomy import named_genus
-
-_COMPLEMENT = str.maketrans("ACGT", "TGCA")
 
 
 def load_sequences(path: Path) -> dict[str, str]:
-    return {record.metadata["id"]: str(record) for record in skbio.read(str(path), format="fasta")}
+    records = (record.partition("\n") for record in path.read_text().split(">")[1:])
+    return {header.split()[0]: "".join(lines.split()).upper() for header, _, lines in records}
 
 
 def merges_without_shared_sample(table: biom.Table, otus: pd.Series) -> pd.DataFrame:
@@ -30,6 +28,8 @@ def merges_without_shared_sample(table: biom.Table, otus: pd.Series) -> pd.DataF
     found = []
     for row in sorted(np.flatnonzero(reads >= 5), key=lambda row: (-reads[row], ids[row])):
         otu, samples = otus[ids[row]], set(counts.indices[counts.indptr[row] : counts.indptr[row + 1]])
+        if pd.isna(otu):
+            continue
         if otu in samples_of and samples.isdisjoint(samples_of[otu]):
             found.append((ids[row], reads[row], len(samples), reads_of[otu], len(samples_of[otu])))
         samples_of.setdefault(otu, set()).update(samples)
@@ -43,31 +43,50 @@ def merges_across_genera(study: Path, otus: pd.Series) -> int:
     return int((pd.notna(own) & pd.notna(representatives) & (own != representatives)).sum())
 
 
-def true_features(study: Path, sequences: Mapping[str, str]) -> set[str]:
-    """Return the features that are part of a mock community's reference sequences, on either strand."""
-    references = "|".join(load_sequences(study / "truth.fasta").values()).upper()
-    both_strands = f"{references}|{references.translate(_COMPLEMENT)[::-1]}"
-    return {id_ for id_, sequence in sequences.items() if sequence in both_strands}
+class Mock:
+    """A community of known sequences. Only features with reads in its samples count."""
 
+    def __init__(self, folder: Path, table: biom.Table, sequences: Mapping[str, str]) -> None:
+        listed = folder / "mock-samples.txt"
+        samples = listed.read_text().split() if listed.exists() else sample_ids(table)
+        reads = pd.Series(table.filter(samples, inplace=False).sum("observation"), feature_ids(table))
+        self.present = reads.index[reads > 0][np.argsort(-reads[reads > 0].to_numpy(), kind="stable")]
+        genes = {f"{gene} {reverse_complement(gene)}" for gene in load_sequences(folder / "truth.fasta").values()}
+        self._sequences, self._genes = sequences, " ".join(genes)
+        self.true, claimed = [], set()
+        for feature in filter(self.is_known, self.present):
+            matches = {gene for gene in genes if sequences[feature] in gene}
+            if claimed.isdisjoint(matches):  # a further window on a gene is a twin
+                self.true.append(feature)
+                claimed |= matches
 
-def mock_outcome(table: biom.Table, otus: pd.Series, true: set[str], samples: list[str]) -> tuple[int, int, int]:
-    """Return the true features in the mock samples, those of them kept as OTUs, and the spurious OTUs."""
-    in_mock = checked_counts(table)[:, np.isin(sample_ids(table), samples)].getnnz(axis=1) > 0
-    present = otus.reindex(feature_ids(table))[in_mock]
-    real = present[present.index.isin(true)]
-    return len(real), int((real == real.index).sum()), len(set(present) - true)
+    def is_known(self, feature: str) -> bool:
+        return self._sequences[feature] in self._genes
+
+    def is_artefact(self, feature: str) -> bool:
+        """Tell whether an unknown feature is within 10% of a true one, or a splice of two. Others are contaminants."""
+        own, true = self._sequences[feature], [self._sequences[each] for each in self.true]
+        ends = (max(end.similarity(own, each) for each in true) for end in (Prefix, Postfix))
+        is_near = any(Levenshtein.distance(own, each) <= len(each) / 10 for each in true)
+        return not self.is_known(feature) and (is_near or sum(ends) >= len(own))
+
+    def outcome(self, otus: pd.Series) -> np.ndarray:
+        """Return the true features kept as OTUs, the twins left and the artefacts left."""
+        left = set(otus[self.present].dropna())
+        twins = filter(self.is_known, left.intersection(self.present).difference(self.true))
+        return np.array([otus[self.true].eq(self.true).sum(), len(list(twins)), sum(map(self.is_artefact, left))])
 
 
 def simulated_mistakes(table: biom.Table, otus: pd.Series, strain_of: Mapping[str, str]) -> tuple[int, int]:
     """Return the strains of 10 or more correct reads that were merged away, and the OTUs that are no strain."""
     reads = pd.Series(table.sum("observation"), feature_ids(table))
     strains = reads[reads.index.isin(set(strain_of.values()))]
-    kept = set(otus)
+    kept = set(otus.dropna())
     return len(set(strains.index[strains >= 10]) - kept), len(kept - set(strains.index))
 
 
 def richness_r_squared(study: Path, table: biom.Table, otus: pd.Series) -> float:
     """Return the R² of OTUs per site against the species surveyed there."""
-    merged: scipy.sparse.csr_matrix = merge_table(table, otus.to_frame("otu-id")).matrix_data
+    merged = table.to_dataframe(dense=True).groupby(otus).sum()
     surveyed = load_tsv(study / "truth.tsv")["plant_richness"].astype(float).reindex(sample_ids(table))
-    return float(np.corrcoef(merged.getnnz(axis=0), surveyed)[0, 1] ** 2)
+    return float(np.corrcoef(merged.gt(0).sum(), surveyed)[0, 1] ** 2)

@@ -51,7 +51,7 @@ class Scenario:
 
 
 def documented_cv(ratio: float, distance: float) -> float:
-    """Return the variation that docs/methods/calibrated-test.md promises to tolerate."""
+    """Return the variation that docs/methods/otu-calling.md promises to tolerate."""
     return max(0.1, (1 + (ratio * (100 + (1000 * distance) ** 2)) ** 2) ** -0.5)
 
 

@@ -1,9 +1,10 @@
-"""The other programs: dbotu 1.5.3 from PyPI and Debian's vsearch."""
+"""The other programs: dbotu 1.5.3 from PyPI, and Debian's vsearch, swarm and DADA2."""
 
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 import biom
@@ -30,6 +31,19 @@ try:
 finally:
     print(time.process_time() - start)
 """
+# A table has no quality scores, and its samples are pooled: DADA2 does better on the reads themselves.
+_DADA2_SCRIPT = """
+suppressMessages(library(dada2))
+lines <- readLines(commandArgs(TRUE)[1])
+rows <- sub(">(.*);.*", "\\\\1", lines[c(TRUE, FALSE)])
+uniques <- setNames(as.integer(sub(".*=", "", lines[c(TRUE, FALSE)])), lines[c(FALSE, TRUE)])
+quals <- outer(nchar(names(uniques)), seq_len(max(nchar(names(uniques)))), function(n, at) ifelse(at <= n, 30, NA))
+derep <- as(list(uniques = uniques, quals = quals, map = NULL), "derep")
+fit <- dada(derep, err = NULL, errorEstimationFunction = noqualErrfun, selfConsist = TRUE, verbose = 0)
+centres <- ifelse(isBimeraDenovo(fit$denoised), NA, rows[match(fit$sequence, names(uniques))])
+write.table(na.omit(cbind(rows, centres[fit$map])), quote = FALSE, row.names = FALSE, col.names = FALSE)
+"""
+_VSEARCH = ["--sizein", "--threads", 1, "--quiet"]
 
 
 def dbotu_seconds(study: Path, cap: float) -> float:
@@ -45,14 +59,58 @@ def dbotu_seconds(study: Path, cap: float) -> float:
 def run_vsearch(table: biom.Table, sequences: Mapping[str, str]) -> tuple[pd.Series, Usage]:
     """Cluster at 97% identity on one thread; return each feature's OTU and the resources used."""
     apt_install("vsearch")
-    ids = feature_ids(table)
+    with _fasta(table, sequences) as fasta:
+        usage = run_measured(["vsearch", "--cluster_size", fasta, "--id", 0.97, *_VSEARCH, "--uc", "-"])
+    return _by_id(table, _clusters(usage.output)), usage
+
+
+def run_unoise(table: biom.Table, sequences: Mapping[str, str], minsize: int) -> tuple[pd.Series, float]:
+    """Run UNOISE3 and then UCHIME3, as vsearch has them; return each feature's OTU and the CPU seconds."""
+    apt_install("vsearch")
+    with _fasta(table, sequences) as fasta, tempfile.NamedTemporaryFile() as centroids:
+        options = ["--minsize", minsize, "--sizeout", "--centroids", centroids.name, "--uc", "-"]
+        denoising = run_measured(["vsearch", "--cluster_unoise", fasta, *_VSEARCH, *options])
+        screening = run_measured(["vsearch", "--uchime3_denovo", centroids.name, *_VSEARCH, "--nonchimeras", "-"])
+    sound = {_row(line[1:]) for line in screening.output.splitlines() if line.startswith(">")}
+    otus = {row: otu for row, otu in _clusters(denoising.output).items() if otu in sound}
+    return _by_id(table, otus), denoising.cpu_seconds + screening.cpu_seconds
+
+
+def run_swarm(table: biom.Table, sequences: Mapping[str, str]) -> pd.Series:
+    apt_install("swarm")
+    with _fasta(table, sequences) as fasta:
+        output = run_measured(["swarm", "--fastidious", "--usearch-abundance", "--log", "/dev/null", fasta]).output
+    return _by_id(table, {_row(label): _row(line) for line in output.splitlines() for label in line.split()})
+
+
+def run_dada2(table: biom.Table, sequences: Mapping[str, str]) -> pd.Series:
+    apt_install("r-bioc-dada2")
+    with _fasta(table, sequences) as fasta, tempfile.NamedTemporaryFile("w") as script:
+        print(_DADA2_SCRIPT, file=script, flush=True)
+        output = run_measured(["Rscript", script.name, fasta]).output
+    return _by_id(table, dict(map(int, line.split()) for line in output.splitlines()))
+
+
+@contextmanager
+def _fasta(table: biom.Table, sequences: Mapping[str, str]) -> Iterator[str]:
+    """Yield a file of the features that have reads, most abundant first, named by their rows."""
+    ids, reads = feature_ids(table), table.sum("observation")
     with tempfile.NamedTemporaryFile("w") as fasta:
-        for row, reads in enumerate(table.sum("observation")):
-            if reads:
-                fasta.write(f">{row};size={reads:.0f}\n{sequences[ids[row]]}\n")
+        rows = sorted(reads.nonzero()[0], key=lambda row: -reads[row])
+        fasta.writelines(f">{row};size={reads[row]:.0f}\n{sequences[ids[row]]}\n" for row in rows)
         fasta.flush()
-        options = ["--id", 0.97, "--sizein", "--xsize", "--threads", 1, "--quiet", "--uc", "-"]
-        usage = run_measured(["vsearch", "--cluster_size", fasta.name, *options])
-    hits = (line.split("\t")[8:10] for line in usage.output.splitlines() if line.startswith("H"))
-    otu_rows = {int(member.split(";")[0]): int(centroid.split(";")[0]) for member, centroid in hits}
-    return pd.Series([ids[otu_rows.get(row, row)] for row in range(len(ids))], ids), usage
+        yield fasta.name
+
+
+def _row(label: str) -> int:
+    return int(label.partition(";")[0])
+
+
+def _clusters(uc: str) -> dict[int, int]:
+    records = (line.split("\t") for line in uc.splitlines() if line[0] in "SH")
+    return {_row(fields[8]): _row(fields[9 if fields[0] == "H" else 8]) for fields in records}
+
+
+def _by_id(table: biom.Table, otu_rows: Mapping[int, int]) -> pd.Series:
+    ids = feature_ids(table)
+    return pd.Series({ids[row]: ids[otu] for row, otu in otu_rows.items()}, dtype=object).reindex(ids)

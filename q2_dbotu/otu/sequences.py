@@ -1,7 +1,7 @@
 """Checked sequences, packed end to end for the compiled code."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -30,6 +30,8 @@ class PackedSequences(NamedTuple):
 def require_sequences(ids: Sequence[str], sequences: Mapping[str, str]) -> list[str]:
     """Return the sequence of each ID, or raise ValueError naming those that have none."""
     found = list(map(sequences.get, ids))
+    if set(map(type, found)) == {str}:
+        return cast(list[str], found)
     missing = [ids[row] for row, sequence in enumerate(found) if sequence is None or isinstance(sequence, float)]
     if missing:  # pandas marks one with NaN, which would read as three IUPAC codes
         raise ValueError(

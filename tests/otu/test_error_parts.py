@@ -12,7 +12,7 @@ from rapidfuzz.distance import Levenshtein
 from q2_dbotu.otu.errors import twins
 from q2_dbotu.otu.errors.alignment import PER_POSITION
 from q2_dbotu.otu.errors.origins import Origins, find_origins
-from q2_dbotu.otu.errors.samples import PRECISIONS, fit_profiles
+from q2_dbotu.otu.errors.samples import PRECISIONS, Samples
 from q2_dbotu.otu.errors.shortlist import PLACES, new_pool, shortlist
 from q2_dbotu.otu.errors.strands import orient
 from q2_dbotu.otu.sequences import pack_sequences, reverse_complement
@@ -24,7 +24,7 @@ def origins_of(feature, parents):
     """Search among parents that are all in the feature's one sample."""
     packed, size = pack_sequences([*parents, feature]), len(parents)
     pool = new_pool(packed, scipy.sparse.csr_matrix(np.full((size + 1, 1), 100)), np.arange(size))
-    listed = shortlist(packed, pool, np.array([size]), np.array([0]), np.array([size]))
+    listed = shortlist(packed, pool, np.array([size]), np.array([0]), np.array([size]), is_single=False)
     assert listed[0].shape == (1, PLACES)
     return find_origins(packed, np.array([size]), *listed)[0]
 
@@ -65,7 +65,7 @@ def test_profiles_have_the_dirichlet_multinomials_likelihood():
     counts = np.array([[900, 300, 0, 50], [100, 700, 40, 0], [5, 1, 2, 0]])
     depths, own = counts.sum(axis=0), counts[2]
     origins = Origins(np.array([2, 2]), np.array([0, 0]), np.array([-1, 1]), *[None] * 5)
-    found = fit_profiles(scipy.sparse.csr_matrix(counts), counts.sum(axis=1), depths, origins)
+    found = Samples(scipy.sparse.csr_matrix(counts)).fit_profiles(origins)
     for row, source in enumerate([counts[0], counts[0] * counts[1] / depths]):
         assert found.sources[row] == pytest.approx(source.sum())
         profiles = [source / source.sum() * counts[0].sum() + depths / depths.sum(), depths]

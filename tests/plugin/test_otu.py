@@ -7,15 +7,19 @@ import pandas as pd
 import pytest
 import qiime2
 from q2_types.feature_data import DNAFASTAFormat
+from q2_types.feature_table import BIOMV210Format
 from qiime2.plugin import ValidationError
 from qiime2.plugins.dbotu import actions
 
 from q2_dbotu import otu
+from q2_dbotu.otu.sequences import reverse_complement
 from q2_dbotu.plugin.otu import actions as wrappers
 from q2_dbotu.plugin.otu.artifacts import OTUMembershipFormat
 from q2_dbotu.plugin.otu.fasta import read_sequences, write_sequences
+from q2_dbotu.plugin.otu.tables import read_table
 from q2_dbotu.simulation import simulate_study
 from tests.otu.reference import dbotu3_p_value, make_table
+from tests.otu.test_error_model import FAMILY, A, call, changed
 
 PARENT = "ACGTTGCAAGGCTTAACCGGATCGATTGCA"
 SEQUENCES = {"001": PARENT, "NA": PARENT[:-1] + "T", "1e5": "T" + PARENT[1:], PARENT[::-1]: PARENT[::-1], 'a"b': PARENT}
@@ -56,7 +60,7 @@ def test_call_otus_gives_the_older_plugins_outputs_and_listing(small, capsys):
     assert capsys.readouterr().out == f'001\t001\tNA\ta"b\n1e5\t1e5\n{PARENT[::-1]}\t{PARENT[::-1]}\n'
 
 
-@pytest.mark.parametrize("test", ["calibrated", "chi-squared", "jsd"])
+@pytest.mark.parametrize("test", ["error-model", "chi-squared", "jsd"])
 def test_a_membership_survives_saving_to_the_last_digit(small, tmp_path, test):
     expected = otu.assign_otus(make_table(COUNTS, ["10", "9", "007"]), SEQUENCES, test=test)
     saved = qiime2.Artifact.load(actions.assign_otus(*small, test=test).membership.save(str(tmp_path / "m.qza")))
@@ -160,3 +164,47 @@ def test_the_first_saved_membership_opens_whole():
         "version": "2026.12.0",
     }
     assert saved.view(qiime2.Metadata).id_count == 5
+
+
+def test_the_first_saved_membership_merges_and_draws(small):
+    saved = qiime2.Artifact.load(str(Path(__file__).parent / "saved" / "otu-membership.qza"))
+    sequences = actions.merge_otus(*small, saved).representative_sequences.view(pd.Series).map(str).to_dict()
+    assert sequences == {id_: SEQUENCES[id_] for id_ in ("001", "1e5", PARENT[::-1])}
+    assert "index.html" in actions.visualize_otus(small[0], saved).visualization.get_index_paths()["html"]
+
+
+def test_the_second_saved_membership_opens_whole():
+    saved = qiime2.Artifact.load(str(Path(__file__).parent / "saved" / "otu-membership-2.qza"))
+    saved.validate()
+    frame = saved.view(pd.DataFrame)
+    assert frame.loc["chimera", ["otu-id", "second-parent", "breakpoint", "edits"]].tolist() == ["a", "b", 83, 0]
+    assert frame["reversed"].to_dict() == {id_: id_ == "trimmed" for id_ in FAMILY}
+    assert frame["artefact-score"].between(0, 1).all()
+
+
+def test_the_metadata_view_merges_with_a_users_columns():
+    membership = qiime2.Artifact.import_data("FeatureData[OTUMembership]", call(FAMILY)).view(qiime2.Metadata)
+    names = ["reason", "length", "distance", "test", "version", "reversed", "edits", "p-value"]
+    merged = membership.merge(qiime2.Metadata(pd.DataFrame("x", pd.Index(FAMILY, name="id"), names)))
+    assert merged.get_ids("otu_reason = 'chimera' OR otu_reversed = 'True'") == {"chimera", "trimmed"}
+
+
+def test_reversed_representatives_are_written_so_and_announced():
+    sequences = {"top": reverse_complement(A), "b": changed(A, 9, 99), "c": changed(A, 1, 20, 40)}
+    with pytest.warns(Warning, match="mixes the two strands"):
+        results = actions.call_otus(*artifacts(make_table({"top": [100], "b": [90], "c": [80]}), sequences))
+    assert results.representative_sequences.view(pd.Series).map(str).to_dict() == sequences | {"top": A}
+
+
+@pytest.mark.parametrize(("cells", "expected"), [(("TRUE", "FALSE"), [True, False]), (("", "true"), [False, True])])
+def test_reversed_is_read_as_spreadsheets_spell_it(tmp_path, cells, expected):
+    text = "".join(
+        f"{line}\t{cell}\n" for line, cell in zip(MEMBERSHIP.splitlines(), ("reversed", *cells), strict=True)
+    )
+    assert import_membership(tmp_path, text).view(pd.DataFrame)["reversed"].tolist() == expected
+
+
+def test_a_sample_id_need_not_be_ascii():
+    inputs = artifacts(make_table({"001": [900, 800], "NA": [9, 8]}, ["pond\xa01", "étang"]), SEQUENCES)
+    merged = read_table(actions.call_otus(*inputs).dbotu_table.view(BIOMV210Format))
+    assert merged == make_table({"001": [909, 808]}, ["pond\xa01", "étang"])

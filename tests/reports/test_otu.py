@@ -9,6 +9,8 @@ from q2_dbotu import __version__
 from q2_dbotu.otu import assign_otus, merge_table
 from q2_dbotu.reports.otu import explorer, overview, write_otu_report
 from q2_dbotu.simulation import simulate_study
+from tests.otu.reference import make_table
+from tests.otu.test_error_model import FAMILY, call
 
 COUNTS = {
     "parent": [600, 300, 100, 0],
@@ -148,6 +150,42 @@ def test_the_methods_say_what_was_run(tmp_path, study, settings, phrase):
     assert "reassigned" not in page
     assert ("Don't cite it as dbOTU3" in page) == is_own
     assert ("did not differ" in page or "divergence of their" in page) == ("pval_crit" not in settings)
+
+
+def test_the_error_models_report_shows_what_it_learnt_and_a_chimeras_parents(open_report, tmp_path, width):
+    table, membership = make_table({id_: counts for id_, (_, counts) in FAMILY.items()}), call(FAMILY)
+    taxonomy = pd.Series({"a": "f__Aeromonadaceae; g__Aeromonas", "error": "f__Vibrionaceae", "chimera": "g__Dorea"})
+    write_otu_report(tmp_path, table, membership, taxonomy)
+    report = open_report(tmp_path, width)
+    assert [(row["Features"], row["Reads"]) for row in report.rows("kinds")[1:]] == [
+        ("1", "27"),
+        ("1", "37"),
+        ("1", "5,000"),
+    ]
+    errors, chimeras = report.traces("rates")
+    assert (errors["x"], chimeras["x"]) == ([1], [0])
+    assert errors["y"] == pytest.approx([100 * 27 / table.sum()])
+    assert "by hand" not in report.text()
+    assert column(report, "otus", "Of another lineage")[:2] == ["0", "1"]
+    report.page.select_option("#show", label="With a chimera (1)")
+    assert column(report, "members", "Decision")[:3] == ["Representative", "Chimera", "Error, another family"]
+    assert "splice" in report.assert_charts_drawn()
+    assert report.traces("splice")[2]["x"] == [0, membership.loc["chimera", "breakpoint"]]
+    assert report.page.evaluate("Report.charts.splice.layout.yaxis.ticktext") == [
+        "b",
+        "Dorea (chimera)",
+        "Aeromonas (a)",
+    ]
+    report.assert_fits_width()
+
+
+def test_edits_to_the_error_models_decisions_are_marked(tmp_path):
+    table, membership = make_table({id_: counts for id_, (_, counts) in FAMILY.items()}), call(FAMILY, chimeras="keep")
+    membership.loc["error", ["otu-id", "reason"]] = "error", "organism"
+    membership.loc["sister", ["otu-id", "reason"]] = "a", "merged"
+    write_otu_report(tmp_path, table, membership)
+    reasons = read_download((tmp_path / "features.tsv").read_text())["reason"]
+    assert set(reasons.index[reasons == "edited"]) == {"error", "sister"}
 
 
 def test_divergences_replace_p_values(open_report, tmp_path, study):

@@ -1,8 +1,8 @@
-"""The default test: a likelihood ratio that lets an error's rate vary between samples.
+"""The calibrated test: a likelihood ratio that lets an error's rate vary between samples.
 
 Under the null, the candidate's share of the pair's reads in each sample is drawn from one beta distribution, so its
 count is beta-binomial. The deviance from that model is judged against its own null distribution, given the pooled
-counts and the fitted mean share. docs/methods/calibrated-test.md has the formulas.
+counts and the fitted mean share. docs/methods/otu-calling.md has the formulas.
 """
 
 import math

@@ -1,1 +1,1 @@
-"""The error model: is a feature an error, a chimera, a twin or an organism? See docs/methods/error-model.md."""
+"""The error model: is a feature an error, a chimera, a twin or an organism? See docs/methods/otu-calling.md."""

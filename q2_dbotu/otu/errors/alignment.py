@@ -19,8 +19,8 @@ _SHORTEST_END = 4  # letters that must agree after a gap near the end
 
 
 @compiled
-def align(sequences: PackedSequences, feature: int, parent: int, edits: np.ndarray) -> tuple[int, int]:
-    """List the edits in order. Return their number and the letters that they span, or -1 if there is no alignment."""
+def align(sequences: PackedSequences, feature: int, parent: int, most: int, edits: np.ndarray) -> tuple[int, int]:
+    """List the edits in order. Return their number and the letters that they span, or -1 if there are over `most`."""
     letters, words, starts = sequences.letters, sequences.words, sequences.starts
     first, end, parent_end = starts[feature], starts[feature + 1], starts[parent + 1]
     at, parent_at = first, starts[parent]
@@ -33,7 +33,7 @@ def align(sequences: PackedSequences, feature: int, parent: int, edits: np.ndarr
         if same == 8 or (same and at > first):
             at, parent_at = at + same, parent_at + same
             continue
-        if 5 * size > 2 * (end - first):
+        if size > most:
             return -1, -1
 
         step, parent_step = _next_agreement(words, at, end, parent_at, parent_end)

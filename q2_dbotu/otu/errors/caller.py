@@ -6,6 +6,7 @@ import scipy.sparse
 from q2_dbotu.otu.decisions import Decisions, Reason, undecided
 from q2_dbotu.otu.errors.evidence import gather_evidence
 from q2_dbotu.otu.errors.model import ROUNDS, Model, octaves
+from q2_dbotu.otu.errors.samples import Samples
 from q2_dbotu.otu.errors.strands import orient
 from q2_dbotu.otu.errors.twins import Twins
 from q2_dbotu.otu.sequences import PackedSequences
@@ -13,18 +14,18 @@ from q2_dbotu.otu.settings import Settings
 
 # Merging an organism costs its reads × its edits, up to this. Keeping an artefact as an OTU costs this.
 _SPURIOUS_OTU_COST = 300
-# With fewer reads, a feature is too rare to tell if artefacts as rare outnumber organisms by more than its reads.
-_FEW_READS = 8
+# With fewer reads, a feature is too rare to tell if artefacts of its abundance outnumber organisms by these odds.
+_FEW_READS, _SWAMPED_ODDS = 8, 5
 _ORGANISMS_PRIOR = 10  # so that a small table doesn't seem to be all artefacts
 
 
 def call(counts: scipy.sparse.csr_matrix, sequences: PackedSequences, settings: Settings) -> Decisions:
     """Decide on features that are numbered by decreasing reads, and all have some. The sequences may be reversed."""
-    counts = counts[:, np.flatnonzero(counts.getnnz(axis=0))]
-    reads, lengths = np.asarray(counts.sum(axis=1)).ravel(), np.diff(sequences.starts)
+    samples = Samples(counts[:, np.flatnonzero(counts.getnnz(axis=0))].sorted_indices())
+    reads, lengths = samples.reads, np.diff(sequences.starts)
     features, decisions = np.arange(len(reads)), undecided(len(reads))
     decisions.is_reversed[:] = orient(sequences, reads)
-    origins, profiles, pool_sizes, kept = gather_evidence(counts, reads, sequences, settings)
+    origins, profiles, pool_sizes, kept = gather_evidence(samples, sequences, settings)
     twins = Twins(sequences, kept)
     model = Model(origins, profiles, pool_sizes, reads, lengths, settings)
     weights = model.fit(twins.heads == features, ROUNDS)
@@ -70,4 +71,4 @@ def call(counts: scipy.sparse.csr_matrix, sequences: PackedSequences, settings: 
 def _too_rare(reads: np.ndarray, scores: np.ndarray) -> np.ndarray:
     octave = octaves(reads)
     odds = np.bincount(octave, scores) / (np.bincount(octave, 1 - scores) + _ORGANISMS_PRIOR)
-    return reads < np.minimum(odds[octave], _FEW_READS)
+    return (reads < _FEW_READS) & (odds[octave] > _SWAMPED_ODDS)

@@ -5,11 +5,10 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-import scipy.sparse
 
 from q2_dbotu.otu.errors.model import Model, octaves
 from q2_dbotu.otu.errors.origins import Origins, find_origins
-from q2_dbotu.otu.errors.samples import Profiles, fit_profiles
+from q2_dbotu.otu.errors.samples import Profiles, Samples
 from q2_dbotu.otu.errors.shortlist import Pool, new_pool, shortlist
 from q2_dbotu.otu.sequences import PackedSequences
 from q2_dbotu.otu.settings import Settings
@@ -30,21 +29,17 @@ class Evidence(NamedTuple):
     kept: np.ndarray  # the features that may be OTUs or twins
 
 
-def gather_evidence(
-    counts: scipy.sparse.csr_matrix, reads: np.ndarray, sequences: PackedSequences, settings: Settings
-) -> Evidence:
-    """Features are numbered by decreasing reads. No feature or sample is empty."""
-    depths, lengths, main_samples = (
-        np.asarray(counts.sum(axis=0)).ravel(),
-        np.diff(sequences.starts),
-        _main_samples(counts),
-    )
+def gather_evidence(samples: Samples, sequences: PackedSequences, settings: Settings) -> Evidence:
+    """Features are numbered by decreasing reads."""
+    reads, lengths = samples.reads, np.diff(sequences.starts)
 
     def examine(pool: Pool, features: np.ndarray) -> tuple[Origins, Profiles, np.ndarray]:
         eligible = np.searchsorted(-reads[pool.features], -settings.abund_crit * reads[features])
-        parents, log_counts = shortlist(sequences, pool, features, main_samples[features], eligible)
+        parents, log_counts = shortlist(
+            sequences, pool, features, samples.main[features].astype(np.int64), eligible, bool(reads[features[0]] == 1)
+        )
         origins, has_twin = find_origins(sequences, features, parents, log_counts)
-        return origins, fit_profiles(counts, reads, depths, origins), has_twin
+        return origins, samples.fit_profiles(origins), has_twin
 
     parts: list[Evidence] = []
     kept = np.zeros(0, np.int64)
@@ -52,9 +47,9 @@ def gather_evidence(
     with workers(settings.threads) as (threads, _), progress_bar("Calling OTUs", len(reads), "features") as progress:
         for tier in tiers:
             size = max(_MIN_POOL, np.count_nonzero(reads[kept] > settings.abund_crit * reads[tier[-1]]))
-            pool = new_pool(sequences, counts, kept[:size])
+            pool = new_pool(sequences, samples.counts, kept[:size])
             found = []
-            tasks = np.array_split(tier, lengths[tier].sum() // _LETTERS_PER_TASK + 1)
+            tasks = np.array_split(tier, min(len(tier), lengths[tier].sum() // _LETTERS_PER_TASK + 1))
             for task, result in zip(tasks, threads.map(partial(examine, pool), tasks), strict=True):
                 found.append(result)
                 progress.update(len(task))
@@ -70,13 +65,6 @@ def gather_evidence(
         np.concatenate([part.pool_sizes for part in parts]),
         kept,
     )
-
-
-def _main_samples(counts: scipy.sparse.csr_matrix) -> np.ndarray:
-    """Return the first sample in which each feature has its highest count."""
-    starts = counts.indptr[:-1]
-    peaks = np.flatnonzero(counts.data == np.repeat(np.maximum.reduceat(counts.data, starts), np.diff(counts.indptr)))
-    return counts.indices[peaks[np.searchsorted(peaks, starts)]].astype(np.int64)
 
 
 def _joined(parts: Iterable[Columns]) -> Columns:

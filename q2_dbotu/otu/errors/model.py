@@ -17,7 +17,7 @@ from q2_dbotu.otu.settings import Settings
 
 ROUNDS = 6
 # Organisms are learnt only from features that are hardly artefacts, or they would become a second kind of error.
-_FIRM_READS, _FIRM_RATIO = 16, 30
+_FIRM_READS, _FIRM_RATIO = 16, 16
 # Errors that recur do so at a few sites. Were more believed, a gene's variable sites could pass for hot spots.
 _HOT_EDITS = 3
 _UNSHARED_READS = 3  # a feature with this many reads must share a sample with its source
@@ -26,9 +26,9 @@ _PROFILE_READS = 5  # fewer say little of how closely a profile is followed
 # The priors, and the features that it takes to outweigh them.
 _ORGANISMS_PER_OCTAVE = 20.0
 _RELATIVES, _RELATIVES_PRIOR = np.array([0.01, 0.06, 0.03, 0.02, 0.04, 0.06, 0.1, 0.14, 0.17, 0.17] + [0.05] * 15), 20
+_MOSAICS, _CLOSE_RELATIVES = 0.1, 10  # organisms may look spliced, of a relative and one of the few close to that
 _ARTEFACT_PRECISIONS, _PRECISIONS_PRIOR = np.array([0.02, 0.13, 0.3, 0.3, 0.25]), 10
 _ORGANISM_PRECISIONS = np.full(2 * len(PRECISIONS), 0.5 / len(PRECISIONS))
-_IMPOSSIBLE = -1e30
 
 
 class Weights(NamedTuple):
@@ -62,13 +62,13 @@ class Model:
         doubts = np.bincount(origins.feature, self.is_in_reach & self._is_met & (profiles.sources > _FIRM_RATIO * own))
         self._is_firm = (own >= _FIRM_READS) & (doubts[origins.feature] == 0)
 
-        self._rates, self._edits = Rates(origins, profiles.sources, reads), Edits(origins, int(lengths.max()))
-        self._bins, self._octaves = edit_bins(n_edits), octaves(reads)
+        self._rates, self._edits = Rates(origins, profiles.sources, reads), Edits(origins, length)
+        self._bins, self._octaves = edit_bins(n_edits) + is_splice * (len(EDIT_EDGES) - 1), octaves(reads)
         self._hot_share = np.where(own > 1, _HOT_EDITS / n_edits.clip(_HOT_EDITS), 1)
         # The chance of just these sites, given the bin of edits, and of just this breakpoint or this relative.
-        sites = gammaln(n_edits + 1) - n_edits * np.log(length) - np.log(np.diff(EDIT_EDGES))[self._bins]
-        self._artefact_base = sites + np.log(np.where(is_splice, origins.breakpoints / length, 1))
-        self._organism_base = np.where(is_splice, _IMPOSSIBLE, sites - np.log(pool_sizes))
+        sites = gammaln(n_edits + 1) - n_edits * np.log(length) - np.log(np.diff(EDIT_EDGES))[edit_bins(n_edits)]
+        self._sequence_chances = sites + np.log(np.where(is_splice, origins.breakpoints / length, 1))
+        self._relative_chances = -np.log(pool_sizes * np.where(is_splice, pool_sizes.clip(max=_CLOSE_RELATIVES), 1))
 
         log_likelihoods = profiles.log_likelihoods * uses_samples
         self._artefact_samples = _Mixture(log_likelihoods[:, : len(PRECISIONS)], _ARTEFACT_PRECISIONS)
@@ -98,12 +98,16 @@ class Model:
         kinds, sites = self._edits.log_chances(
             0 * firm if artefact is None else artefact * (_HOT_EDITS / n_edits).clip(max=1)
         )
-        as_artefact += self._artefact_base + self._rates.log_expected(artefact) + kinds + self._hot_share * sites
+        as_artefact += self._sequence_chances + self._rates.log_expected(artefact) + kinds + self._hot_share * sites
         as_artefact[~is_allowed] = -np.inf
 
-        relatives = np.bincount(self._bins, firm, len(_RELATIVES)) + _RELATIVES_PRIOR * _RELATIVES
+        relatives = np.bincount(self._bins, firm, 2 * len(_RELATIVES)) + _RELATIVES_PRIOR * np.append(
+            _RELATIVES, _MOSAICS * _RELATIVES
+        )
         per_read = organisms / 2.0 ** np.arange(len(organisms))
-        as_organism += self._organism_base + sum(self._edits.log_chances(firm / np.sqrt(n_edits)))
+        as_organism += (
+            self._sequence_chances + self._relative_chances + sum(self._edits.log_chances(firm / np.sqrt(n_edits)))
+        )
         as_organism += np.log(
             per_read[self._octaves[features]] * relatives[self._bins] / (firm.sum() + _RELATIVES_PRIOR)
         )

@@ -11,7 +11,8 @@ from q2_dbotu.otu.sequences import PackedSequences
 
 _SPARE_EDITS = 2  # a parent with more edits than this beyond the nearest can't compete with it
 _LOG_READS_PER_EDIT = 5.0
-_MAX_EDITS_SHARE = 0.3  # of the length: beyond it, an alignment says little
+_MAX_EDITS_SHARE = 0.3  # of the length: beyond it, an origin says little
+_MAX_ALIGNED_SHARE = 0.4  # a parent may differ more, in the part that it didn't give
 
 
 class Origins(NamedTuple):
@@ -101,6 +102,7 @@ def _align_shortlist(
 ) -> tuple[int, int]:
     """Align each parent once. Return the fewest edits from any, and from any in the feature's main sample."""
     fewest = fewest_beside = sequences.longest
+    length = sequences.starts[feature + 1] - sequences.starts[feature]
     for place in range(PLACES):
         aligned.sizes[place] = -1
         if parents[place] < 0 or (place >= WHOLE and fewest_beside <= 1):  # no splice would explain it much better
@@ -109,8 +111,9 @@ def _align_shortlist(
         while parents[first] != parents[place]:
             first += 1
         if first == place:
+            most = fewest_beside + _SPARE_EDITS if fewest_beside <= 1 else int(_MAX_ALIGNED_SHARE * length)
             aligned.sizes[place], aligned.letters[place] = align(
-                sequences, feature, parents[place], aligned.edits[place]
+                sequences, feature, parents[place], most, aligned.edits[place]
             )
         log_counts[first] = max(log_counts[first], log_counts[place])
         if aligned.sizes[first] >= 0:
@@ -134,7 +137,8 @@ def _best_splice(aligned: _Aligned, log_counts: np.ndarray, length: int) -> _Spl
             score = (
                 log_counts[left] + log_counts[right] + np.log(splice.end - splice.start) - _LOG_READS_PER_EDIT * size
             )
-            if size < min(sizes[left], sizes[right]) and score > best_score:
+            # Among close variants, a splice can often save one edit of several by chance.
+            if size + (size > 0) < min(sizes[left], sizes[right]) and score > best_score:
                 best, best_score = splice, score
     return best
 

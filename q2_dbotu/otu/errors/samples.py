@@ -21,27 +21,39 @@ class Profiles(NamedTuple):
     log_likelihoods: np.ndarray  # of following the source, with each precision, and then the samples' depths
 
 
-def fit_profiles(counts: scipy.sparse.csr_matrix, reads: np.ndarray, depths: np.ndarray, origins: Origins) -> Profiles:
-    own = counts[origins.feature]
-    rows = np.repeat(np.arange(own.shape[0]), np.diff(own.indptr))
-    beside, sources = _cells(counts, origins.parent[rows], own.indices), reads[origins.parent].astype(float)
+class Samples:
+    """A table with sorted indices, and no empty feature or sample."""
 
-    is_splice = origins.second >= 0
-    cells = np.flatnonzero(is_splice[rows])
-    beside[cells] *= _cells(counts, origins.second[rows[cells]], own.indices[cells]) / depths[own.indices[cells]]
-    pairs, pair_of = np.unique((origins.parent * len(reads) + origins.second)[is_splice], return_inverse=True)
-    firsts, seconds = (counts[parents].astype(float) for parents in np.divmod(pairs, len(reads)))
-    sources[is_splice] = (firsts.multiply(seconds) @ (1 / depths))[pair_of]
+    def __init__(self, counts: scipy.sparse.csr_matrix) -> None:
+        self.counts = counts
+        self.reads, self._depths = (np.asarray(counts.sum(axis=axis)).ravel() for axis in (1, 0))
+        starts, sizes = counts.indptr[:-1], np.diff(counts.indptr)
+        self._keys = np.repeat(np.arange(len(sizes)) * len(self._depths), sizes) + counts.indices
+        peaks = np.flatnonzero(counts.data == np.repeat(np.maximum.reduceat(counts.data, starts), sizes))
+        self.main = counts.indices[peaks[np.searchsorted(peaks, starts)]]  # where each feature has its highest count
 
-    by_depth = (depths / depths.sum())[own.indices]
-    unseen = np.where(is_splice, sources / reads[origins.parent], 1) * _UNSEEN_READS
-    by_source = (beside + unseen[rows] * by_depth) / (sources + unseen)[rows]
-    log_likelihoods = np.hstack([_log_likelihoods(own, rows, shares) for shares in (by_source, by_depth)])
-    return Profiles(sources, np.bincount(rows, beside, len(sources)) > 0, log_likelihoods)
+    def fit_profiles(self, origins: Origins) -> Profiles:
+        own, reads, depths = self.counts[origins.feature], self.reads, self._depths
+        rows = np.repeat(np.arange(own.shape[0]), np.diff(own.indptr))
+        beside, sources = self._cells(origins.parent[rows], own.indices), reads[origins.parent].astype(float)
 
+        is_splice = origins.second >= 0
+        cells = np.flatnonzero(is_splice[rows])
+        beside[cells] *= self._cells(origins.second[rows[cells]], own.indices[cells]) / depths[own.indices[cells]]
+        pairs, pair_of = np.unique((origins.parent * len(reads) + origins.second)[is_splice], return_inverse=True)
+        firsts, seconds = (self.counts[parents].astype(float) for parents in np.divmod(pairs, len(reads)))
+        sources[is_splice] = (firsts.multiply(seconds) @ (1 / depths))[pair_of]
 
-def _cells(counts: scipy.sparse.csr_matrix, features: np.ndarray, samples: np.ndarray) -> np.ndarray:
-    return np.asarray(counts[features, samples], float).ravel() if len(features) else np.zeros(0)
+        by_depth = (depths / depths.sum())[own.indices]
+        unseen = _UNSEEN_READS * sources / reads[origins.parent]
+        by_source = (beside + unseen[rows] * by_depth) / (sources + unseen)[rows]
+        log_likelihoods = np.hstack([_log_likelihoods(own, rows, shares) for shares in (by_source, by_depth)])
+        return Profiles(sources, np.bincount(rows, beside, len(sources)) > 0, log_likelihoods)
+
+    def _cells(self, features: np.ndarray, samples: np.ndarray) -> np.ndarray:
+        keys = features * len(self._depths) + samples
+        places = np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)
+        return np.where(self._keys[places] == keys, self.counts.data[places], 0.0)
 
 
 def _log_likelihoods(own: scipy.sparse.csr_matrix, rows: np.ndarray, shares: np.ndarray) -> np.ndarray:

@@ -47,16 +47,24 @@ def new_pool(sequences: PackedSequences, counts: scipy.sparse.csr_matrix, featur
 
 
 def shortlist(
-    sequences: PackedSequences, pool: Pool, features: np.ndarray, samples: np.ndarray, eligible: np.ndarray
+    sequences: PackedSequences,
+    pool: Pool,
+    features: np.ndarray,
+    samples: np.ndarray,
+    eligible: np.ndarray,
+    is_single: bool,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each feature's shortlist of features, with -1 for none, and their log counts in its main sample.
 
-    `eligible` is the number of slots that are abundant enough to be its parents.
+    `eligible` is the number of slots that are abundant enough to be its parents. `is_single` says that each
+    feature has one read.
     """
     slots, log_counts = np.full((len(features), PLACES), -1), np.zeros((len(features), PLACES))
     held, touched = np.zeros((2, len(pool.features) + 1), np.int64)
     workspace = held, touched, np.empty(PLACES)
-    _fill(sequences.words, sequences.starts, pool, features, samples, eligible, slots, log_counts, *workspace)
+    _fill(
+        sequences.words, sequences.starts, pool, features, samples, eligible, is_single, slots, log_counts, *workspace
+    )
     return np.append(pool.features, -1)[slots], log_counts
 
 
@@ -74,6 +82,7 @@ def _fill(
     features: np.ndarray,
     samples: np.ndarray,
     eligible: np.ndarray,
+    is_single: bool,
     slots: np.ndarray,
     log_counts: np.ndarray,
     held: np.ndarray,
@@ -101,6 +110,9 @@ def _fill(
             if score > scores[1] and slot < eligible[row]:
                 listed[1], scores[1] = slot, score
         for place in range(BESIDE, PLACES, 2):
+            # Most of a raw table is single reads with one error, which need no search for a splice.
+            if place == WHOLE and is_single and listed[BESIDE] >= 0 and count_ones(held[listed[BESIDE]]) >= blocks - 1:
+                break
             size = blocks if place < WHOLE else (blocks + 5) // 6 if place < _HALVES else blocks // 2
             window = ((1 << size) - 1) << (blocks - size if place % 4 == 2 else 0)
             least = 1 if place < WHOLE else size // 2 + 1

@@ -16,8 +16,10 @@ _CHANGES_PRIOR, _SITE_PRIOR, _SITE_CHANGES_PRIOR = 20.0, 3.0, 5.0
 class Edits:
     """The edits of each origin."""
 
-    def __init__(self, origins: Origins, longest: int) -> None:
-        self._sites = min(longest, _MAX_SITES)
+    def __init__(self, origins: Origins, lengths: np.ndarray) -> None:
+        """`lengths` are those of each origin's feature."""
+        # Most sequences have a site at each place. Further ones are counted from the start again.
+        self._sites = min(int(np.median(lengths)) if len(lengths) else 1, _MAX_SITES)
         cells = self._sites * PER_POSITION
         columns = origins.edits % cells + np.repeat(origins.feature % _FOLDS * cells, origins.n_edits)
         self._matrix = scipy.sparse.csr_matrix(

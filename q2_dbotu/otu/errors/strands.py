@@ -8,9 +8,9 @@ from q2_dbotu.otu.compiled import compiled, entry_point
 from q2_dbotu.otu.sequences import COMPLEMENT, PackedSequences
 
 _K = 16
-_MIN_WORDS, _ALL_WORDS = 48, 500_000  # the k-mers sampled from a sequence, and from a table that is small enough
+_MIN_WORDS, _ALL_WORDS = 40, 500_000  # the k-mers sampled from a sequence, and from a table that is small enough
 _MIN_LEAD, _MIN_LEAD_SHARE = 3, 0.03  # of one strand's votes over the other's: a run of 22 letters, rarely by chance
-_MAX_TABLE_BITS = 23
+_MAX_TABLE_BITS = 22
 _SCRAMBLE = 0x9E3779B1  # odd, so that no two k-mers get the same code
 
 
@@ -29,7 +29,7 @@ def orient(sequences: PackedSequences, reads: np.ndarray) -> np.ndarray:
     """
     size = len(reads)
     n_words = min(max(_MIN_WORDS, _ALL_WORDS // size), sequences.longest)
-    seen = np.zeros((1 << min(_MAX_TABLE_BITS, (4 * n_words * size).bit_length()), 2), np.int32)
+    seen = np.zeros((1 << min(_MAX_TABLE_BITS, (n_words * size).bit_length()), 2), np.int32)
     families = _Families(np.arange(size), np.ones(size, np.int64), np.zeros(size, np.int64))
     _link(sequences.letters, sequences.starts, n_words, seen, np.empty(sequences.longest + 1, np.int64), families)
     is_outvoted = np.bincount(families.relatives, families.signs * reads, size) < 0

@@ -12,7 +12,8 @@ from q2_dbotu.otu.sequences import PackedSequences
 MIN_OVERLAP = 70  # two organisms often share fewer letters of a conserved gene
 _MOST = 0.8  # of a sequence: with this much in common, two are the same window on the gene
 _ANCHOR_WORDS = 3
-_FILTER_BITS = 24
+_FILTER_BITS = 22
+_PLACES_AT_ONCE = 50_000  # few enough to stay in the processor's cache
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -80,12 +81,16 @@ def _possible_starts(sequences: PackedSequences, features: np.ndarray) -> Iterat
 
     yield from ((feature, 0) for feature in features.tolist())
     starts = sequences.starts[features]
-    last_offsets = sequences.starts[features + 1] - starts - 8 * _ANCHOR_WORDS
+    lengths = sequences.starts[features + 1] - starts
+    last_offsets = lengths - np.maximum(np.minimum(MIN_OVERLAP, _MOST * lengths), 8 * _ANCHOR_WORDS).astype(int)
     is_start = np.zeros(1 << _FILTER_BITS, bool)
     is_start[anchors(starts[last_offsets >= 0])] = True
-    for offset in range(1, last_offsets.max(initial=0) + 1):
-        rows = np.flatnonzero(last_offsets >= offset)
-        yield from ((feature, offset) for feature in features[rows[is_start[anchors(starts[rows] + offset)]]].tolist())
+    sizes = last_offsets.clip(0)
+    for rows in np.array_split(np.arange(len(features)), sizes.sum() // _PLACES_AT_ONCE + 1):
+        owners = np.repeat(rows, sizes[rows])
+        offsets = np.arange(1, len(owners) + 1) - np.repeat(np.cumsum(sizes[rows]) - sizes[rows], sizes[rows])
+        is_found = is_start[anchors(starts[owners] + offsets)]
+        yield from zip(features[owners[is_found]].tolist(), offsets[is_found].tolist(), strict=True)
 
 
 def _overlaps(texts: dict[int, bytes], starts: Iterator[tuple[int, int]]) -> Iterator[Overlap]:
@@ -104,10 +109,10 @@ def _overlaps(texts: dict[int, bytes], starts: Iterator[tuple[int, int]]) -> Ite
     for feature, offset in starts:
         text = texts[feature]
         rest = text[offset:]
-        if len(rest) < min(MIN_OVERLAP, _MOST * len(text)):
-            continue
-        first = bisect_left(ordered, rest)
-        places = list(range(first, bisect_left(ordered, rest + b"~", first)))
+        first = last = bisect_left(ordered, rest)
+        while last < len(ordered) and ordered[last].startswith(rest):
+            last += 1
+        places = list(range(first, last))
         place = longest_prefix(rest, first - 1)
         while place >= 0:
             places.append(place)

@@ -5,6 +5,7 @@ import sys
 import biom
 import pandas as pd
 from q2_types.feature_data import DNAFASTAFormat
+from q2_types.feature_table import BIOMV210Format
 
 from q2_dbotu import otu
 from q2_dbotu.counts import feature_ids
@@ -15,10 +16,11 @@ from q2_dbotu.otu.sequences import require_sequences
 from q2_dbotu.otu.settings import Settings
 from q2_dbotu.plugin.framework import show_cautions
 from q2_dbotu.plugin.otu.fasta import read_sequences, write_sequences
+from q2_dbotu.plugin.otu.tables import read_table
 
 
 def call_otus(
-    table: biom.Table,
+    table: BIOMV210Format,
     sequences: DNAFASTAFormat,
     gen_crit: float = Settings.gen_crit,
     abund_crit: float = Settings.abund_crit,
@@ -30,14 +32,15 @@ def call_otus(
     chimeras: str = Settings.chimeras,
 ) -> (biom.Table, DNAFASTAFormat):  # type: ignore[syntax]
     settings = Settings(gen_crit, abund_crit, pval_crit, test, jsd_crit, random_seed, n_threads, chimeras)
-    by_id = read_sequences(sequences, table)
-    otus = Otus(table, _assign(table, by_id, settings))
+    counts = read_table(table)
+    by_id = read_sequences(sequences, counts)
+    otus = Otus(counts, _assign(counts, by_id, settings))
     sys.stdout.writelines("\t".join([id_, *members]) + "\n" for id_, members in otus.members().items())
     return otus.table(), write_sequences(otus.sequences(by_id), otus.ids)
 
 
 def assign_otus(
-    table: biom.Table,
+    table: BIOMV210Format,
     sequences: DNAFASTAFormat,
     gen_crit: float = Settings.gen_crit,
     abund_crit: float = Settings.abund_crit,
@@ -49,19 +52,25 @@ def assign_otus(
     chimeras: str = Settings.chimeras,
 ) -> pd.DataFrame:
     settings = Settings(gen_crit, abund_crit, pval_crit, test, jsd_crit, random_seed, n_threads, chimeras)
-    return _assign(table, read_sequences(sequences, table), settings)
+    counts = read_table(table)
+    return _assign(counts, read_sequences(sequences, counts), settings)
 
 
-def merge_otus(table: biom.Table, sequences: DNAFASTAFormat, membership: pd.DataFrame) -> (biom.Table, DNAFASTAFormat):  # type: ignore[syntax]
-    otus, by_id = Otus(table, membership), read_sequences(sequences, table)
-    require_sequences(feature_ids(table), by_id)
+def merge_otus(
+    table: BIOMV210Format, sequences: DNAFASTAFormat, membership: pd.DataFrame
+) -> (biom.Table, DNAFASTAFormat):  # type: ignore[syntax]
+    counts = read_table(table)
+    otus, by_id = Otus(counts, membership), read_sequences(sequences, counts)
+    require_sequences(feature_ids(counts), by_id)
     return otus.table(), write_sequences(otus.sequences(by_id), otus.ids)
 
 
-def visualize_otus(output_dir: str, table: biom.Table, membership: pd.DataFrame, taxonomy: pd.Series = None) -> None:
+def visualize_otus(
+    output_dir: str, table: BIOMV210Format, membership: pd.DataFrame, taxonomy: pd.Series = None
+) -> None:
     from q2_dbotu.reports.otu import write_otu_report
 
-    write_otu_report(output_dir, table, membership, taxonomy)
+    write_otu_report(output_dir, read_table(table), membership, taxonomy)
 
 
 def analyze_otus(  # type: ignore[no-untyped-def]  # QIIME 2 2022.11 refuses annotations on a pipeline

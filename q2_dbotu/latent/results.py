@@ -38,13 +38,13 @@ class LatentModelResults:
     Attributes
     ----------
     parameters
-        The free parameters, by name (``y1~group``, ``eta=~y2``, ``y1~~y1``, ``y1~1``): ``estimate``, ``se``, ``df``.
-        Parameters constrained to be equal appear under each of their names.
+        The free and defined parameters, by name (``y1~group``, ``eta=~y2``, ``y1~~y1``, ``y1~1``): ``estimate``,
+        ``se``, ``df``. Parameters constrained to be equal appear under each of their names.
     hypotheses
         One row per tested parameter or contrast: ``estimate``, ``se``, ``df``, ``statistic``, the unadjusted
-        ``p-value``, ``p-bonferroni``, the analytic max-test's ``p-max``, its permutation or bootstrap counterpart
-        ``p-resampled``, and the simultaneous 95% interval from ``lower`` to ``upper``. From `fit_latent_model` the
-        intervals agree with ``p-max``, and `notes` names any that disagree with `verdict_column`.
+        ``p-value``, ``p-bonferroni``, the analytic max-test's ``p-max``, the bootstrap's ``robust-statistic`` and
+        ``p-resampled``, and the simultaneous 95% interval from ``lower`` to ``upper``, which agrees with
+        `verdict_column`. That from ``analytic-lower`` to ``analytic-upper`` agrees with ``p-max``.
         Where the row is one regression coefficient, ``outcome`` and ``predictor`` name its rows of `variables`.
     global_tests
         Tests that all hypotheses hold at once, in the rows ``recommended``, ``wald-chi2`` (never corrected) and
@@ -59,11 +59,12 @@ class LatentModelResults:
     model
         The model as written, in lavaan's syntax.
     data
-        The subjects and columns analysed, by subject ID. A categorical covariate is one column of text labels.
+        The samples and columns analysed, by ID. A categorical covariate is one column of text labels, and a missing
+        outcome is NaN.
     variables
         The model's variables, by name. ``role`` is ``outcome``, ``latent`` or ``covariate``, and ``column`` is the
         column of `data`. Each coded level of a categorical covariate is a variable, such as ``group[B]``, with its
-        ``level`` and the ``reference`` level.
+        ``level`` and the ``reference`` level. ``term`` is its name without levels. An interaction has no ``column``.
     paths
         Every parameter, fixed ones too, by name. ``kind`` is ``loading``, ``regression``, ``variance``, ``covariance``
         or ``intercept``. ``source`` and ``target`` are rows of `variables`: the arrow of a loading or regression runs
@@ -73,11 +74,12 @@ class LatentModelResults:
     settings
         The parameters of the call as resolved, under their Python names, and ``analysis``: the function's name.
     fit
-        Figures of the fit: ``n-subjects``, ``n-free-parameters``, ``log-likelihood`` and ``critical-value`` (of the
-        simultaneous intervals). Other keys may follow.
+        Figures of the fit: ``n-samples``, ``n-subjects``, ``n-free-parameters``, ``log-likelihood``,
+        ``critical-value`` (of the simultaneous intervals), the test of fit (``chi2``, ``df``, ``p-value``, and
+        ``p-corrected`` for a small study), ``cfi``, ``tli``, ``rmsea``, ``srmr``, ``aic`` and ``bic``.
     resampling
         One row for each table that was resampled (``hypotheses``, ``global_tests``, ``links``): the ``method``, the
-        number of ``resamples`` drawn, and how many of their refits ``failed``.
+        number of ``resamples`` drawn, and how many refits ``failed``.
     choices
         What was decided for the user, one sentence each: reference levels, methods, skipped tests.
     notes

@@ -81,17 +81,16 @@ def require_identified(model: Specification) -> None:
 def require_determined(family: Family, model: Specification, fitted: Fitted) -> None:
     undetermined = fitted.uncorrected.undetermined | fitted.corrected.undetermined
     contrasts = family.at(fitted.best.theta)
-    if lost := [
-        each.name for each, row in zip(family.members, contrasts.matrix, strict=True) if row[undetermined].any()
-    ]:
+    names = np.array([each.name for each in family.members])
+    if lost := list(names[contrasts.matrix[:, undetermined].any(axis=1)]):
         raise ValueError(
             f"These data can't test {name_some(lost)}: the model is not identified at its best fit, where "
             f"{name_some(model.names(np.flatnonzero(undetermined)))} can't be told apart. That happens when a latent "
             "variable's indicators are hardly correlated, or an outcome is missing for a whole group. Simplify the "
             "model, or put the covariates on the outcomes."
         )
-    variances = fitted.corrected.variances(contrasts.matrix) * np.isfinite(contrasts.values)
-    if lost := [each.name for each, variance in zip(family.members, variances, strict=True) if not variance > 0]:
+    varies = fitted.corrected.variances(contrasts.matrix) > 1e-12 * fitted.correction.variances(contrasts.matrix)
+    if lost := list(names[~varies | np.isnan(contrasts.values)]):
         raise ValueError(
             f"These data can't test {name_some(lost)}: it has no standard error, as with the logarithm of a negative "
             "estimate, or an effect that only one subject tells about. Change its definition, or test another."

@@ -48,8 +48,7 @@ def infer(
         scores = profile.singly(np.arange(len(family)), np.zeros(len(family)))
         resampled = flip_singly(scores, n_resamples, np.random.default_rng(resampling_seed))
     if resampled and n_resamples >= FEWEST_USEFUL_RESAMPLES:
-        errors = np.sqrt(fitted.corrected.variances(profile.contrasts.matrix))
-        lower, upper = inverted_intervals(profile, errors, resampled)
+        lower, upper = inverted_intervals(profile, fitted, resampled)
         overall = _resampled_overall(fitted, profile, resampled, resampling_seed)
         verdict = Verdict(True, lower, upper, resampled.adjusted.critical_value, overall, int(profile.failed.sum()))
     else:
@@ -66,9 +65,10 @@ def _resampled_overall(
 ) -> GlobalTest:
     """A sum over the hypotheses needs their covariance, which the model doesn't know for repeated samples."""
     df = len(profile.contrasts.independent)
-    if fitted.is_clustered or df == 1:
+    scores = None if fitted.is_clustered or df == 1 else profile.jointly()
+    if scores is None or np.isnan(scores.values).any():
         return _largest(f"Max-test by {WILD_BOOTSTRAP}", singles.statistics, singles.adjusted)
-    joint = flip_jointly(profile.jointly(), singles.resamples, np.random.default_rng(seed))
+    joint = flip_jointly(scores, singles.resamples, np.random.default_rng(seed))
     (root,), (p_value,), (error,) = joint.statistics, joint.adjusted.p_values, joint.adjusted.errors
     return GlobalTest(f"Joint test by {WILD_BOOTSTRAP}", root**2, df, np.nan, p_value, error)
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from q2_dbotu.latent.fit.fitted import Fitted
 from q2_dbotu.latent.inference.flips import Resampled, robust_statistics
 from q2_dbotu.latent.inference.profile import Profile
 from q2_dbotu.stats.max_test import ALPHA
@@ -12,11 +13,12 @@ _LARGEST_STEP = np.log(4)
 _FLATTEST = 0.1
 
 
-def inverted_intervals(profile: Profile, errors: np.ndarray, test: Resampled) -> tuple[np.ndarray, np.ndarray]:
-    """Return the lower and upper bounds. `errors` are rough standard errors, from which the search starts."""
+def inverted_intervals(profile: Profile, fitted: Fitted, test: Resampled) -> tuple[np.ndarray, np.ndarray]:
+    """Return the lower and upper bounds. The search starts from the corrected standard errors."""
     estimates, critical = profile.contrasts.values, test.adjusted.critical_value
     if np.isinf(critical):
         return estimates - np.inf, estimates + np.inf
+    errors = np.sqrt(fitted.corrected.variances(profile.contrasts.matrix))
     away = np.where(estimates < 0, -1.0, 1.0)
     rows, sides = np.tile(np.arange(len(estimates)), 2), np.r_[-away, away]
     inward, outward = np.split(_reach(profile, rows, sides, critical * errors[rows], critical), 2)

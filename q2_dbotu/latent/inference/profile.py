@@ -12,11 +12,10 @@ from q2_dbotu.latent.fit.likelihood import Derivatives
 from q2_dbotu.latent.fit.matrices import invert_information, matrix_power
 from q2_dbotu.latent.fit.optimizer import minimize
 from q2_dbotu.latent.fit.origins import Centred
-from q2_dbotu.latent.inference.scores import Scores, cells_per_direction, subject_scores
+from q2_dbotu.latent.inference.scores import Scores, batches, subject_scores
 from q2_dbotu.latent.model.hypotheses import Family
 from q2_dbotu.latent.model.structure import Point, flip
 from q2_dbotu.progress import progress_bar
-from q2_dbotu.stats.resampling import chunk_sizes
 
 _STIFFNESS = 1e3  # of a constraint, against the data's own pull; `Scores.shifted` takes up the slack
 _TOLERANCE = 1e-3  # in log-likelihood
@@ -43,7 +42,7 @@ class Profile:
         self._at_fit = Scores.joined(
             [
                 self._scores(self._point, self._covariance[None], self.contrasts.matrix[rows])
-                for rows in self._batches(len(family))
+                for rows in batches(self._likelihood, len(family), self._covariance.size)
             ]
         )
 
@@ -54,7 +53,7 @@ class Profile:
             return unfitted
         parts = []
         with progress_bar("Refitting", len(rows), "fits") as progress:
-            for batch in self._batches(len(rows)):
+            for batch in batches(self._likelihood, len(rows), self._likelihood.cells_per_point):
                 point, distances, gradients = self._refit(rows[batch, None], targets[batch, None])
                 parts.append(self._scores(point, self._covariances(point), gradients[:, 0]).shifted(distances[:, 0]))
                 progress.update(len(batch))
@@ -81,12 +80,9 @@ class Profile:
         directions = whitening @ moves
         parts = [
             subject_scores(self._likelihood, point, directions[batch], nuisance, self._subjects)
-            for batch in self._batches(len(directions))
+            for batch in batches(self._likelihood, len(directions))
         ]
         return Scores.joined(parts).shifted(whitening @ distances)
-
-    def _batches(self, count: int) -> list[np.ndarray]:
-        return np.array_split(np.arange(count), len(chunk_sizes(count, cells_per_direction(self._likelihood))))
 
     def _covariances(self, point: Point) -> np.ndarray:
         return invert_information(len(self._subjects) * self._likelihood.information(point))[0]

@@ -10,11 +10,10 @@ from q2_dbotu.latent.fit.likelihood import Likelihood
 from q2_dbotu.latent.fit.matrices import invert_information
 from q2_dbotu.latent.fit.origins import Centred
 from q2_dbotu.latent.inference.flips import Resampled, flip_singly
-from q2_dbotu.latent.inference.scores import Scores, cells_per_direction, subject_scores
+from q2_dbotu.latent.inference.scores import Scores, batches, subject_scores
 from q2_dbotu.latent.model.structure import Cell
 from q2_dbotu.progress import progress_bar
 from q2_dbotu.stats.max_test import MaxTest, max_test
-from q2_dbotu.stats.resampling import chunk_sizes
 
 _IDENTIFIED = 1e-7  # the share of a link's information that the model's parameters must leave
 
@@ -52,8 +51,8 @@ def score_links(fitted: Fitted, links: Sequence[Cell], n_resamples: int, seed: n
 
     parts = []
     with progress_bar("Scoring", len(directions), "links") as progress:
-        for batch in np.array_split(directions, len(chunk_sizes(len(directions), cells_per_direction(likelihood)))):
-            parts.append(subject_scores(likelihood, point, batch, nuisance, fitted.subjects))
+        for batch in batches(likelihood, len(directions)):
+            parts.append(subject_scores(likelihood, point, directions[batch], nuisance, fitted.subjects))
             progress.update(len(batch))
     scores, rng = Scores.joined(parts), np.random.default_rng(seed)
     statistics = scores.values.sum(axis=0) ** 2 / variances

@@ -7,6 +7,7 @@ import numpy as np
 
 from q2_dbotu.latent.fit.likelihood import Likelihood
 from q2_dbotu.latent.model.structure import Point, flip
+from q2_dbotu.stats.resampling import chunk_sizes
 from q2_dbotu.stats.subjects import summing_matrix
 
 
@@ -43,10 +44,11 @@ class Scores:
         return replace(self, values=self.values + self.shares * distances)
 
 
-def cells_per_direction(likelihood: Likelihood) -> int:
-    return likelihood.cells_per_point + 4 * len(likelihood.design) * (
-        likelihood.structure.n_coefficients + likelihood.structure.n_outcomes
-    )
+def batches(likelihood: Likelihood, count: int, more_cells: int = 0) -> list[np.ndarray]:
+    """Split tests so that memory is bounded, if each needs `more_cells` beside its scores."""
+    structure, (n, p) = likelihood.structure, likelihood.outcomes.shape
+    cells_each = more_cells + n * (structure.n_coefficients + 2 * p) + p * len(structure.owners)
+    return np.array_split(np.arange(count), len(chunk_sizes(count, cells_each)))
 
 
 @np.errstate(divide="ignore", invalid="ignore")  # a direction without information gives NaN

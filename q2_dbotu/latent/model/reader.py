@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NoReturn
 
 MAX_CHARACTERS = 100_000
@@ -70,6 +71,7 @@ class Token:
     start: int
 
 
+@lru_cache(maxsize=1024)
 def quote(name: str) -> str:
     """Put a name in backticks if it needs them."""
     token = _TOKENS.match(name)

@@ -112,15 +112,17 @@ def _usable_rows(stated: pd.DataFrame, outcomes: Columns, optional: Sequence[str
 
 
 def _measurements(column: pd.Series) -> np.ndarray:
-    present = column.notna().to_numpy()
+    present = ~pd.isna(column.to_numpy())
     if present.sum() < _FEWEST_VALUES:
         raise ValueError(
             f"The outcome {column.name!r} is missing for {(~present).sum()} of {len(column)} samples, which leaves too "
             "few values. Fill it in, or remove it from the model."
         )
+    if column.dtype == float and not np.isinf(column.to_numpy()).any():
+        return column.to_numpy()
     values = np.full(len(column), np.nan)
     remedy = "The model makes it an outcome: a column of labels can only stand on the right of ~."
-    values[present] = numbers(column if present.all() else column[present], remedy)
+    values[present] = numbers(column[present], remedy)
     return values
 
 

@@ -27,7 +27,7 @@ if (job == "results") {
   )
   write.table(format(rows, digits = 8, trim = TRUE), sep = "\t", quote = FALSE, row.names = FALSE)
 } else if (job == "time-fit") {
-  cat(min(replicate(5, cpu_seconds(fitMeasures(fit())))))
+  cat(min(replicate(5, cpu_seconds(fit()))))
 } else if (job == "time-bootstrap") {
   cat(cpu_seconds(parameterEstimates(fit(se = "bootstrap", bootstrap = 999))))
 }

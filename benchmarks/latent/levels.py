@@ -1,114 +1,91 @@
-"""False findings at a nominal 5%, and data sets that get no answer, in simulated small studies."""
+"""False findings at a nominal 5% in simulated studies without an effect."""
 
 import argparse
-import sys
-from collections.abc import Callable
-from functools import partial
-from itertools import product
+from collections.abc import Iterator
 from unittest import mock
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from benchmarks.common import print_table
-from benchmarks.latent import data as studies
-from q2_dbotu.latent import LatentModelResults, fit_latent_model
-from q2_dbotu.stats import max_test
+from benchmarks.latent.designs import DESIGNS, Design
+from q2_dbotu.latent import fit_latent_model
+from q2_dbotu.latent.fit.fitted import Fitted
+from q2_dbotu.latent.fit.likelihood import Likelihood
+from q2_dbotu.latent.inference import family, score_tests
+from q2_dbotu.latent.model.hypotheses import resolve_hypotheses
+from q2_dbotu.latent.model.links import default_links
+from q2_dbotu.latent.model.specification import specify
+from q2_dbotu.latent.model.study import Reading, prepare_study
+from q2_dbotu.latent.model.syntax import parse_model
+from q2_dbotu.latent.model.variables import find_roles
+from q2_dbotu.stats.max_test import ALPHA
 
 N_RESAMPLES = 99
-Analysis = Callable[[pd.DataFrame, int], dict[str, bool]]
+REPLICATES = {"spread": 1000, "subjects": 1000, "paths": 600, "missing": 400, "depth": 300}
+OTHER_REPLICATES = 300
+# These steps decide no resampled p-value, and would take half of the time.
+SIDE_STEPS = dict.fromkeys(("inverted_intervals", "chi_squared_test", "f_test"), lambda *_: (None, None))
 
 
-def finds(result: LatentModelResults, table: str, column: str, rows: object = slice(None)) -> bool:
-    return bool(np.min(getattr(result, table)[column].loc[rows]) <= 0.05)
+def by_steps(design: Design, rng: np.random.Generator, analytic: bool) -> Iterator[dict[str, float] | None]:
+    """Yield each study's smallest p-values, or None if its fit fails. The model is read only once."""
+    parsed = parse_model(design.model)
+    roles = find_roles(parsed.relations)
+    first = prepare_study(design.draw(np.random.default_rng(1), 1), roles, [], Reading(**design.options))
+    model = specify(parsed, first.variables)
+    tested, links = resolve_hypotheses(design.hypotheses, model), [link.cell for link in default_links(model)]
+    steps = SIDE_STEPS if analytic else SIDE_STEPS | {"single_tests": lambda *_: None}
+    with mock.patch.multiple(family, **steps), mock.patch.object(score_tests, "max_test", lambda *_: None):
+        while True:
+            study, seed = design.draw(rng, 0), np.random.SeedSequence(rng.integers(2**32))
+            outcomes = np.column_stack([study[name] for name in roles.outcomes])
+            products = (np.prod([study[name] for name in columns], axis=0) for columns in roles.covariates)
+            covariates = np.column_stack([np.ones(len(study)), *products])
+            if np.linalg.matrix_rank(both := np.c_[covariates, np.nan_to_num(outcomes)]) < both.shape[1]:
+                continue  # a constant or collinear outcome, which is refused by name
+            subjects = pd.factorize(study[design.options["subject"]])[0] if design.options else None
+            try:
+                fitted = Fitted(Likelihood(model.structure, covariates, outcomes), subjects)
+            except ValueError:
+                yield None
+                continue
+            if not tested:
+                scores = score_tests.score_links(fitted, links, N_RESAMPLES, seed)
+                yield {"p-resampled": scores.resampled.adjusted.p_values.min()}
+                continue
+            found = family.infer(fitted, tested, True, N_RESAMPLES, seed)
+            p_values = {"p-resampled": found.resampled.adjusted.p_values.min(), "Global": found.verdict.overall.p_value}
+            yield p_values | ({"p-max": found.singles.adjusted.p_values.min()} if analytic else {})
 
 
-def shared_covariates(study: pd.DataFrame, seed: int) -> dict[str, bool]:
-    """The group's effect on each outcome, in a model of one factor."""
-    model = f"{studies.ONE_FACTOR}; {studies.EFFECTS}"
-    fit = partial(fit_latent_model, study, model, hypotheses=studies.GROUP_HYPOTHESES, score_tests=False)
-    result = fit(n_resamples=N_RESAMPLES, random_seed=seed)
-    # Without the correction and resamples, only these data sets can give a finding.
-    hotelling = result.global_tests.loc["recommended"]
-    close = result.hypotheses["p-value"].min() < 0.1 or stats.f.sf(*hotelling[["statistic", "df1", "df2"]]) < 0.1
-    analytic = fit(n_resamples=0, correction=False) if close else None
-    return {
-        "Wald χ²": finds(result, "global_tests", "p-value", "wald-chi2"),
-        "Corrected F": finds(result, "global_tests", "p-value", "wald-f"),
-        "**Recommended**": finds(result, "global_tests", "p-value", "recommended"),
-        "**Recommended, no resamples**": analytic is not None
-        and finds(analytic, "global_tests", "p-value", "recommended"),
-        "Uncorrected max-test": analytic is not None and finds(analytic, "hypotheses", "p-max"),
-        "**Corrected max-test**": finds(result, "hypotheses", "p-max"),
-        "**Resampled max-test**": finds(result, "hypotheses", "p-resampled"),
-        "Variance at zero": "boundary" in set(result.paths["status"]),
-    }
+def by_calls(design: Design, rng: np.random.Generator) -> Iterator[dict[str, float]]:
+    """Yield the same for studies with a table of features."""
+    while True:
+        study = design.draw(rng, 0)
+        options = {"table": study.attrs.pop("table"), "n_resamples": N_RESAMPLES, "random_seed": rng.integers(2**32)}
+        result = fit_latent_model(study, design.model, score_tests=False, **options)
+        yield {"p-resampled": result.hypotheses["p-resampled"].min(), "Global": result.global_tests["p-value"].iloc[0]}
 
 
-def effects_on_factors(factors: str, effects: str, study: pd.DataFrame, seed: int) -> dict[str, bool]:
-    """Covariates that act through latent variables, which takes refits."""
-    result = fit_latent_model(study, f"{factors}; {effects}", score_tests=False, n_resamples=19, random_seed=seed)
-    return {
-        "Wald χ²": finds(result, "global_tests", "p-value", "wald-chi2"),
-        "Corrected F": finds(result, "global_tests", "p-value", "wald-f"),
-        "**Recommended**": finds(result, "global_tests", "p-value", "recommended"),
-        "**Corrected max-test**": finds(result, "hypotheses", "p-max"),
-        "**Resampled max-test**": finds(result, "hypotheses", "p-resampled"),
-        "Any refit failed": bool(result.resampling["failed"].any()),
-    }
-
-
-def missing_links(factors: str, study: pd.DataFrame, seed: int) -> dict[str, bool]:
-    """Score tests of a model whose covariances are the true ones."""
-    model = f"{factors}; {studies.EFFECTS}"
-    # The analytic column is only for comparison, and its full precision would take a third of the time.
-    with mock.patch.multiple(max_test, _DIRECTIONS=512, _TAIL_DRAWS=8, _MOST_ROTATIONS=16):
-        result = fit_latent_model(study, model, hypotheses=[], n_resamples=N_RESAMPLES, random_seed=seed)
-    return {
-        "Analytic score max-test": finds(result, "links", "p-max"),
-        "**Resampled score max-test**": finds(result, "links", "p-resampled"),
-        "Any refit failed": bool(result.resampling["failed"].any()),
-    }
-
-
-def analysis_for(part: str, kind: str) -> Analysis:
-    factors, latents = (studies.THREE_FACTORS, "a + b + c") if kind == "Three blocks" else (studies.ONE_FACTOR, "eta")
-    return {
-        "outcomes": shared_covariates,
-        "links": partial(missing_links, factors),
-        "permutation": partial(effects_on_factors, factors, f"{latents} ~ group"),
-        "bootstrap": partial(effects_on_factors, factors, f"{latents} ~ group + gene"),
-    }[part]
-
-
-def rates(kind: str, n: int, analysis: Analysis, replicates: int) -> dict[str, object]:
-    rng = np.random.default_rng([studies.KINDS.index(kind), n])
-    answers, unanswered, degenerate = [], 0, 0
-    while len(answers) + unanswered < replicates:
-        try:
-            answers.append(analysis(studies.null_study(kind, n, rng), len(answers)))
-        except ValueError as error:
-            if "is constant" in str(error) or "are collinear" in str(error):
-                degenerate += 1
-            else:
-                unanswered += 1
-    shares = {name: f"{100 * share:.1f}" for name, share in pd.DataFrame(answers).mean().items()}
-    return {**shares, "No answer": f"{100 * unanswered / replicates:.2f}", "Redrawn": degenerate}
+def rates(part: str, design: Design, replicates: int) -> dict[str, object]:
+    rng = np.random.default_rng(list(DESIGNS).index(part))
+    studies = by_calls(design, rng) if part == "depth" else by_steps(design, rng, analytic=part == "missing")
+    answers = pd.DataFrame(filter(None, (next(studies) for _ in range(replicates))))
+    studies.close()
+    shares = {name: f"{100 * share:.1f}" for name, share in (answers <= ALPHA).mean().items()}
+    return {**shares, "No answer": replicates - len(answers)}
 
 
 def main() -> None:
-    replicates = {"outcomes": 2000, "links": 1000, "permutation": 2000, "bootstrap": 1000}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="?", default="outcomes", choices=replicates)
+    parser.add_argument("parts", nargs="+", choices=DESIGNS)
     parser.add_argument("--replicates", type=int)
     arguments = parser.parse_args()
-    count = arguments.replicates or replicates[arguments.part]
-    rows = []
-    for kind, n in product(studies.KINDS, studies.GROUP_SIZES):
-        rows.append({"Data": kind, "n": n, **rates(kind, n, analysis_for(arguments.part, kind), count)})
-        print(rows[-1], file=sys.stderr)
-    print_table(f"Share of {count:,} data sets, in %; those with a constant or collinear outcome are redrawn", rows)
+    for part in arguments.parts:
+        count = arguments.replicates or REPLICATES.get(part, OTHER_REPLICATES)
+        rows = [{"Design": name, **rates(part, design, count)} for name, design in DESIGNS[part].items()]
+        print_table(f"{part}: % of {count:,} studies with a finding", rows)
 
 
 if __name__ == "__main__":

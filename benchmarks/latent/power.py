@@ -1,54 +1,54 @@
-"""Power of the corrected max-test and of Bonferroni's adjustment, as the outcomes' correlation grows."""
+"""How often real effects are found, and how often the simultaneous intervals hold them."""
 
-import matplotlib.pyplot as plt
+import argparse
+
 import numpy as np
-from scipy import stats
+import pandas as pd
 
-from benchmarks.common import FIGURES, print_table
-from benchmarks.latent import data as studies
+from benchmarks.common import print_table
+from benchmarks.latent import designs
 from q2_dbotu.latent import fit_latent_model
 
-CORRELATIONS = (0.3, 0.6, 0.9)
-EFFECTS = np.linspace(0, 1.6, 9)
-REPLICATES = 300
-SUBJECTS = 36
+COVERED = [
+    ("paths", "12 + 12, one coefficient for 6 outcomes", 0.6),
+    ("paths", "30, indirect, first path zero", 0.6),
+    ("paths", "30, one factor on another", 0.6),
+    ("spread", "40 + 8, × 3, 5 outcomes", 5),
+    ("missing", "40, growth with dropout", 0.3),
+]
 
 
-def power(correlation: float, rng: np.random.Generator) -> np.ndarray:
-    """Return how often an affected outcome is found, in %: the two adjustments × the effects.
+def power(n: int, correlation: float, effect: float, replicates: int) -> dict[str, object]:
+    """The group shifts three of nine equally correlated outcomes, by `effect` standard deviations."""
+    rng, found = np.random.default_rng(0), []
+    for seed in range(replicates):
+        study = designs.two_groups(rng, 0, designs.GROUP_SIZES[n], correlation=correlation)
+        study[["y1", "y2", "y3"]] += effect * study[["group"]].to_numpy()
+        model = designs.on_outcomes(9, "group + gene")
+        result = fit_latent_model(study, model, hypotheses=["group"], score_tests=False, random_seed=seed)
+        singles = result.hypotheses[["p-resampled", "p-max", "p-bonferroni"]].iloc[:3] <= 0.05
+        found.append({**singles.mean(), "Global": result.global_tests["p-value"].iloc[0] <= 0.05})
+    shares = {name: f"{100 * share:.0f}" for name, share in pd.DataFrame(found).mean().items()}
+    return {"n": n, "Correlation": correlation, "Effect": effect, **shares}
 
-    A shift of the second group adds to the estimates and changes nothing else, so one fit serves every effect.
-    """
-    found = np.zeros((2, len(EFFECTS)))
-    for _ in range(REPLICATES):
-        study = studies.normal_study(studies.equal_correlations(correlation), SUBJECTS, rng)
-        model = f"{studies.ONE_FACTOR}; {studies.EFFECTS}"
-        result = fit_latent_model(study, model, hypotheses=studies.GROUP_HYPOTHESES, score_tests=False, n_resamples=0)
-        estimates, errors, df = result.hypotheses[["estimate", "se", "df"]].to_numpy().T
-        sizes = np.abs(estimates + EFFECTS[:, None]) / errors
-        found[0] += (sizes > result.fit["critical-value"]).mean(axis=1)
-        found[1] += (sizes > stats.t.isf(0.025 / len(df), df)).mean(axis=1)
-    return 100 * found / REPLICATES
+
+def coverage(part: str, name: str, effect: float, replicates: int) -> dict[str, object]:
+    design, rng, held = designs.DESIGNS[part][name], np.random.default_rng(0), []
+    for seed in range(replicates):
+        options = {"hypotheses": design.hypotheses, "score_tests": False, "random_seed": seed}
+        found = fit_latent_model(design.draw(rng, effect), design.model, **options).hypotheses
+        held.append(((found["lower"] <= effect) & (effect <= found["upper"])).all())
+    return {"Design": name, "Effect": effect, "Coverage": f"{100 * np.mean(held):.1f}"}
 
 
 def main() -> None:
-    rng = np.random.default_rng(0)
-    curves = {correlation: power(correlation, rng) for correlation in CORRELATIONS}
-    figure, panels = plt.subplots(1, len(curves), figsize=(9, 3), sharey=True, layout="constrained")
-    for panel, (correlation, (max_test, bonferroni)) in zip(panels, curves.items(), strict=True):
-        panel.plot(EFFECTS, max_test, "o-", color="#0072B2", markersize=4, label="Max-test")
-        panel.plot(EFFECTS, bonferroni, "s--", color="#D55E00", markersize=4, label="Bonferroni")
-        panel.set(title=f"Correlation {correlation}", xlabel="Group effect (standard deviations)", ylim=(0, 100))
-    panels[0].set_ylabel("Affected outcomes found (%)")
-    panels[0].legend(frameon=False)
-    FIGURES.mkdir(exist_ok=True)
-    figure.savefig(FIGURES / "latent-power.png", dpi=100)
-    rows = [
-        {"Correlation": correlation}
-        | {f"Effect {EFFECTS[at]:.1f}": f"{curve[0, at]:.1f} / {curve[1, at]:.1f}" for at in (3, 5, 7)}
-        for correlation, curve in curves.items()
-    ]
-    print_table("Affected outcomes found, in %: max-test / Bonferroni", rows)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=["power", "coverage"])
+    if parser.parse_args().part == "power":
+        settings = [(36, 0.3, 1.0), (36, 0.6, 0.6), (36, 0.6, 1.0), (36, 0.9, 1.0), (20, 0.6, 1.4)]
+        print_table("% of affected outcomes found, in 200 studies", [power(*each, 200) for each in settings])
+    else:
+        print_table("% of 300 studies whose intervals all hold the truth", [coverage(*each, 300) for each in COVERED])
 
 
 if __name__ == "__main__":

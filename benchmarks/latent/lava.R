@@ -1,5 +1,5 @@
-# Fits one model with lava, lavaSearch2 or lavaan, and prints tab-separated results.
-# Usage: Rscript latent_peer.R JOB DATA.tsv MODEL.txt HYPOTHESIS...
+# Fits one model with lava, and prints lavaSearch2's corrected tests or their CPU time.
+# Usage: Rscript lava.R JOB DATA.tsv MODEL.txt HYPOTHESIS...
 arguments <- commandArgs(trailingOnly = TRUE)
 job <- arguments[1]
 data <- read.delim(arguments[2], row.names = 1)
@@ -57,13 +57,10 @@ corrected_max_test <- function(model, ...) {
   list(fit = fit, test = summary(glht2(fit, linfct = contrasts, rhs = rep(0, length(hypotheses))))$test)
 }
 
-if (job == "time-analysis") {
+if (job == "time") {
   model <- lava_model()
   cat(min(replicate(3, cpu_seconds(corrected_max_test(model)))))
-} else if (job == "time-100-fits") {
-  model <- lava_model()
-  cat(cpu_seconds(for (round in 1:100) lava_fit(model)))
-} else if (job == "lavaSearch2") {
+} else if (job == "results") {
   set.seed(1)
   result <- try(corrected_max_test(lava_model(), control = list(start = lavaan_start())))
   if (inherits(result, "try-error")) {
@@ -72,10 +69,4 @@ if (job == "time-analysis") {
   }
   df <- summary2(result$fit)$coef[hypotheses, "df"]
   show(data.frame(name = hypotheses, se = result$test$sigma, df = df, p = as.numeric(result$test$pvalues)))
-} else if (job == "lavaan") {
-  fit <- lavaan_fit()
-  table <- lavaan::parTable(fit)
-  table <- table[table$free > 0, ]
-  estimates <- data.frame(name = paste0(table$lhs, table$op, table$rhs), estimate = table$est, se = table$se)
-  show(cbind(estimates, log_likelihood = as.numeric(lavaan::logLik(fit))))
 }

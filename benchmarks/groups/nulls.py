@@ -153,6 +153,7 @@ def settings(data: Path) -> dict[str, dict[str, Draw]]:
             "20 shallow + 100": partial(simulated, [20, 100], 1.0, 1.0),
             "70% absent, 8 shallow + 40": partial(simulated, [8, 40], 1.0, 0.3),
             "three groups, 6 shallow + 12 + 24": partial(simulated, [6, 12, 24], 1.0, 0.7),
+            "eight groups of 8, the reference shallow": partial(simulated, [8] * 8, 1.0, 0.7),
             "4 shallow + 4": partial(simulated, [4, 4], 1.0, 1.0),
             "30% absent, 5 shallow + 5": partial(simulated, [5, 5], 1.0, 0.7),
             "depth falls along a gradient": depth_gradient,

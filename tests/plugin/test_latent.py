@@ -199,6 +199,16 @@ def test_the_first_format_opens_whole(name, hypothesis, estimate, tmp_path):
     assert results.choices[0].split("'")[0] in (tmp_path / "index.html").read_text(encoding="utf-8")
 
 
+def test_a_comparison_of_the_second_format_opens_whole(tmp_path):
+    artifact = qiime2.Artifact.load(str(SAVED / "compared-groups-2.qza"))
+    artifact.validate()
+    test = artifact.view(pd.DataFrame).loc['`a "b" c`~site[NA]']
+    assert test[["presence-estimate", "q-value"]].tolist() == pytest.approx([-4.381, 0.035], abs=1e-3)
+    assert artifact.view(qiime2.Metadata).get_ids("differs='yes'") == set(FEATURES[:2])
+    dbotu.actions.visualize_latent_model(artifact).visualization.export_data(str(tmp_path))
+    assert "false discovery rate" in (tmp_path / "index.html").read_text(encoding="utf-8")
+
+
 def test_a_first_comparison_keeps_every_number_and_can_be_saved_again(tmp_path):
     artifact = qiime2.Artifact.load(str(SAVED / "compared-groups.qza"))
     artifact.export_data(str(tmp_path))

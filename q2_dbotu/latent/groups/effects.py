@@ -4,6 +4,7 @@ import numpy as np
 from scipy import special
 
 from q2_dbotu.latent.groups.comparison import Advance, Comparison, Reference
+from q2_dbotu.latent.groups.dropout import HIGHEST_LIMIT
 from q2_dbotu.latent.groups.regression import PRIOR_DF, TINY, Model, Regression, logistic_regression
 from q2_dbotu.latent.groups.truncation import SPREADS, DetectedLogs
 
@@ -12,6 +13,8 @@ _STEPS, _LONGEST_STEP = 6, 1.5
 # Prior precisions, of the covariates and of the tested column, for a group that shows nothing but single reads.
 _VAGUE, _WEAK = 0.02, 0.1
 _INESTIMABLE = 1e3  # the variance of a slope, where a group lacks the feature
+_ALIKE = 0.01  # where the chances of detection differ by less, there is no odds ratio
+_NORMAL_DF = 1e6
 _MODEL_DF = 3  # what the model's variance, as a floor, adds to the robust one's
 
 
@@ -44,8 +47,9 @@ def estimate_effects(comparison: Comparison, reference: Reference, advance: Adva
 
 def _fold_changes(counts: np.ndarray, comparison: Comparison, model: Model, reference: Reference) -> np.ndarray:
     """Fit the log abundance where a feature is present, from all of its reads, by quasi-likelihood."""
-    limits, sizes = comparison.normalisation.limits(counts), comparison.normalisation.thinning.sizes
-    seen = (counts >= limits[:, None]) * 1.0
+    normalisation, seen = comparison.normalisation, (counts > 0) * 1.0
+    limits = np.minimum(normalisation.limits(counts), np.where(seen, counts, HIGHEST_LIMIT).min(axis=1))
+    sizes = normalisation.thinning.sizes
     logs, n_seen = np.log(np.maximum(counts, 1)), seen.sum(axis=1)
     offsets = sizes + ((seen * (logs - sizes)).sum(axis=1) / (n_seen + TINY))[:, None]
     plain = Regression(seen, seen * (logs - offsets), model.without_subjects())
@@ -77,8 +81,8 @@ def _odds_ratios(counts: np.ndarray, comparison: Comparison, model: Model) -> np
     fit = logistic_regression(chances, model, leverages / 2)
     variances, df = _cautious_variances(fit)
     # Independent samples have the binomial's variance, which is not estimated.
-    df = df if comparison.arrangements.subjects.repeat else np.full(len(df), 1e6)
-    return np.where(np.ptp(chances, axis=1) > 0.01, [fit.coefficients[:, -1], np.sqrt(variances), df], np.nan)
+    df = df if comparison.arrangements.subjects.repeat else np.full(len(df), _NORMAL_DF)
+    return np.where(np.ptp(chances, axis=1) > _ALIKE, [fit.coefficients[:, -1], np.sqrt(variances), df], np.nan)
 
 
 def _cautious_variances(fit: Regression) -> tuple[np.ndarray, np.ndarray]:

@@ -20,6 +20,7 @@ _WEIGHT_OF_TOTAL = 0.25
 _HUBER = 1.35
 _OFFSET_STEPS, _CENTRING_ROUNDS = 4, 4
 _SETTLED = 0.25  # of the reach of chance
+_LARGEST_SHIFT = np.log(1_000)  # references that the offsets miss by more are none
 _UNDETECTED = 0.5  # of the least count that would have been reported
 
 
@@ -106,9 +107,10 @@ def _centred(start: Normalisation, voters: np.ndarray, model: Model, column: int
     Where the references fall into camps, the wider set of `voters` chooses. None means that no reference can be told.
     """
     design = model.design
+    steepest = _LARGEST_SHIFT / np.ptp(design[:, column])
 
     def shifted(slope: float) -> Normalisation:
-        return start.resized(start.thinning.sizes + slope * design[:, column], design)
+        return start.resized(start.thinning.sizes + np.clip(slope, -steepest, steepest) * design[:, column], design)
 
     def slopes_under(normalisation: Normalisation) -> ReferenceSlopes:
         return ReferenceSlopes.fit(normalisation.averaged(voters[: len(start.references)]), model, column)
@@ -125,7 +127,7 @@ def _centred(start: Normalisation, voters: np.ndarray, model: Model, column: int
             seen = slopes_under(shifted(slope))
             slope += (step := seen.mode(0))
         if all(abs(slope - other) > first.reach for other in camps):
-            camps[slope] = seen.agree_on(step)
+            camps[slope] = seen.agree_on(step) and abs(slope) < steepest
     candidates = [shifted(slope) for slope in camps]
     winner = clear_winner([each.logs(voters) for each in candidates], design, column) if len(camps) > 1 else 0
     return candidates[winner] if winner is not None and list(camps.values())[winner] else None

@@ -134,6 +134,15 @@ def test_hard_designs_keep_their_level(abundances, study, found, kind):
     assert n_false <= 3
 
 
+def test_an_odd_reference_group_doesn_t_count_once_for_each_comparison(study):
+    groups, p_values = np.repeat(np.arange(8), 5).astype(str), []
+    for seed in range(15):
+        inputs = study(np.random.default_rng(seed).lognormal(size=(40, 12)), np.char.add("g", groups), seed=seed)
+        results = compare_groups(*inputs, "group", n_resamples=39)
+        p_values.append(results.global_tests.loc["sum-of-changes", "p-value"])
+    assert sum(p <= 0.05 for p in p_values) <= 1
+
+
 def test_strata_are_the_batches_where_the_groups_are_uneven_over_them():
     batches = np.repeat([0, 1, 2], 20)
     design = np.eye(3)[batches]

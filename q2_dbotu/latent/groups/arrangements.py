@@ -4,7 +4,7 @@ The subject is always the unit. What belongs to a subject, such as its group, is
 covariates. What varies within a subject has its sign flipped, in all of the subject's samples at once.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -79,11 +79,17 @@ def arrange(design: Design, contrast: Contrast) -> Arrangements:
         for each in (contrast.group, contrast.interaction)
         if each is not None
     ]
-    for index, factor in enumerate(factors):
-        if not subjects.vary(factor).any():
-            other = factors[1 - index] - factors[1 - index].mean() if len(factors) > 1 else np.ones(len(factor))
-            return _between(subjects, factor, other, contrast.nuisance, len(design.contrasts))
-    return _within(subjects, contrast.tested, contrast.nuisance, len(design.contrasts))
+    steady = next((index for index, factor in enumerate(factors) if not subjects.vary(factor).any()), None)
+    if steady is None:
+        arrangements = _within(subjects, contrast.tested, contrast.nuisance, len(design.contrasts))
+    else:
+        other = factors[1 - steady] - factors[1 - steady].mean() if len(factors) > 1 else np.ones(len(contrast.rows))
+        arrangements = _between(subjects, factors[steady], other, contrast.nuisance, len(design.contrasts))
+    # One subject's difference from the rest may be its own.
+    n_apart = min(
+        np.count_nonzero(subjects.sum((each != end) * 1)) for each in factors for end in (each.min(), each.max())
+    )
+    return arrangements if n_apart >= SMALLEST_GROUP else replace(arrangements, count=0)
 
 
 def _between(
@@ -95,8 +101,7 @@ def _between(
     own = subjects.mean(covariates.T[[not subjects.vary(column).any() for column in covariates.T]]).T
     spread, size = values.std(), np.sqrt(np.mean(pattern**2))
     permuted = (values - values.mean()) / spread
-    n_apart = len(values) - np.unique(values.round(9), return_counts=True)[1].max()
-    count = count_arrangements(values.round(9), strata) if n_apart >= SMALLEST_GROUP else 0
+    count = count_arrangements(values.round(9), strata)
     residuals = permuted - least_squares_fit(own, permuted)
     scale = float(np.ptp(factor) * spread * size)
     return Arrangements(subjects, pattern / size, permuted, np.zeros(len(values)), strata, residuals, scale, count)

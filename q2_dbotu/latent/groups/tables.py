@@ -103,7 +103,7 @@ def _sightings(study: Study, comparison: Comparison) -> dict[str, np.ndarray]:
     for side, level in (("level", group.level), ("reference", group.reference)):
         members = (labels == level) * 1.0 if level else np.full(len(labels), np.nan)
         size = np.full(counts.shape[0], members.sum())
-        columns[f"n-detected-{side}"], columns[f"n-samples-{side}"] = shown @ members + 0 * size, size
+        columns[f"n-detected-{side}"], columns[f"n-samples-{side}"] = shown @ members if level else size, size
         columns[f"prevalence-{side}"] = columns[f"n-detected-{side}"] / size
         columns[f"share-{side}"] = counts @ (members / reads) / size
     places = ["neither group", f"{group.reference} only", f"{group.level} only", "both groups"] if group.level else [""]

@@ -5,6 +5,7 @@
   const { comparisons, showsRatios, pName, effects, tests, ids, totals, values, across, colour } = Report.data;
   const [FEWEST_ROWS, MOST_ROWS, ROW_HEIGHT] = [15, 40, 32];
   const SMALLEST_P = 1e-16;
+  const NARROW = 700;
   const hovertemplate = "%{text}<extra></extra>";
   const comparisonMenu = document.getElementById("comparison");
   const shownMenu = document.getElementById("shown");
@@ -41,8 +42,9 @@
     const reach = room * sizes.reduce((most, size) => Math.max(most, size), 0) || 1;
     const axis = { range: [-reach, reach], zeroline: false, gridcolor: "#e9edf1", ticks: "outside" };
     if (!showsRatios) return { ...axis, nticks: 5 };
-    const step = Math.ceil(reach / Math.log10(2) / 2.6);
-    const tickvals = [-2, -1, 0, 1, 2].map((power) => 2 ** (power * step));
+    const powers = innerWidth < NARROW ? [-1, 0, 1] : [-2, -1, 0, 1, 2];
+    const step = Math.ceil(reach / Math.log10(2) / (powers.at(-1) + 0.6));
+    const tickvals = powers.map((power) => 2 ** (power * step));
     const ticktext = tickvals.map((fold) => (fold < 1 ? `1/${1 / fold}` : `${fold}`));
     return { ...axis, type: "log", tickvals, ticktext, tickangle: 0 };
   }

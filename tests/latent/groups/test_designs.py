@@ -83,8 +83,9 @@ def test_subjects_seen_once_are_used_beside_the_paired(abundances, study, found,
         ("aaabbb", np.arange(6)),
         ("a" * 6 + "b" * 6, np.arange(12) // 6),
         ("a" * 50 + "b", np.arange(51)),
+        ("bbb" + "a" * 20, np.r_[0, 0, 0, 0:20]),
     ],
-    ids=["five pairs", "three against three", "two subjects", "a group of one"],
+    ids=["five pairs", "three against three", "two subjects", "a group of one", "one pair"],
 )
 def test_too_few_subjects_give_no_finding_and_a_caution(abundances, study, found, fact, groups, who, n_resamples):
     truth = abundances(len(who))

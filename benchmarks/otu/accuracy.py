@@ -13,6 +13,7 @@ from benchmarks.otu.studies import Study, diet_simulation, in_two_forms, load_st
 from q2_dbotu.otu import assign_otus
 from q2_dbotu.otu.sequences import reverse_complement
 
+_SCORES = ["0 to 0.01", "0.01 to 0.1", "0.1 to 0.5", "0.5 to 0.9", "0.9 to 0.99", "0.99 to 1"]
 Method = Callable[[Study], pd.DataFrame]  # gives `otu-id` and, if it has one, `reason`
 
 
@@ -112,7 +113,7 @@ def _calibration(real: Mapping[str, Study], simulated: Mapping[str, list[Study]]
         strains, result = set(study.strain_of.values()), ours(study)
         labelled += [("Simulations", score, each not in strains) for each, score in result["artefact-score"].items()]
     frame = pd.DataFrame(labelled, columns=["source", "score", "is-artefact"])
-    bins = pd.cut(frame["score"], [0, 0.01, 0.1, 0.5, 0.9, 0.99, 1], include_lowest=True).astype(str)
+    bins = pd.cut(frame["score"], [0, 0.01, 0.1, 0.5, 0.9, 0.99, 1], labels=_SCORES, include_lowest=True).astype(str)
     return [
         {"": source} | {span: f"{each.mean():.0%} of {len(each):,}" for span, each in rows["is-artefact"].groupby(bins)}
         for source, rows in frame.groupby("source")

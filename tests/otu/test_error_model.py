@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from rapidfuzz.distance import Postfix, Prefix
 
 from q2_dbotu.otu import assign_otus, list_representatives, merge_table
 from q2_dbotu.otu.facts import MixedRegions, MixedStrands, facts_of
@@ -151,3 +152,14 @@ def test_a_table_without_errors_loses_almost_nothing():
     result = assign_otus(study.table, study.sequences)
     assert result["otu-id"].nunique() >= 0.95 * len(result)
     assert study.taxonomy[result["otu-id"]].tolist() == study.taxonomy[result.index].tolist()
+
+
+def test_the_simulators_chimeras_are_splices_and_its_coding_strains_differ_at_third_positions():
+    study = simulate_study(samples=4, strains=12, reads=500, errors_per_read=0, chimera_share=0.1, is_coding=True)
+    strains = [text for id_, text in study.sequences.items() if id_ not in study.chimeras]
+    assert len(study.chimeras) > 20
+    for chimera in map(study.sequences.get, study.chimeras):
+        ends = (max(end.similarity(chimera, strain) for strain in strains) for end in (Prefix, Postfix))
+        assert sum(ends) >= len(chimera)
+    letters = np.array([list(strain) for strain in strains])
+    assert (letters != letters[0])[:, 2::3].sum() > 0.7 * (letters != letters[0]).sum()

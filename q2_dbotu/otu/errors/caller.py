@@ -16,6 +16,7 @@ from q2_dbotu.otu.settings import Settings
 _SPURIOUS_OTU_COST = 300
 # With fewer reads, a feature is too rare to tell if artefacts of its abundance outnumber organisms by these odds.
 _FEW_READS, _SWAMPED_ODDS = 8, 5
+_DECIMALS = 4  # of the score: more would say nothing, and slow a large membership's files
 _ORGANISMS_PRIOR = 10  # so that a small table doesn't seem to be all artefacts
 
 
@@ -62,7 +63,7 @@ def call(counts: scipy.sparse.csr_matrix, sequences: PackedSequences, settings: 
     decisions.otus[is_twin] = decisions.compared_with[is_twin] = twins.heads[is_twin]
     decisions.reasons[is_twin], decisions.scores[is_twin] = Reason.TWIN, np.nan
     decisions.distances[is_twin] = decisions.edits[is_twin] = 0
-    decisions.artefact_scores[:] = scores[twins.heads]
+    decisions.artefact_scores[:] = scores[twins.heads].round(_DECIMALS)
     while (decisions.otus[decisions.otus] != decisions.otus).any():  # a parent may itself have joined an OTU
         decisions.otus[:] = decisions.otus[decisions.otus]
     return decisions

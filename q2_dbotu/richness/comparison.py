@@ -166,7 +166,7 @@ def _estimate(fit: RichnessFit, ids: list[str]) -> tuple[pd.DataFrame, np.ndarra
     for place, sample in enumerate(fit.each(ids)):
         common = fit.standardized(sample)
         summary = common.diversity.summary(fit.settings.credible_level)[..., 0]
-        if fit.has_failed(sample, common.depth):
+        if fit.has_failed(sample.sample, common.depth):
             summary[:] = np.nan
         draws[place] = common.diversity.draws[:, 0] - summary[:, :1]
         rows.append({"reads": sample.sample.reads, "depth": common.depth})

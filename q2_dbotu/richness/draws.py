@@ -18,6 +18,11 @@ def normal_scores(rng: np.random.Generator) -> np.ndarray:
     return rng.permutation(_sorted_normal_scores())
 
 
+def bounded(values: np.ndarray, lowest: np.ndarray | float, highest: np.ndarray | float) -> np.ndarray:
+    """Do what np.clip does, without the checks that take longer than the work on a sample's draws."""
+    return np.minimum(np.maximum(values, lowest), highest)
+
+
 def by_draw(of_scenario: np.ndarray) -> np.ndarray:
     return np.repeat(of_scenario, N_DRAWS // N_SCENARIOS)
 
@@ -42,13 +47,15 @@ def count_at_score(mean: np.ndarray, variance: np.ndarray, score: np.ndarray) ->
     inverted exactly, and others by the Cornish–Fisher expansion.
     """
     mean = np.maximum(mean, np.zeros_like(score))
-    success = np.clip(1 - variance / np.maximum(mean, _TINY), _TINY, 1 - _TINY)
+    success = bounded(1 - variance / np.maximum(mean, _TINY), _TINY, 1 - _TINY)
+    is_small = mean < _LARGEST_EXACT_MEAN
+    level = np.broadcast_to(ndtr(score), mean.shape) if is_small.any() else mean
+    if is_small.all():
+        return _invert_binomial(mean.ravel(), success.ravel(), level.ravel()).reshape(mean.shape)
     spread = np.sqrt(mean * (1 - success))
     skew = (1 - 2 * success) * (score**2 - 1) / 6 * np.minimum(spread, 1)
     counts = np.floor(mean + spread * score + skew + 0.5)
-    if (is_small := mean < _LARGEST_EXACT_MEAN).any():
-        level = np.broadcast_to(ndtr(score), mean.shape)
-        counts[is_small] = _invert_binomial(mean[is_small], success[is_small], level[is_small])
+    counts[is_small] = _invert_binomial(mean[is_small], success[is_small], level[is_small])
     return np.maximum(counts, 0)
 
 
@@ -76,7 +83,7 @@ def quantiles(draws: np.ndarray, credible_level: float) -> np.ndarray:
     last = draws.shape[-1] - 1
     tail = int((1 - credible_level) / 2 * draws.shape[-1])
     places = [last // 2, tail, last - tail]
-    return np.moveaxis(np.sort(draws)[..., places], -1, 0)
+    return np.partition(draws, places)[..., places].transpose(-1, *range(draws.ndim - 1))
 
 
 @cache

@@ -17,6 +17,7 @@ from q2_dbotu.richness.models.detection import Denoisers
 from q2_dbotu.richness.models.dirichlet import DirichletPosterior
 from q2_dbotu.richness.models.floor import abrupt_start
 from q2_dbotu.richness.models.model import MIN_READS, Model
+from q2_dbotu.richness.sample import Sample
 from q2_dbotu.richness.sample_fit import FURTHEST_FORECAST, Diversity, SampleFit
 from q2_dbotu.richness.settings import AUTO, DIRICHLET, MAX_RELIABLE_COUNT, RARE_COUNTS, Settings
 from q2_dbotu.richness.table import SampleTable, is_presence_absence
@@ -103,15 +104,17 @@ class RichnessFit:
         if self.settings.coverage is not None:
             return Standardized(*fit.at_coverage(self.settings.coverage))
         assert self.depth
-        return Standardized(self.depth, Diversity.unknown(1) if self.is_withheld(fit) else fit.at_depths(self.depth))
+        return Standardized(
+            self.depth, Diversity.unknown(1) if self.is_withheld(fit.sample) else fit.at_depths(self.depth)
+        )
 
-    def is_withheld(self, fit: SampleFit) -> bool:
+    def is_withheld(self, sample: Sample) -> bool:
         """Tell whether a sample gets no estimate at the default depth. At a depth that the user set, all get one."""
-        return self.settings.depth is None and self.has_failed(fit, self.depth or 0)
+        return self.settings.depth is None and self.has_failed(sample, self.depth or 0)
 
-    def has_failed(self, fit: SampleFit, depth: float) -> bool:
+    def has_failed(self, sample: Sample, depth: float) -> bool:
         """Tell whether a sample looks like a blank or a failure, and is too shallow to be taken to this depth."""
-        return fit.sample.reads < min(self._failure_limit, depth / self.model.validated_extrapolation)
+        return sample.reads < min(self._failure_limit, depth / self.model.validated_extrapolation)
 
     def row(self, fit: SampleFit) -> dict[str, object]:
         """Return one sample's row of `estimates`."""

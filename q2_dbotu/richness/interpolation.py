@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import betaln
 
+from q2_dbotu.richness.draws import bounded
 from q2_dbotu.richness.models.detection import Detection
 from q2_dbotu.richness.models.floor import FRACTIONS, Margin
 from q2_dbotu.richness.sample import Sample
@@ -69,7 +70,7 @@ class Interpolation:
         """Return how many of the sample's reads leave `depths` in the table, once rare features are dropped."""
         if not (self._detection.denoised_chance or self._margin):
             return depths.astype(float)
-        return np.clip(np.exp(np.interp(np.log(np.maximum(depths, 1)), *self._log_yields)), depths, self._sample.reads)
+        return bounded(np.exp(np.interp(np.log(np.maximum(depths, 1)), *self._log_yields)), depths, self._sample.reads)
 
     @cached_property
     def _log_yields(self) -> tuple[np.ndarray, np.ndarray]:

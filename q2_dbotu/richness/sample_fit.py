@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from q2_dbotu.richness.draws import N_DRAWS, by_draw, count_at_score, normal_scores, quantiles
+from q2_dbotu.richness.draws import N_DRAWS, bounded, by_draw, count_at_score, normal_scores, quantiles
 from q2_dbotu.richness.hill import MEASURES, log_hill_spread
 from q2_dbotu.richness.interpolation import Interpolation
 from q2_dbotu.richness.models.floor import Margin
@@ -18,8 +18,8 @@ from q2_dbotu.richness.sums import FEATURES, log_hill_numbers
 
 UNBOUNDED_ABOVE = 0.05  # chance of an infinite total above which it gets no upper limit
 FURTHEST_FORECAST = 100  # multiple of a sample's depth up to which a coverage is sought
-_POWERS_SEARCHED = np.linspace(0, 1, 40)
-_MULTIPLES_SEARCHED = np.geomspace(1, FURTHEST_FORECAST, 13)
+_POWERS_SEARCHED = np.linspace(0, 1, 25)
+_MULTIPLES_SEARCHED = np.geomspace(1, FURTHEST_FORECAST, 8)
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,7 @@ class SampleFit:
         self._margin = margin
         self._interpolation = Interpolation(self.sample, model.detection, margin)
         self._level = credible_level
+        self._gains: dict[int, np.ndarray] = {}
 
     def richness_at(self, depths: ArrayLike) -> np.ndarray:
         """Return the features that the sample would show at each depth."""
@@ -141,33 +142,41 @@ class SampleFit:
 
     @cached_property
     def unbounded_chance(self) -> float:
-        return float(np.isinf(self.posterior.total).mean()) if self.posterior else np.nan
+        return self.posterior.unbounded_chance if self.posterior else np.nan
 
     def total(self, depth: float, richness: np.ndarray) -> np.ndarray:
         """Return the features in the whole community, where the data bound them, given the richness at some depth."""
         if not self.posterior:
             return np.full(3, np.nan)
-        median, lower, upper = quantiles(self.posterior.total, self._level)
-        is_bounded = self.unbounded_chance <= UNBOUNDED_ABOVE and np.isfinite(upper)
+        furthest = self.model.validated_extrapolation
         is_default = isinstance(self.posterior, RareCountsPosterior)
+        # The richness at a validated depth is a lower limit that doesn't rest on the form of the tail.
+        if is_default and self.unbounded_chance > min(UNBOUNDED_ABOVE, (1 - self._level) / 2):
+            return np.array([np.nan, self.sample.observed + self.gain_at(furthest)[1], np.nan])
+        median, lower, upper = quantiles(self.posterior.total, self._level)
         if is_default or np.isinf(median):
-            # The richness at a validated depth is a lower limit that doesn't rest on the form of the tail.
-            furthest = self.sample.reads * self.model.validated_extrapolation
-            lower = min(lower, richness[1] if depth > furthest and not is_default else self._fewest_at(furthest))
-            median = median if is_bounded else np.nan
-        return np.array([median, lower, upper if is_bounded else np.nan])
+            is_further = not is_default and depth > furthest * self.sample.reads
+            lower = min(lower, richness[1] if is_further else self.sample.observed + self.gain_at(furthest)[1])
+        is_bounded = self.unbounded_chance <= UNBOUNDED_ABOVE and np.isfinite(upper)
+        is_withheld = np.isinf(median) or (is_default and not is_bounded)
+        return np.array([np.nan if is_withheld else median, lower, upper if is_bounded else np.nan])
 
-    def _fewest_at(self, depth: float) -> float:
-        assert self.posterior
-        return self.sample.observed + quantiles(self.posterior.new_features(depth - self.sample.reads), self._level)[1]
+    def gain_at(self, multiple: int) -> np.ndarray:
+        """Return the new features that a multiple of the sample's reads would show."""
+        if not self.posterior:
+            return np.full(3, np.nan)
+        if multiple not in self._gains:
+            new = self.posterior.new_features((multiple - 1) * self.sample.reads)
+            self._gains[multiple] = quantiles(new, self._level)
+        return self._gains[multiple]
 
     def _interpolate(self, depths: np.ndarray, with_hill_numbers: bool) -> tuple[np.ndarray, np.ndarray]:
         observed, detection = self.sample.observed, self.model.detection
         sums, kept, variance = self._interpolation.expected(depths)
         # Reads that are in the table belong to some feature.
         fewest, most = np.minimum(depths, 1)[:, None], np.minimum(depths, observed)[:, None]
-        means = np.clip(sums[FEATURES] * kept[FEATURES], fewest, most)
-        log_hill = np.clip(log_hill_numbers(sums * kept), 0, np.log(np.maximum(means, 1)))[: 2 * with_hill_numbers]
+        means = bounded(sums[FEATURES] * kept[FEATURES], fewest, most)
+        log_hill = bounded(log_hill_numbers(sums * kept), 0, np.log(np.maximum(means, 1)))[: 2 * with_hill_numbers]
         lost = observed - means
         if detection.denoised_chance or self._margin:
             curves = by_draw(detection.curve_of_scenario)
@@ -178,8 +187,8 @@ class SampleFit:
             variance = variance[:, curves] + filtered * kept[FEATURES]
             own = log_hill_numbers(self.sample.sums)[: len(log_hill), None, None]
             log_hill = np.maximum(own + (log_hill[..., curves] - own) * (lost + 1e-9) / (modelled + 1e-9), 0)
-        expected = np.concatenate([[np.clip(observed - lost, fewest, most)], np.exp(log_hill)]).mean(axis=-1)
-        richness = np.clip(observed - count_at_score(lost, variance, self._scores[0]), fewest, most)
+        expected = np.concatenate([[bounded(observed - lost, fewest, most)], np.exp(log_hill)]).mean(axis=-1)
+        richness = bounded(observed - count_at_score(lost, variance, self._scores[0]), fewest, most)
         if not with_hill_numbers:
             return expected, richness[None]
         return expected, np.concatenate([[richness], self._draw_hill_numbers(log_hill, observed - lost, depths)])
@@ -188,7 +197,7 @@ class SampleFit:
         log_hill = log_hill + log_hill_spread(self.sample, np.maximum(depths, 1))[..., None] * self._scores[1]
         if self.model.detection.denoised_chance:
             log_hill += self._misfit.reassigned * np.log(np.maximum(richness, 1) / self.sample.observed)
-        return np.exp(np.clip(log_hill, 0, np.log(np.maximum(depths, 1))[:, None]))
+        return np.exp(bounded(log_hill, 0, np.log(np.maximum(depths, 1))[:, None]))
 
     @cached_property
     def _scores(self) -> list[np.ndarray]:

@@ -11,13 +11,15 @@ from q2_dbotu.richness.sample_fit import FURTHEST_FORECAST
 YES, NO, UNCLEAR = "yes", "no", "unclear"
 
 
-def forecast(fit: SampleFit, target_coverage: float) -> dict[str, object]:
+def forecast(fit: SampleFit, target_coverage: float, *, has_failed: bool) -> dict[str, object]:
     """Return a sample's row of sequencing-deeper.tsv."""
     reads, target = fit.sample.reads, percent(target_coverage)
-    gain = fit.richness_at(2 * reads)[:, 0] - fit.sample.observed
-    needed = fit.depth_for(target_coverage)
+    gain = needed = np.full(3, np.nan)
     verdict = advice = ""
-    if fit.posterior:
+    if has_failed and fit.posterior:
+        advice = f"With {reads:,} reads, this sample says little. Unless it is a blank, sequence it again."
+    elif fit.posterior:
+        gain, needed = fit.gain_at(2), fit.depth_for(target_coverage)
         _, least_unseen, most_unseen = fit.unseen_share
         verdict = NO if most_unseen <= 1 - target_coverage else YES if least_unseen > 1 - target_coverage else UNCLEAR
         opening = {

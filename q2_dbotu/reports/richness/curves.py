@@ -20,7 +20,7 @@ from q2_dbotu.richness.hill import MEASURES
 from q2_dbotu.richness.sample import spread_by_depth
 from q2_dbotu.richness.sample_fit import FURTHEST_FORECAST
 
-MOST_CURVES = 500  # a sample's curves cost several times what its estimates do
+MOST_CURVES = 1000  # a sample's curves cost several times what its estimates do
 _SCALES = ("linear", "logarithmic")
 _WIDE_RANGE = 8  # the deepest sample over the median one, above which axes start logarithmic
 _PLOTTED = [
@@ -37,13 +37,17 @@ def write_richness_report(
 ) -> list[str]:
     """Write the page and its downloads, and return its cautions. `metadata` holds every sample, by ID."""
     require_level("target_coverage", target_coverage)
-    with_curves = spread_by_depth(fit.table.samples, MOST_CURVES)
+    with_curves = fit.table.samples
+    if len(with_curves) > MOST_CURVES:
+        usable = {name: sample for name, sample in with_curves.items() if not fit.is_withheld(sample)}
+        with_curves = spread_by_depth(usable, MOST_CURVES)
     rows, forecast_rows, curves, distributions = [], [], {}, {}
     for sample, sample_id in zip(fit.each(), fit.sample_ids, strict=True):
+        is_withheld = fit.is_withheld(sample.sample)
         rows.append(fit.row(sample))
-        forecast_rows.append(forecast(sample, target_coverage))
+        forecast_rows.append(forecast(sample, target_coverage, has_failed=is_withheld))
         if sample_id in with_curves:
-            curves[sample_id] = sample_curve(sample, None if fit.is_withheld(sample) else fit.depth)
+            curves[sample_id] = sample_curve(sample, None if is_withheld else fit.depth)
             distributions[sample_id] = sample_distributions(sample)
     estimates = as_estimates(rows, fit.sample_ids)
     forecasts = pd.DataFrame(forecast_rows, index=estimates.index)
@@ -106,7 +110,7 @@ def write_richness_report(
         has_depth=fit.depth is not None,
         validated=fit.model.validated_extrapolation,
         furthest=FURTHEST_FORECAST,
-        most_curves=MOST_CURVES,
+        most_curves=f"{len(with_curves):,}",
     )
     return cautions
 

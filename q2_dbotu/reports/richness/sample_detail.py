@@ -7,9 +7,9 @@ from q2_dbotu.richness.fit import with_limits
 from q2_dbotu.richness.hill import MEASURES
 
 # The depths of a curve suit a logarithmic axis and a linear one.
-_STEPS_WITHIN = np.linspace(0, 1, 12)
-_STEPS_BEYOND = np.linspace(0, 1, 7)
-_FRACTIONS = np.linspace(0.2, 0.8, 4)
+_STEPS_WITHIN = np.linspace(0, 1, 9)
+_STEPS_BEYOND = np.linspace(0, 1, 5)
+_FRACTIONS = np.array([0.1, 0.22, 0.6, 0.8])
 _BINS = 24
 _LANDMARKS = np.array([0, 0.25, 0.75, 0.995])
 

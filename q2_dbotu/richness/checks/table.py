@@ -1,11 +1,13 @@
 """Every test of the models on one table, with the models side by side."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
 from q2_dbotu.options import checked_whole
+from q2_dbotu.progress import progress_bar
 from q2_dbotu.richness.checks.calibration import calibrate
 from q2_dbotu.richness.checks.validation import SCORED_LEVEL, SPLITS, validate
 from q2_dbotu.richness.fit import ID_HEADER, RichnessFit, with_limits
@@ -15,9 +17,10 @@ from q2_dbotu.richness.sample_fit import SampleFit
 from q2_dbotu.richness.settings import AUTO, DIRICHLET, MODELS
 from q2_dbotu.richness.tuning import MAX_SAMPLES, Tuner
 
-DEFAULT_SIMULATIONS = 300
+DEFAULT_SIMULATIONS = 100
 SIMULATION_RANGE = (10, 10_000)
 N_REPLICATES = 40
+_CROSS_VALIDATED = 20  # each is fitted under eighty settings
 _RANKS_SHOWN = 60
 
 
@@ -76,22 +79,26 @@ def check_richness(fit: RichnessFit, n_simulations: int = DEFAULT_SIMULATIONS) -
     samples = spread_by_depth(usable, MAX_SAMPLES)
     thinnable = {} if fit.model.drops_features else samples
 
-    calibration = {name: calibrate(model, n_simulations) for name, model in models.items()}
-    validation = {
-        (name, split.name): validate(thinnable, model, split) for split in SPLITS for name, model in models.items()
-    }
-    curves, estimates = {}, {}
-    for name, model in models.items():
-        for sample_id in samples:
-            sample_fit = fit.under(model, sample_id)
-            curves[name, sample_id] = _rank_curve(sample_fit)
-            estimates[name, sample_id] = fit.row(sample_fit)
+    calibration, validation, curves, estimates = {}, {}, {}, {}
+    with progress_bar("Checking the models", len(models) * (1 + len(SPLITS)), "steps") as bar:
+        for split, (name, model) in product(SPLITS, models.items()):
+            validation[name, split.name] = validate(thinnable, model, split)
+            bar.update()
+        for name, model in models.items():
+            calibration[name] = calibrate(model, n_simulations)
+            for sample_id in samples:
+                sample_fit = fit.under(model, sample_id)
+                curves[name, sample_id] = _rank_curve(sample_fit)
+                estimates[name, sample_id] = fit.row(sample_fit)
+            bar.update()
     return RichnessChecks(
         fit,
         list(samples),
         pd.concat(calibration, names=["model", "simulation"]),
         pd.concat(validation, names=["model", "split", ID_HEADER]),
-        Tuner(samples, models[DIRICHLET], AUTO, AUTO).cross_validate().rename_axis(ID_HEADER),
+        Tuner(spread_by_depth(samples, _CROSS_VALIDATED), models[DIRICHLET], AUTO, AUTO)
+        .cross_validate()
+        .rename_axis(ID_HEADER),
         pd.concat(curves, names=["model", ID_HEADER, "rank"]),
         pd.DataFrame.from_dict(estimates, orient="index").rename_axis(["model", ID_HEADER]),
     )

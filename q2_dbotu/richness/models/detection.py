@@ -11,7 +11,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy.special import gammaln, logsumexp
 
-from q2_dbotu.richness.draws import N_SCENARIOS, relative_weights
+from q2_dbotu.richness.draws import N_SCENARIOS, bounded, relative_weights
 from q2_dbotu.richness.models.laws import HIGHEST_COUNT, laws
 from q2_dbotu.richness.sample import Sample
 from q2_dbotu.richness.settings import MAX_RELIABLE_COUNT
@@ -153,12 +153,12 @@ class Detection:
         amounts = terms(left)[sums]
         if not left.size:
             return np.zeros((len(amounts), fraction.size, 1, counts.size))
-        fraction = np.clip(fraction, 1e-300, 1 - 1e-12)[..., None]
+        fraction = bounded(fraction, 1e-300, 1 - 1e-12)[..., None]
         gone = np.maximum(counts - left[:, None], -1)
         ways = gammaln(counts + 1.0) - gammaln(left + 1.0)[:, None] - gammaln(gone + 1.0)
         log_mass = ways + left[:, None] * np.log(fraction / (1 - fraction)) + counts * np.log1p(-fraction)
         mass = np.exp(np.maximum(log_mass, -100))
-        shown = self.chances[:, np.clip(counts, 1, left.size + 1)]
+        shown = self.chances[:, bounded(counts, 1, left.size + 1)]
         reported = (amounts[:, None] * self.chances[:, left])[:, None] @ mass
         return np.maximum(amounts[:, None, None] @ mass - reported / shown, 0)
 
@@ -246,7 +246,7 @@ class _Candidates:
         log_joint = self._log_law_prior + fit.astype(np.float32) - weight * cells * self._log_reported
         log_joint -= dropped_reads_penalty(self._dropped_reads, cells, tally.reads)
         log_joint -= self._dropped_cells * np.float32(cells / (occupancy.room + 1))
-        log_joint -= (min(occupancy.emptiness, _MOST_EMPTINESS) * np.clip(-2 * laws().slope, 0, 1)).astype(np.float32)
+        log_joint -= (min(occupancy.emptiness, _MOST_EMPTINESS) * bounded(-2 * laws().slope, 0, 1)).astype(np.float32)
         highest = log_joint.max(axis=1)
         averaged = highest + np.log(np.exp(np.maximum(log_joint - highest[:, None], -60)).sum(axis=1))
         return (averaged + weight * self._log_chances @ frequencies).reshape(-1, _LEAKS.size)

@@ -26,15 +26,22 @@ class Posterior(ABC):
         self.sample = sample
         self._scores = normal_scores(rng)
 
+    @property
+    def unbounded_chance(self) -> float:
+        return float(np.isinf(self.total).mean())
+
     def new_features(self, further_reads: float | np.ndarray) -> np.ndarray:
         """Return draws of l, the new features in further reads, with shape (*further_reads.shape, draws)."""
         further = np.asarray(further_reads, dtype=float)[..., None]
         counts = count_at_score(*self._new_feature_moments(further), self._scores)
-        return np.minimum(counts, np.minimum(further, self.total - self.sample.observed))
+        return np.minimum(counts, np.minimum(further, self._most_new()))
 
     def unseen_share_after(self, further_reads: float | np.ndarray) -> np.ndarray:
         """Return draws of the share still unseen after further reads, with shape (*further_reads.shape, draws)."""
         return self.unseen_share * self._share_remaining(np.asarray(further_reads, dtype=float)[..., None])
+
+    def _most_new(self) -> np.ndarray | float:
+        return self.total - self.sample.observed
 
     @abstractmethod
     def replicate(self, rng: np.random.Generator) -> Sample:

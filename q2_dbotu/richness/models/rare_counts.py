@@ -4,7 +4,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from q2_dbotu.richness.draws import N_DRAWS, by_draw, count_at_score
+from q2_dbotu.richness.draws import N_DRAWS, bounded, by_draw, count_at_score
 from q2_dbotu.richness.models.detection import Detection
 from q2_dbotu.richness.models.floor import FRACTIONS, Margin
 from q2_dbotu.richness.models.growth import EFFORTS, UNSEEN, growth
@@ -32,18 +32,23 @@ class RareCountsPosterior(Posterior):
         self._column = self._tables.first_column + self._law
         luck = rng.gamma(features + 0.5) / (features + 0.5)
         self._scale = luck * (features + 0.5) / expected * sample.reads / draw_expected_reads(sample, luck, rng)
+        # Behind a floor lie features that no law has been fitted to.
+        self._missing = np.full(N_DRAWS, np.inf) if margin else self._scale * self._tables.missing[self._column]
         self.misfit = Misfit(prior.detection, margin is not None, rng)
         self._gain_misfit = self.misfit.gain * np.exp(_LAW_MISFIT * rng.standard_normal(N_DRAWS))
         self.unseen_share = self._draw_unseen_share(rng)
 
     @cached_property
     def total(self) -> np.ndarray:  # type: ignore[override]
-        missing = self._scale * self._tables.missing[self._column]
         total = np.full(N_DRAWS, np.inf)
-        if not self._margin and (is_bounded := np.isfinite(missing)).any():
-            missing = (missing * self.misfit.gain)[is_bounded]
-            total[is_bounded] = self.sample.observed + count_at_score(missing, missing, self._scores[is_bounded])
+        is_bounded = np.isfinite(self._missing)
+        missing = (self._missing * self._gain_misfit)[is_bounded]
+        total[is_bounded] = self.sample.observed + count_at_score(missing, missing, self._scores[is_bounded])
         return total
+
+    @property
+    def unbounded_chance(self) -> float:
+        return float(np.isinf(self._missing).mean())
 
     def expected_sums(self, further_reads: np.ndarray) -> np.ndarray:
         """Return each draw's expectation of the four sums after further reads, with shape (4, depths, draws)."""
@@ -73,18 +78,22 @@ class RareCountsPosterior(Posterior):
         size = np.maximum(self._scale * self._tables.unseen_squares[self._column], 1e-30) / mean
         self._expected_unseen = mean + self._filtered_reads[0]
         # Where few features are missing, there may be none.
-        any_missing = np.maximum(-np.expm1(-self._scale * self._tables.missing[self._column]), 1e-30)
+        any_missing = np.maximum(-np.expm1(-self._missing), 1e-30)
         unseen = rng.gamma(mean / size / any_missing, size) * (rng.random(N_DRAWS) < any_missing)
         unseen = unseen * self.misfit.gain + self._filtered_reads[0] * self.misfit.floor
         dropped = self._scale * self._tables.dropped_reads[self._column] + self._filtered_reads[0]
         return share_of_reads(unseen, self._expected_unseen, self.sample.reads + dropped)
+
+    def _most_new(self) -> float:
+        """A draw's total and its new features have one score, so the total needn't be drawn to cap them."""
+        return np.inf
 
     def _new_feature_moments(self, further: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         effort = self._effort(further.ravel())
         mean = self._changes(FEATURES, effort) * self._gain_misfit
         if self._margin:
             mean += self._admitted(effort)[FEATURES, :, None] * self._floor_misfit_at(effort)
-        mean = np.clip(mean.reshape(*further.shape[:-1], N_DRAWS), 0, further)
+        mean = bounded(mean.reshape(*further.shape[:-1], N_DRAWS), 0, further)
         return mean, mean * (1 - mean / np.maximum(further, 1))
 
     def _share_remaining(self, further: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from q2_dbotu.richness.draws import N_DRAWS, N_SCENARIOS, by_draw
+from q2_dbotu.richness.draws import N_DRAWS, N_SCENARIOS, bounded, by_draw
 from q2_dbotu.richness.models.detection import RELIABLE_CHANCE, Curve, Detection, dropped_reads_penalty
 from q2_dbotu.richness.models.laws import HIGHEST_COUNT, laws
 from q2_dbotu.richness.sample import Sample, spread_by_depth
@@ -53,7 +53,7 @@ class SharedPrior:
         bounds = np.append(0, cumulative[n_laws - 1 :: n_laws])
         row = self._row_of_draw
         places = cumulative.searchsorted(bounds[row] + rng.random(N_DRAWS) * np.diff(bounds)[row])
-        law = np.clip(places - row * n_laws, 0, n_laws - 1)
+        law = bounded(places - row * n_laws, 0, n_laws - 1)
         window = window[row]
         return law, self._ends[row, window], features[row], self._reported[self._curve[row], window, law]
 

@@ -12,7 +12,7 @@ from benchmarks.richness.peers import peer_results
 from benchmarks.richness.scoring import LIMITS, held, held_by_measure, median_error, of_richness, predictions
 from q2_dbotu.richness import RichnessFit, estimate_richness
 from q2_dbotu.richness.checks.validation import SCORED_LEVEL, interval_score
-from q2_dbotu.richness.models.detection import Denoisers
+from q2_dbotu.richness.models.detection import DENOISERS, Denoisers
 from q2_dbotu.richness.settings import Settings
 from q2_dbotu.richness.table import SampleTable
 
@@ -73,7 +73,7 @@ def main() -> None:
     if arguments.leave_out:
         leave_each_study_out(runs)
         return
-    ours = {run.name: run.scores(Denoisers()) for run in runs}
+    ours = {run.name: run.scores(DENOISERS) for run in runs}
     theirs = {run.name: run.scores_of_inext() for run in runs}
     strays = {run.name: run.moved_by_strays() for run in runs}
     ours["all"], theirs["all"], strays["all"] = pd.concat(ours), pd.concat(theirs), max(strays.values())

@@ -19,9 +19,7 @@ tasks <- list(
   "inext-hill" = function(depth, counts) inext(depth, counts, q = 0:2)$qD,
   "inext-coverage" = function(coverage, counts) inext(coverage, counts, q = 0:2, base = "coverage")$qD,
   # The first count is the number of samples, and the others are the features' prevalences.
-  "inext-pooled" = function(samples, counts) {
-    unlist(inext(samples, counts, nboot = 50, datatype = "incidence_freq")[c("qD", "qD.LCL", "qD.UCL")])
-  },
+  "inext-pooled" = function(samples, counts) inext(samples, counts, datatype = "incidence_freq")$qD,
   "inext-seconds" = function(depth, counts) cpu_seconds(inext(depth, counts, nboot = 50)),
   "inext-hill-seconds" = function(depth, counts) cpu_seconds(inext(depth, counts, q = 0:2, nboot = 50)),
   "preseqr" = function(depth, counts) {

@@ -18,25 +18,15 @@ def main() -> None:
     rows = []
     for name in STUDIES:
         counts = load_counts(data / name) > 0
-        rng = np.random.default_rng(0)
+        truth, rng = counts.any(axis=0).sum(), np.random.default_rng(0)
         halves = [rng.permutation(counts)[: len(counts) // 2] for _ in range(_SPLITS)]
         results = [
             pooled_richness(as_table(half), n_samples=len(counts), credible_level=SCORED_LEVEL) for half in halves
         ]
         cases = [(np.append(len(half), half.sum(axis=0)[half.any(axis=0)]), len(counts)) for half in halves]
-        ours, theirs = (
-            pd.DataFrame(limits, columns=LIMITS).assign(truth=counts.any(axis=0).sum())
-            for limits in (pd.concat(results).to_numpy()[:, -3:], peer_results("inext-pooled", cases))
-        )
-        errors = [(scores["estimate"] - scores["truth"]).abs().mean() for scores in (ours, theirs)]
-        rows.append(
-            {
-                "Table": name,
-                "Held": f"{held(ours):.0%}",
-                "iNEXT held": f"{held(theirs):.0%}",
-                "Error ÷ iNEXT's": f"{errors[0] / errors[1]:.2f}",
-            }
-        )
+        ours = pd.DataFrame(pd.concat(results).to_numpy()[:, -3:], columns=LIMITS).assign(truth=truth)
+        errors = [np.abs(each - truth).mean() for each in (ours["estimate"], peer_results("inext-pooled", cases))]
+        rows.append({"Table": name, "Held": f"{held(ours):.0%}", "Error ÷ iNEXT's": f"{errors[0] / errors[1]:.2f}"})
     print_table(f"90% intervals for the features of all samples, from {_SPLITS} random halves", rows)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import biom
 import numpy as np
 import pandas as pd
+from scipy.linalg import block_diag
 from scipy.stats import gmean
 
 from benchmarks.common import load_table, parser_with_data, print_table
@@ -95,8 +96,7 @@ def compare_on_held_out_reads(studies: dict[str, np.ndarray], share: float) -> N
 
 def check_small_and_mixed_tables(studies: dict[str, np.ndarray]) -> None:
     rng = np.random.default_rng(0)
-    width = max(counts.shape[1] for counts in studies.values())
-    deep = {name: np.pad(studies[name][:18], ((0, 0), (0, width - studies[name].shape[1]))) for name in STUDIES}
+    deep = {name: studies[name][:18, studies[name][:18].any(axis=0)] for name in STUDIES}
     kept = {name: thinned(counts, counts.sum(axis=1) // 10, rng) for name, counts in deep.items()}
     row: dict[str, object] = {}
     for size in (1, 2, 3):
@@ -104,7 +104,7 @@ def check_small_and_mixed_tables(studies: dict[str, np.ndarray]) -> None:
         scores = pd.concat(_predict(kept[name][part], deep[name][part]) for name in STUDIES for part in parts)
         row[f"Tables of {size}"] = f"{held(of_richness(scores)):.0%}"
     scores = pd.concat(
-        _predict(np.vstack([kept[stranger][place], kept[host]]), deep[stranger][[place]])
+        _predict(block_diag(kept[stranger][[place]], kept[host]), deep[stranger][[place]])
         for stranger in STUDIES
         for host in STUDIES
         for place in range(6 * (stranger != host))

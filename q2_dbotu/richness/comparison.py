@@ -148,7 +148,7 @@ def compare(
             "reach 0.05. Describe the samples with visualize-richness instead."
         )
     outcomes = estimates.loc[is_estimated, list(MEASURES)].to_numpy()
-    tests = _test(design, outcomes, draws[is_estimated], settings, n_resamples)
+    tests = _test(design, outcomes, draws, settings, n_resamples)
     facts = [*fit.facts_about(estimates), *samples.facts, *design.facts]
     facts += [TooFewSubjects(contrast.name, contrast.n_subjects, question.subject) for contrast in too_few]
     reasons = dict(zip(samples.left_out["id"], samples.left_out["reason"], strict=True))
@@ -161,18 +161,21 @@ def compare(
 
 
 def _estimate(fit: RichnessFit, ids: list[str]) -> tuple[pd.DataFrame, np.ndarray]:
-    """Return the samples' estimates, and their draws with shape (samples, measures, draws)."""
+    """Return the samples' estimates, and the draws about those that exist, with shape (samples, measures, draws)."""
     rows, draws = list[dict[str, object]](), np.empty((len(ids), len(MEASURES), N_DRAWS), dtype=np.float32)
-    for place, sample in enumerate(fit.each(ids)):
+    n_estimated = 0
+    for sample in fit.each(ids):
         common = fit.standardized(sample)
         summary = common.diversity.summary(fit.settings.credible_level)[..., 0]
-        if fit.has_failed(sample.sample, common.depth):
+        if np.isnan(summary).any() or fit.has_failed(sample.sample, common.depth):
             summary[:] = np.nan
-        draws[place] = common.diversity.draws[:, 0] - summary[:, :1]
+        else:
+            draws[n_estimated] = common.diversity.draws[:, 0] - summary[:, :1]
+            n_estimated += 1
         rows.append({"reads": sample.sample.reads, "depth": common.depth})
         for measure, values in zip(MEASURES, summary, strict=True):
             rows[-1] |= with_limits(measure, values)
-    return pd.DataFrame(rows, pd.Index(ids, name=ID_HEADER, dtype=object)), draws
+    return pd.DataFrame(rows, pd.Index(ids, name=ID_HEADER, dtype=object)), draws[:n_estimated]
 
 
 class _Effect:
@@ -180,7 +183,8 @@ class _Effect:
 
     def __init__(self, contrast: Contrast, outcomes: np.ndarray, draws: np.ndarray) -> None:
         self.fit = RobustFit(outcomes[contrast.rows], contrast.tested, contrast.nuisance, contrast.subjects)
-        errors = np.tensordot(self.fit.weights.astype(draws.dtype), draws[contrast.rows], axes=1).T.astype(float)
+        weights = np.bincount(contrast.rows, self.fit.weights, len(draws)).astype(draws.dtype)
+        errors = np.tensordot(weights, draws, axes=1).T.astype(float)
         self._errors = errors - errors.mean(axis=0)
         self._between = np.maximum(self.fit.standard_errors, _LEAST_ERROR)
         self.standard_errors = np.hypot(self._between, self._errors.std(axis=0))

@@ -7,19 +7,18 @@ import biom
 import numpy as np
 import pandas as pd
 
-from q2_dbotu.counts import looks_rarefied
 from q2_dbotu.facts import Fact
 from q2_dbotu.progress import progress_bar
 from q2_dbotu.richness import facts
 from q2_dbotu.richness.depth import default_depth, failure_limit
 from q2_dbotu.richness.hill import MEASURES
-from q2_dbotu.richness.models.detection import Denoisers
+from q2_dbotu.richness.models.detection import DENOISERS, Denoisers
 from q2_dbotu.richness.models.dirichlet import DirichletPosterior
-from q2_dbotu.richness.models.floor import abrupt_start
 from q2_dbotu.richness.models.model import MIN_READS, Model
+from q2_dbotu.richness.notes import sample_facts, table_facts
 from q2_dbotu.richness.sample import Sample
-from q2_dbotu.richness.sample_fit import FURTHEST_FORECAST, Diversity, SampleFit
-from q2_dbotu.richness.settings import AUTO, DIRICHLET, MAX_RELIABLE_COUNT, RARE_COUNTS, Settings
+from q2_dbotu.richness.sample_fit import Diversity, SampleFit
+from q2_dbotu.richness.settings import AUTO, DIRICHLET, Settings
 from q2_dbotu.richness.table import SampleTable, is_presence_absence
 from q2_dbotu.richness.tuning import Tuner
 
@@ -50,7 +49,7 @@ class RichnessFit:
         What holds for the whole table.
     """
 
-    def __init__(self, table: biom.Table, settings: Settings, denoisers: Denoisers = Denoisers()) -> None:  # noqa: B008
+    def __init__(self, table: biom.Table, settings: Settings, denoisers: Denoisers = DENOISERS) -> None:
         self.table, self.settings = SampleTable(table, settings.min_reliable_count), settings
         samples = self.table.samples.values()
         _require_usable([sample.reads for sample in samples], "Check whether an earlier filter emptied it.")
@@ -67,7 +66,7 @@ class RichnessFit:
         )
         self._failure_limit = failure_limit(depths)
         usable = depths[depths >= self._failure_limit]
-        self.facts = _table_facts(self.table, self.model, settings)
+        self.facts = table_facts(self.table, self.model, settings)
         self.depth = settings.depth and int(settings.depth)
         if settings.depth is None and settings.coverage is None:
             self.depth = default_depth(usable, self.model.validated_extrapolation)
@@ -121,7 +120,7 @@ class RichnessFit:
         common = self.standardized(fit)
         measures = common.diversity.summary(self.settings.credible_level)[..., 0]
         total = fit.total(common.depth, measures[0])
-        notes = [fact.sentence() for fact in _sample_facts(fit, common.depth, measures, total)]
+        notes = [fact.sentence() for fact in sample_facts(fit, common.depth, measures, total)]
         return {
             "reads": fit.sample.reads,
             "observed": fit.sample.observed,
@@ -209,46 +208,6 @@ def _settings_columns(model: Model, settings: Settings) -> dict[str, object]:
         "unbias": "yes" if model.unbias else "no",
         "random-seed": model.seed,
     }
-
-
-def _table_facts(table: SampleTable, model: Model, settings: Settings) -> list[Fact]:
-    found: list[Fact] = []
-    declared = settings.min_reliable_count
-    if model.detection.is_denoised:
-        found.append(facts.Denoised(int(declared or model.detection.reliable_count), declared is not None))
-    if model.floor:
-        found.append(facts.Filtered(model.floor.reads, model.floor.samples))
-    if model.drops_features and model.name != RARE_COUNTS:
-        found.append(facts.NoAllowanceBeyond(model.name))
-    if looks_rarefied(sample.reads for sample in table.samples.values()):
-        found.append(facts.LooksRarefied(declared is not None and model.detection.is_denoised))
-    if table.cells.counts[0] > MAX_RELIABLE_COUNT and abrupt_start(table.matrix.data) > 1:
-        found.append(facts.CutOffTooHigh(int(table.cells.counts[0])))
-    return found
-
-
-def _sample_facts(fit: SampleFit, depth: float, measures: np.ndarray, total: np.ndarray) -> list[Fact]:
-    sample, found = fit.sample, list[Fact]()
-    if fit.model.cleaning and fit.uncleaned.reads:
-        found.append(facts.Cleaned((sample.observed, fit.uncleaned.observed), (sample.reads, fit.uncleaned.reads)))
-    if sample.reads < MIN_READS:
-        return [*found, facts.TooFewReads(sample.reads)]
-    if not fit.posterior:
-        found.append(facts.NoPosterior())
-    elif np.isnan(measures[0, 0]):
-        found.append(
-            facts.CoverageOutOfReach(FURTHEST_FORECAST) if np.isnan(depth) else facts.FailedSample(sample.reads)
-        )
-    else:
-        if depth > sample.reads * fit.model.validated_extrapolation:
-            found.append(facts.ExtrapolatedFar(depth / sample.reads, fit.model.validated_extrapolation))
-        if np.isnan(measures[1, 0]):
-            found.append(facts.NoHillNumbers())
-    if fit.posterior and np.isnan(total[2]):
-        found.append(facts.TotalNotBounded())
-    if sample.is_mostly_singletons:
-        found.append(facts.MostlySingletons(sample.singletons / sample.observed))
-    return found
 
 
 def _require_usable(depths: list[int], remedy: str) -> None:

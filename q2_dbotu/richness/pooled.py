@@ -23,7 +23,7 @@ ALL = "all"
 VALIDATED_MULTIPLE = 2
 MOST_SAMPLES = 10**7
 _WINDOW_ENDS = (4, 6, 10, 20)
-_MISFIT = 0.04  # of the new features, for each unit of the log of the multiple
+_MISFIT = 0.1  # of the new features, for each unit of the log of the multiple
 _FASTEST_RATE = 25  # a feature this common can't have been missed
 
 

@@ -11,16 +11,21 @@ from q2_dbotu.richness.sums import terms
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Frequency counts: `features[i]` features have exactly `counts[i]` reads each, and `counts` ascends from 1 up."""
+    """Frequency counts: `features[i]` features have exactly `counts[i]` reads each, and `counts` ascends from 1 up.
+
+    `kinship` is 1 if other samples of the table hold its features about as often as they do one another's, and falls
+    to 0 for a sample unlike the rest.
+    """
 
     counts: np.ndarray
     features: np.ndarray
+    kinship: float = 1.0
 
     @classmethod
-    def of(cls, feature_counts: np.ndarray) -> "Sample":
+    def of(cls, feature_counts: np.ndarray, kinship: float = 1.0) -> "Sample":
         """Tally the reads of each feature. Zeros are left out."""
         feature_counts = np.asarray(feature_counts, dtype=np.int64)
-        return cls(*np.unique(feature_counts[feature_counts > 0], return_counts=True))
+        return cls(*np.unique(feature_counts[feature_counts > 0], return_counts=True), kinship=kinship)
 
     @cached_property
     def reads(self) -> int:

@@ -45,7 +45,9 @@ class Diversity:
         """Return the estimate and its two limits, with shape (measures, 3, depths)."""
         median, lower, upper = quantiles(self.draws, credible_level)
         estimate = np.where(np.isnan(self.expected), median, self.expected)
-        return np.stack([estimate, np.minimum(lower, estimate), np.maximum(upper, estimate)], axis=1).round(6)
+        summary = np.stack([estimate, np.minimum(lower, estimate), np.maximum(upper, estimate)], axis=1)
+        # No Hill number exceeds one of a lower order, but from a few reads their separate estimates might.
+        return np.minimum.accumulate(summary).round(6)
 
 
 class SampleFit:

@@ -5,8 +5,9 @@ import numpy as np
 import pandas as pd
 
 from q2_dbotu.counts import checked_counts, sample_ids
-from q2_dbotu.richness.models.detection import Denoisers, Detection, Occupancy, find_detection
+from q2_dbotu.richness.models.detection import DENOISERS, Denoisers, Detection
 from q2_dbotu.richness.models.floor import Margin, find_floor, find_margins, secure_counts
+from q2_dbotu.richness.models.recognition import Occupancy, find_detection
 from q2_dbotu.richness.sample import Sample
 
 _LOW_CELLS = 0.1  # the share of the cells that stands for those near the limit of detection
@@ -35,18 +36,21 @@ class SampleTable:
         self._feature_ids = table.ids("observation")
         self._columns = {sample_id: column for column, sample_id in enumerate(sample_ids(table))}
         self._reliable_count = reliable_count and int(reliable_count)
-        self.samples = {sample_id: Sample.of(self.matrix.data[self._span(sample_id)]) for sample_id in self._columns}
+        self.samples = {
+            sample_id: Sample.of(self.matrix.data[self._span(sample_id)], kinship)
+            for sample_id, kinship in zip(self._columns, self._kinships(), strict=True)
+        }
         self.cells = Sample.of(self.matrix.data)
         self.floor = None if reliable_count == 1 else find_floor(self.matrix)
         self.secure_samples = self.samples
         if self.floor:
             self.secure_samples = dict(zip(self._columns, secure_counts(self.matrix, self.floor), strict=True))
 
-    def detection(self, denoisers: Denoisers = Denoisers()) -> Detection:  # noqa: B008
+    def detection(self, denoisers: Denoisers = DENOISERS) -> Detection:
         cells, totals = self.cells, None
         if self.floor:
             cells = Sample.of(np.concatenate([sample.feature_counts() for sample in self.secure_samples.values()]))
-        elif len(self.samples) > 1:
+        else:
             totals = Sample.of(np.bincount(self.matrix.indices, self.matrix.data))
         return find_detection(cells, totals, self._occupancy(), self._reliable_count, denoisers)
 
@@ -60,6 +64,13 @@ class SampleTable:
         span = self._span(sample_id)
         counts = pd.Series(self.matrix.data[span], index=self._feature_ids[self.matrix.indices[span]].astype(str))
         return counts.sort_index().sort_values(kind="stable")
+
+    def _kinships(self) -> list[float]:
+        sizes = np.diff(self.matrix.indptr)
+        others = np.bincount(self.matrix.indices)[self.matrix.indices] - 1
+        shared = np.bincount(np.repeat(np.arange(sizes.size), sizes), others, sizes.size) / np.maximum(sizes, 1)
+        usual = np.median(shared) / 2
+        return (np.minimum(shared / usual, 1) if usual else np.ones(sizes.size)).tolist()
 
     def _occupancy(self) -> Occupancy:
         prevalences = np.bincount(self.matrix.indices)

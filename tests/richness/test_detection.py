@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from q2_dbotu.richness import estimate_richness, facts, fit_richness
-from q2_dbotu.richness.models.detection import Curve, find_detection
+from q2_dbotu.richness.models.detection import Curve
 from q2_dbotu.richness.models.floor import Floor
+from q2_dbotu.richness.models.recognition import find_detection
 from q2_dbotu.richness.sample import Sample
 
 

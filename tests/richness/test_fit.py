@@ -28,6 +28,7 @@ def assert_sound(estimates):
         assert not (estimates[name] < estimates[f"{name}-lower"]).any()
         assert not (estimates[name] > estimates[f"{name}-upper"]).any()
         assert (estimates.loc[estimates[f"{name}-upper"].isna(), "note"] != "").all()
+    assert not (estimates[["richness", "hill-shannon", "hill-simpson"]].diff(axis="columns") > 0).any(axis=None)
     beyond = estimates[estimates["depth"] >= estimates["reads"]]
     assert not (beyond["richness-lower"] < beyond["observed"]).any()
     assert not ((estimates["richness-lower"] < 1) | (estimates["richness-upper"] > estimates["depth"])).any()

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.linalg import block_diag
 
 from q2_dbotu.richness import estimate_richness, facts, fit_richness
 from q2_dbotu.richness.models.laws import laws
@@ -33,6 +34,13 @@ def test_a_sample_unlike_the_rest_keeps_its_own_answer(table_of, shared_study):
     counts[0] = np.pad(np.random.default_rng(0).poisson(4, 200), (0, 3800))
     _, lower, upper = fit_richness(table_of(counts))["s0"].richness_at(8000)[:, 0]
     assert lower <= 200 <= upper < 225
+
+
+def test_a_sample_that_shares_no_feature_learns_nothing_from_the_rest(table_of, shared_study, lognormal_study):
+    stranger = lognormal_study(1, 300)["s0"]
+    among_others = fit_richness(table_of(block_diag(stranger, shared_study(20, 3000))), min_reliable_count=1)
+    alone = fit_richness(table_of(stranger[None]), min_reliable_count=1)
+    assert among_others["s0"].richness_at(3000) == pytest.approx(alone["s0"].richness_at(3000))
 
 
 def test_the_hill_numbers_hold_on_held_out_reads(table_of, shared_study, measures_of):

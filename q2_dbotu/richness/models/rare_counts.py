@@ -28,7 +28,8 @@ class RareCountsPosterior(Posterior):
         super().__init__(sample, rng)
         self._detection, self._margin = prior.detection, margin
         self._tables = _tables(prior.detection)
-        self._law, self._ends, features, expected = prior.draw(margin.secure if margin else sample, rng)
+        fitted = margin.secure if margin else sample
+        self._law, self._ends, features, expected = prior.draw(fitted, sample.kinship, rng)
         self._column = self._tables.first_column + self._law
         luck = rng.gamma(features + 0.5) / (features + 0.5)
         self._scale = luck * (features + 0.5) / expected * sample.reads / draw_expected_reads(sample, luck, rng)

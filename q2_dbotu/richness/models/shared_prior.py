@@ -16,7 +16,8 @@ _USUAL_WINDOWS = 4
 _MIN_FEATURES = 10
 _EM_STEPS = 10
 _MOST_TEACHERS = 100
-_LEAST_DOUBT = 0.1  # the chance that a sample is unlike all the others
+_FEWEST_TEACHERS = 3
+_LEAST_DOUBT = 0.2  # the chance that a sample is unlike all the others
 _DEPTH_STEP = 0.2  # samples this close in log depth have the same prior
 
 
@@ -40,15 +41,20 @@ class SharedPrior:
         telling = {name: sample for name, sample in (samples or {}).items() if sample.observed > 1}
         teachers = list(spread_by_depth(telling, _MOST_TEACHERS).values())
         self._log_depth = float(np.median(np.log([sample.reads for sample in teachers] or [1])))
-        # A sample can't vouch for itself, so one alone learns nothing, and a few learn little.
-        self._doubt = _LEAST_DOUBT + (1 - _LEAST_DOUBT) * min(2 / (len(teachers) + 1), 1)
-        self._learnt = self._learn(teachers) if len(teachers) > 1 else self._vague
-        self._at_depth = lru_cache(maxsize=64)(self._prior_at_depth)
+        # A sample can't vouch for itself, so a few learn nothing, and a few more learn little.
+        self._doubt = _LEAST_DOUBT + (1 - _LEAST_DOUBT) * min(_FEWEST_TEACHERS / max(len(teachers), 1), 1) ** 2
+        self._learnt = self._learn(teachers) if self._doubt < 1 else self._vague
+        self._by_depth: dict[int, np.ndarray] = {}
 
-    def draw(self, sample: Sample, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    def draw(
+        self, sample: Sample, kinship: float, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """Return each draw's law, the end of its window, the features in that, and how many the law expects there."""
         likelihood, window, features = self._likelihood(sample)
-        cumulative = (likelihood * self._at_depth(self._depth_steps(sample))).cumsum(dtype=float)
+        prior = self._at_depth(self._depth_steps(sample))
+        if kinship < 1:
+            prior = kinship * prior + (1 - kinship) * self._vague
+        cumulative = (likelihood * prior).cumsum(dtype=float)
         n_laws = likelihood.shape[1]
         bounds = np.append(0, cumulative[n_laws - 1 :: n_laws])
         row = self._row_of_draw
@@ -89,9 +95,12 @@ class SharedPrior:
     def _depth_steps(self, sample: Sample) -> int:
         return round((np.log(max(sample.reads, 1)) - self._log_depth) / _DEPTH_STEP)
 
-    def _prior_at_depth(self, steps: int) -> np.ndarray:
-        learnt = self._learnt[:, laws().deepened(-steps * _DEPTH_STEP)]
-        return (1 - self._doubt) * learnt / learnt.sum(axis=1, keepdims=True) + self._doubt * self._vague
+    def _at_depth(self, steps: int) -> np.ndarray:
+        if steps not in self._by_depth:
+            learnt = self._learnt[:, laws().deepened(-steps * _DEPTH_STEP)]
+            learnt /= learnt.sum(axis=1, keepdims=True)
+            self._by_depth[steps] = (1 - self._doubt) * learnt + self._doubt * self._vague
+        return self._by_depth[steps]
 
 
 @lru_cache(maxsize=128)

@@ -28,7 +28,8 @@ _HALF_THINNED = ("denoised/gut-pooled", "denoised/mosquito-pseudo")
 _STEPS = ((50, 100), (25, 50), (100, 50), (100, 25))
 _CANDIDATES = [
     Denoisers(midpoint=midpoint, slope=slope, run_misfit=misfit, pooled_shortfall=shortfall)
-    for midpoint, slope, misfit, shortfall in product((4.5, 6.0, 8.0), (0.4, 0.55, 0.7), (0.06, 0.12), (0, 0.25))
+    for midpoint, slope in ((6.0, 0.55), (4.5, 0.55), (8.0, 0.55), (6.0, 0.4), (6.0, 0.7))
+    for misfit, shortfall in product((0.06, 0.12), (0, 0.25))
 ]
 _STRAYS = 5
 

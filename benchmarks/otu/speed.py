@@ -40,6 +40,7 @@ def _row(name: str, study: Study, peer: str, peers_seconds: float) -> dict[str, 
 
 
 def _first_run(study: Study) -> dict[str, object]:
+    run_measured([QIIME, "dev", "refresh-cache"])
     start_up = run_measured([QIIME.with_name("python"), "-c", "import qiime2.sdk; qiime2.sdk.PluginManager()"])
     row: dict[str, object] = {"Starting QIIME 2": f"{start_up.cpu_seconds:.1f}"}
     with tempfile.TemporaryDirectory() as folder:

@@ -7,9 +7,7 @@ from q2_types.feature_table import BIOMV210Format
 
 def read_table(file: BIOMV210Format) -> biom.Table:
     with file.open() as hdf5:
-        features, samples = (
-            hdf5[axis]["ids"].asstr("utf-8")[:].tolist() if len(hdf5[axis]["ids"]) else []
-            for axis in ("observation", "sample")
-        )
+        ids = [hdf5[axis]["ids"] for axis in ("observation", "sample")]
+        features, samples = ([name.decode() for name in names[:]] for names in ids)
         arrays = tuple(hdf5["observation/matrix"][name][:] for name in ("data", "indices", "indptr"))
     return biom.Table(scipy.sparse.csr_matrix(arrays, (len(features), len(samples))), features, samples)

@@ -32,6 +32,7 @@ def refusal(data, model, **options):
         (f"{FACTOR}; y4 ~ eta:age", "an interaction with a latent variable"),
         ("y1 ~ a*age; d := a*b", "uses 'b', which is neither a label nor defined before it"),
         ("y1 ~ a*age; a := 2*a", "already names a parameter"),
+        ("y1 ~ a*age; d := 2*a; d == 1", "constrains the defined parameter 'd'"),
         ("y1 ~ age; d := 2", "uses no free parameter"),
         ("y1 ~ a*age; d := " + "(" * 99 + "a" + ")" * 99, "a simpler definition"),
         ('y1 ~ age; y2 ~ equal("y1~aeg")*age', "Did you mean 'y1~age'?"),

@@ -35,6 +35,7 @@ _ADVICE = {
     "*": "A number or label goes before a variable, as in 2*age. Constraints take no arithmetic.",
     "\\": "On one line, separate statements with ; and leave out backslashes.",
     ":": "An interaction can only stand on the right of ~.",
+    "-": "To leave out an intercept, write 0*1.",
     "^": "For a square, write x:x.",
     "<~": "Composites are not supported: add the weighted sum to the metadata as a column.",
     "?": "Starting values are not needed: leave out the number and the question mark.",

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations
+from itertools import chain, combinations
 
 from q2_dbotu.latent.model.definitions import Definition, bind
 from q2_dbotu.latent.model.reader import quote
@@ -74,6 +74,11 @@ def require_no_star_interactions(relations: Sequence[Relation], variables: Colle
 
 def specify(model: ParsedModel, variables: Variables) -> Specification:
     """Complete a model with its fixed first loadings, variances, intercepts and default covariances."""
+    if constrained := {each.name for each in model.definitions} & set(chain(*model.equalities)):
+        raise ValueError(
+            f"The model constrains the defined parameter {name_some(constrained)}, which is not supported. Constrain "
+            "labels, as in a == b, or test it as a hypothesis."
+        )
     written = _written(model.relations, variables)
     implied = [
         replace(parameter, origin="implied", cell=parameter.cell._replace(value=relation.value))

@@ -48,7 +48,7 @@ def main() -> None:
         settings = [(36, 0.3, 1.0), (36, 0.6, 0.6), (36, 0.6, 1.0), (36, 0.9, 1.0), (20, 0.6, 1.4)]
         print_table("% of affected outcomes found, in 200 studies", [power(*each, 200) for each in settings])
     else:
-        print_table("% of 300 studies whose intervals all hold the truth", [coverage(*each, 300) for each in COVERED])
+        print_table("% of 200 studies whose intervals all hold the truth", [coverage(*each, 200) for each in COVERED])
 
 
 if __name__ == "__main__":

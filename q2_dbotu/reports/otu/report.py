@@ -8,7 +8,7 @@ import pandas as pd
 from q2_dbotu.otu import check_membership
 from q2_dbotu.reports import Download, write_page
 from q2_dbotu.reports.otu import explorer, learnt, overview, prose
-from q2_dbotu.reports.otu.tallies import MODEL_COLUMNS, Tallies, tally
+from q2_dbotu.reports.otu.tallies import Tallies, tally, with_labels
 
 
 def write_otu_report(
@@ -27,6 +27,7 @@ def write_otu_report(
     drawn = overview.merges_to_draw(tallies)
     pointed_to = explorer.rows_pointed_to(tallies, drawn.index)
     listed = explorer.rows_to_list(tallies, pointed_to)
+    tallies = with_labels(tallies, listed, taxonomy)
     charted, has_all_counts = explorer.rows_to_chart(tallies, listed, pointed_to)
     n_by_reason = tallies.features["reason"].value_counts()
     reasons, has_model = prose.reasons(settings), settings.get("test") == "error-model"
@@ -64,7 +65,10 @@ def write_otu_report(
 
 def _downloads(tallies: Tallies, has_taxonomy: bool) -> list[Download]:
     unused = [] if has_taxonomy else ["taxon", "across-genera", "conflicting-rank", "merges-across-genera"]
-    unused += [column for column in MODEL_COLUMNS if tallies.features[column].isna().all()]
+    unused += ["edits", "breakpoint", "length", "reversed"]  # they are in the membership, and slow a large file
+    unused += [
+        name for name in ("divergence", "artefact-score", "second-parent") if tallies.features[name].isna().all()
+    ]
     features, otus = (frame.drop(columns=unused, errors="ignore") for frame in (tallies.features, tallies.otus))
     return [
         Download("features.tsv", "Every feature, with its full ID, its OTU and the reason for the decision.", features),

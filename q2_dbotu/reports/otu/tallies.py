@@ -1,6 +1,6 @@
 """What a membership does to a table, counted by feature, by OTU and by sample."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import biom
 import numpy as np
@@ -13,7 +13,7 @@ from q2_dbotu.taxonomy import conflicting_rank, feature_labels, taxa_of
 
 NO_ROW = -1
 _MEASURES = ["compared-with", "distance", "p-value", "divergence"]
-MODEL_COLUMNS = ["artefact-score", "edits", "second-parent", "breakpoint", "length", "reversed", "overlaps-with"]
+_MODEL_COLUMNS = ["artefact-score", "edits", "second-parent", "breakpoint", "length", "reversed"]
 FEW_READS = 5  # with fewer, a true error may well miss its parent's samples
 
 
@@ -55,7 +55,7 @@ def tally(table: biom.Table, membership: pd.DataFrame, taxonomy: pd.Series | Non
     order = order_by_reads(reads, order_by_id(ids))
     counts, reads, index = counts[order], reads[order], pd.Index(ids, name="feature-id")[order]
     membership = membership.reindex(index)
-    decisions = membership.reindex(columns=["otu-id", "reason", *_MEASURES, *MODEL_COLUMNS])
+    decisions = membership.reindex(columns=["otu-id", "reason", *_MEASURES, *_MODEL_COLUMNS])
     otu_row, compared_row, second_row = (
         index.get_indexer(decisions[column].astype(object)) for column in ("otu-id", "compared-with", "second-parent")
     )
@@ -67,11 +67,10 @@ def tally(table: biom.Table, membership: pd.DataFrame, taxonomy: pd.Series | Non
     decisions["reason"] = decisions["reason"].astype(object).mask(is_edited, "edited")
     partner_row = np.where(is_merged & (compared_row == NO_ROW), otu_row, compared_row)
     shared = _shared_samples(counts, otu_row, np.append(otu_row, NO_ROW)[partner_row])
-    taxa = taxa_of(index, taxonomy)
+    taxa = taxa_of(index.tolist(), taxonomy)
     ranks = _conflicting_ranks(taxa, otu_row)
     features = decisions.assign(
         **{
-            "label": feature_labels(index, taxonomy),
             "reads": reads,
             "samples": counts.getnnz(axis=1),
             "shared-samples": pd.arrays.IntegerArray(shared, partner_row == NO_ROW),
@@ -85,6 +84,15 @@ def tally(table: biom.Table, membership: pd.DataFrame, taxonomy: pd.Series | Non
     merged = members @ counts
     samples = _samples(counts, merged, is_merged).set_axis(pd.Index(sample_ids(table), name="sample-id"))
     return Tallies(features, _otus(features, merged, otu_row), samples, counts, otu_row, partner_row, second_row)
+
+
+def with_labels(tallies: Tallies, listed: np.ndarray, taxonomy: pd.Series | None) -> Tallies:
+    """Add a `label` to the OTUs and the listed features. The rest, which may be a million, are never shown."""
+    rows = np.union1d(listed, tallies.otu_row)
+    labels = np.full(len(tallies.features), "", dtype=object)
+    labels[rows] = feature_labels(tallies.features.index[rows], taxonomy)
+    features = tallies.features.assign(label=labels)
+    return replace(tallies, features=features, otus=tallies.otus.assign(label=features["label"].iloc[rows]))
 
 
 def _sums(counts: scipy.sparse.csr_matrix, axis: int) -> np.ndarray:
@@ -143,7 +151,7 @@ def _otus(features: pd.DataFrame, merged: scipy.sparse.csr_matrix, otu_row: np.n
         },
         features.index[rows].rename("otu-id"),
     )
-    return otus.join(features[["label", "reason", "taxon"]]).sort_values("reads", ascending=False, kind="stable")
+    return otus.join(features[["reason", "taxon"]]).sort_values("reads", ascending=False, kind="stable")
 
 
 def _samples(counts: scipy.sparse.csr_matrix, merged: scipy.sparse.csr_matrix, is_merged: np.ndarray) -> pd.DataFrame:

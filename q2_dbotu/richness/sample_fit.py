@@ -202,9 +202,10 @@ class SampleFit:
         return np.exp(bounded(log_hill, 0, np.log(np.maximum(depths, 1))[:, None]))
 
     @cached_property
-    def _scores(self) -> list[np.ndarray]:
-        rng = self.sample.generator(self.model.seed, "subsets")
-        return [normal_scores(rng), normal_scores(rng)]
+    def _scores(self) -> tuple[np.ndarray, np.ndarray]:
+        """Normal scores for the richness of a subset of the reads, and for the Hill numbers."""
+        scores = normal_scores(self.sample.generator(self.model.seed, "subsets"))
+        return scores, scores[::-1]
 
     @cached_property
     def _misfit(self) -> Misfit:

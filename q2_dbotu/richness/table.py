@@ -50,7 +50,7 @@ class SampleTable:
         cells, totals = self.cells, None
         if self.floor:
             cells = Sample.of(np.concatenate([sample.feature_counts() for sample in self.secure_samples.values()]))
-        else:
+        elif len(self.samples) > 1:
             totals = Sample.of(np.bincount(self.matrix.indices, self.matrix.data))
         return find_detection(cells, totals, self._occupancy(), self._reliable_count, denoisers)
 

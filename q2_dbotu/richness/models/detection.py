@@ -94,7 +94,7 @@ class Curve:
 COMPLETE = Curve()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Detection:
     """Equally likely curves, one for each scenario. Every sample of a table is under the same one in a given draw."""
 

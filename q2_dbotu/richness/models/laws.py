@@ -51,7 +51,7 @@ class Laws:
         frequencies = features @ poisson_chances(RATES, np.arange(1, HIGHEST_COUNT + 1))
         seen = frequencies.sum(axis=1, keepdims=True)
         self.features, self.frequencies = features / seen, np.maximum(frequencies / seen, 1e-30)
-        self.log_frequencies = np.ascontiguousarray(np.log(self.frequencies).T)
+        self.log_frequencies = np.ascontiguousarray(np.log(self.frequencies).T, dtype=np.float32)
         low, high = _SLOPE_BETWEEN
         self.slope = np.log(features[:, low] / features[:, high]) / (_LOG_RATES[high] - _LOG_RATES[low])
         self.prior = self._by_law([family.weight / np.prod(family.shape) for family in self._families])

@@ -16,6 +16,7 @@ from q2_dbotu.richness.sample import Sample
 from q2_dbotu.richness.sums import FEATURES, LOGS, PAIRS, READS
 
 _LAW_MISFIT = 0.035  # of the new features
+_UNLEARNT_MISFIT = 0.05  # more, where no other samples show which laws suit the study
 _SOME_DRAWS = slice(None, None, 20)
 
 
@@ -36,7 +37,8 @@ class RareCountsPosterior(Posterior):
         # Behind a floor lie features that no law has been fitted to.
         self._missing = np.full(N_DRAWS, np.inf) if margin else self._scale * self._tables.missing[self._column]
         self.misfit = Misfit(prior.detection, margin is not None, rng)
-        self._gain_misfit = self.misfit.gain * np.exp(_LAW_MISFIT * rng.standard_normal(N_DRAWS))
+        law_misfit = np.hypot(_LAW_MISFIT, _UNLEARNT_MISFIT * prior.doubt)
+        self._gain_misfit = self.misfit.gain * np.exp(law_misfit * rng.standard_normal(N_DRAWS))
         self.unseen_share = self._draw_unseen_share(rng)
 
     @cached_property

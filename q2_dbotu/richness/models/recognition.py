@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import logsumexp
 
-from q2_dbotu.richness.draws import N_SCENARIOS, bounded, relative_weights
+from q2_dbotu.richness.draws import N_SCENARIOS, relative_weights
 from q2_dbotu.richness.models.detection import (
     COMPLETE,
     DENOISERS,
@@ -115,13 +115,15 @@ class _Candidates:
         frequencies = tally.frequencies(self._log_chances.shape[1])
         cells = float(frequencies.sum())
         weight = trusted / max(cells, trusted)
-        fit = weight * frequencies @ laws().log_frequencies[: frequencies.size]
-        log_joint = self._log_law_prior + fit.astype(np.float32) - weight * cells * self._log_reported
+        of_law = weight * frequencies @ laws().log_frequencies[: frequencies.size]
+        of_law -= min(occupancy.emptiness, _MOST_EMPTINESS) * np.clip(-2 * laws().slope, 0, 1)
+        log_joint = self._log_law_prior + of_law.astype(np.float32)
+        log_joint -= weight * cells * self._log_reported
         log_joint -= dropped_reads_penalty(self._dropped_reads, cells, tally.reads)
         log_joint -= self._dropped_cells * np.float32(cells / (occupancy.room + 1))
-        log_joint -= (min(occupancy.emptiness, _MOST_EMPTINESS) * bounded(-2 * laws().slope, 0, 1)).astype(np.float32)
         highest = log_joint.max(axis=1)
-        averaged = highest + np.log(np.exp(np.maximum(log_joint - highest[:, None], -60)).sum(axis=1))
+        log_joint -= highest[:, None]
+        averaged = highest + np.log(np.exp(np.maximum(log_joint, -60, out=log_joint), out=log_joint).sum(axis=1))
         return (averaged + weight * self._log_chances @ frequencies).reshape(-1, _LEAKS.size)
 
 

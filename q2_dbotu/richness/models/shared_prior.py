@@ -18,6 +18,7 @@ _EM_STEPS = 10
 _MOST_TEACHERS = 100
 _FEWEST_TEACHERS = 3
 _LEAST_DOUBT = 0.2  # the chance that a sample is unlike all the others
+_LEAST_LOG = -40  # lower likelihoods would give denormal products, which are slow
 _DEPTH_STEP = 0.2  # samples this close in log depth have the same prior
 
 
@@ -42,19 +43,20 @@ class SharedPrior:
         teachers = list(spread_by_depth(telling, _MOST_TEACHERS).values())
         self._log_depth = float(np.median(np.log([sample.reads for sample in teachers] or [1])))
         # A sample can't vouch for itself, so a few learn nothing, and a few more learn little.
-        self._doubt = _LEAST_DOUBT + (1 - _LEAST_DOUBT) * min(_FEWEST_TEACHERS / max(len(teachers), 1), 1) ** 2
-        self._learnt = self._learn(teachers) if self._doubt < 1 else self._vague
+        self.doubt = _LEAST_DOUBT + (1 - _LEAST_DOUBT) * min(_FEWEST_TEACHERS / max(len(teachers), 1), 1) ** 2
+        self._of_teachers = {sample: self._likelihood(sample) for sample in teachers}
+        self._learnt = self._learn(teachers) if self.doubt < 1 else self._vague
         self._by_depth: dict[int, np.ndarray] = {}
 
     def draw(
         self, sample: Sample, kinship: float, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """Return each draw's law, the end of its window, the features in that, and how many the law expects there."""
-        likelihood, window, features = self._likelihood(sample)
+        likelihood, window, features = self._of_teachers.get(sample) or self._likelihood(sample)
         prior = self._at_depth(self._depth_steps(sample))
         if kinship < 1:
             prior = kinship * prior + (1 - kinship) * self._vague
-        cumulative = (likelihood * prior).cumsum(dtype=float)
+        cumulative = (likelihood * prior).astype(float).cumsum()
         n_laws = likelihood.shape[1]
         bounds = np.append(0, cumulative[n_laws - 1 :: n_laws])
         row = self._row_of_draw
@@ -70,18 +72,18 @@ class SharedPrior:
         window = np.maximum(self._window, (features[:, :-1] < _MIN_FEATURES).sum(axis=1))
         features, ends = features[self._rows, window], self._ends[self._rows, window]
         (present,) = frequencies[: ends.max()].nonzero()
-        fit = ((frequencies[present] * (present < ends[:, None])) @ laws().log_frequencies[present]).astype(np.float32)
+        fit = (frequencies[present] * (present < ends[:, None])).astype(np.float32) @ laws().log_frequencies[present]
         weight = features[:, None].astype(np.float32)
         fit -= weight * self._log_reported[self._curve, window]
         if self.detection.denoised_chance:
             fit -= dropped_reads_penalty(self._dropped_reads[self._curve, window], weight + 0.5, sample.reads)
         fit -= fit.max(axis=1, keepdims=True)
-        return np.exp(np.maximum(fit, -50, out=fit), out=fit), window, features
+        return np.exp(np.maximum(fit, _LEAST_LOG, out=fit), out=fit), window, features
 
     def _learn(self, teachers: list[Sample]) -> np.ndarray:
         """Return the prior for a sample of the median depth."""
         shifted = [
-            self._likelihood(sample)[0][:, laws().deepened(self._depth_steps(sample) * _DEPTH_STEP)]
+            self._of_teachers[sample][0][:, laws().deepened(self._depth_steps(sample) * _DEPTH_STEP)]
             for sample in teachers
         ]
         likelihoods = np.stack(shifted, axis=1)
@@ -99,7 +101,7 @@ class SharedPrior:
         if steps not in self._by_depth:
             learnt = self._learnt[:, laws().deepened(-steps * _DEPTH_STEP)]
             learnt /= learnt.sum(axis=1, keepdims=True)
-            self._by_depth[steps] = (1 - self._doubt) * learnt + self._doubt * self._vague
+            self._by_depth[steps] = (1 - self.doubt) * learnt + self.doubt * self._vague
         return self._by_depth[steps]
 
 

@@ -25,7 +25,8 @@ class Sample:
     def of(cls, feature_counts: np.ndarray, kinship: float = 1.0) -> "Sample":
         """Tally the reads of each feature. Zeros are left out."""
         feature_counts = np.asarray(feature_counts, dtype=np.int64)
-        return cls(*np.unique(feature_counts[feature_counts > 0], return_counts=True), kinship=kinship)
+        counts, features = np.unique(feature_counts[feature_counts > 0], return_counts=True)
+        return cls(counts, features, kinship)
 
     @cached_property
     def reads(self) -> int:

@@ -9,8 +9,9 @@ from q2_dbotu.latent.groups.comparison import Advance, Comparison, Observed
 from q2_dbotu.latent.groups.regression import TINY
 from q2_dbotu.stats.max_test import ALPHA
 from q2_dbotu.stats.multiplicity import NullTally, benjamini_hochberg, bonferroni
+from q2_dbotu.stats.resampling import chunk_sizes
 
-_CELLS_PER_BATCH = 2**24
+_CELLS_PER_BATCH = 2**25
 _SMALLEST_BATCH = 50
 _LEAST_UNCHANGED = 0.5
 _MARGIN = 1e-3  # an arrangement that repeats the data must count as reaching them, also in single precision
@@ -40,7 +41,7 @@ class Family:
 
 
 def batch_sizes(n_resamples: int, cells_each: int) -> list[int]:
-    """Split the resamples so that a batch takes some tens of megabytes. Each batch fits the covariates anew."""
+    """Split the resamples so that a batch takes about a hundred megabytes. Each batch fits the covariates anew."""
     size = max(_CELLS_PER_BATCH // cells_each, _SMALLEST_BATCH)
     return [min(size, n_resamples - start) for start in range(0, n_resamples, size)]
 
@@ -80,8 +81,9 @@ def _resample(
     maxima, sums = [factors.max(keepdims=True)], [np.array([[each.summed * (1 - _MARGIN)] for _, each in pairs])]
     for size in batches:
         nulls, parts = zip(*(comparison.resampled(size, rng, advance) for comparison, _ in pairs), strict=True)
-        tally.add(null := np.hstack(nulls))
-        maxima.append(null.max(axis=1))
+        for rows in np.split(np.arange(size), np.cumsum(chunk_sizes(size, len(factors)))[:-1]):
+            tally.add(null := np.hstack([each[rows] for each in nulls]))
+            maxima.append(null.max(axis=1))
         sums.append(np.array(parts))
     return tally, _global_tests(np.concatenate(maxima), np.hstack(sums))
 

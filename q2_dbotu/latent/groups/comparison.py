@@ -103,6 +103,9 @@ class Comparison:
             slopes = _widened(block.slopes, ratios, df, usual_ratio, block.reference.slope_variances)
             values = np.array([*block.presence.scores(coefficients), slopes.normal_scores(), slopes.precisions])
             values[0] *= self._discounts(block.presence)
+            if self.contrast.interaction is not None and self.arrangements.subjects.repeat:
+                # A small group's own fit can understate how much its subjects' trends vary.
+                values[0] *= block.presence.share_pooled()
             values[2] *= self._discounts(block.abundance)
             block.store(values, rows)
         scores = Scores(*rows)

@@ -50,6 +50,12 @@ class _ScoreTest:
         """Return the subjects' spread as a share, at most 1, of what the spread of their samples implies."""
         return np.sqrt(np.minimum((self.dispersions + TINY) / (self.fit.dispersion_within() + TINY), 1))
 
+    def share_pooled(self) -> np.ndarray:
+        """Return the pooled spread as a share, at most 1, of that of the subjects who weigh most in the data."""
+        weights = self._arrangements.residuals**2
+        pooled = self.dispersions * (self._parts.free_information @ weights)
+        return np.sqrt(np.minimum((pooled + TINY) / (self._parts.squares @ weights + TINY), 1))
+
     def explained_by_depth(self) -> np.ndarray:
         """Return the variance that the model's last column explains, over the variance that is left."""
         explained = self.fit.coefficients[:, -1] ** 2 / self.fit.covariances[:, -1, -1]

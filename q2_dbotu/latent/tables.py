@@ -9,13 +9,13 @@ from scipy import special
 from q2_dbotu.latent import results
 from q2_dbotu.latent.fit.estimates import Estimates
 from q2_dbotu.latent.inference.family import Inference
-from q2_dbotu.latent.inference.flips import WILD_BOOTSTRAP, Resampled
 from q2_dbotu.latent.inference.score_tests import ScoreTests
 from q2_dbotu.latent.inference.wald import GlobalTest
 from q2_dbotu.latent.model.definitions import evaluate
 from q2_dbotu.latent.model.hypotheses import Family
 from q2_dbotu.latent.model.specification import Specification
 from q2_dbotu.latent.model.variables import Parameter, Predictor, Variables
+from q2_dbotu.stats.flips import WILD_BOOTSTRAP, Resampled
 from q2_dbotu.stats.max_test import two_sided_p
 from q2_dbotu.stats.multiplicity import bonferroni
 

@@ -5,9 +5,9 @@ from scipy import stats
 
 from q2_dbotu.latent import facts, fit_latent_model
 from q2_dbotu.latent.inference import family
-from q2_dbotu.latent.inference.flips import flip_singly
-from q2_dbotu.latent.inference.scores import Scores
 from q2_dbotu.stats.facts import TooFewSubjects, UnitOfReplication
+from q2_dbotu.stats.flips import flip_singly
+from q2_dbotu.stats.scores import Scores
 
 FACTOR = "eta =~ y2 + y3 + y4 + y5"
 SHARED = f"{FACTOR}; y2 + y3 + y4 + y5 ~ group + age"

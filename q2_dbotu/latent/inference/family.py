@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from q2_dbotu.latent.fit.fitted import Fitted
-from q2_dbotu.latent.inference.flips import WILD_BOOTSTRAP, Resampled, flip_jointly, flip_singly
 from q2_dbotu.latent.inference.intervals import inverted_intervals
 from q2_dbotu.latent.inference.profile import Profile
 from q2_dbotu.latent.inference.shared_design import SharedDesign, as_shared_design
 from q2_dbotu.latent.inference.wald import GlobalTest, SingleTests, chi_squared_test, f_test, single_tests
 from q2_dbotu.latent.model.hypotheses import Family
+from q2_dbotu.stats.flips import WILD_BOOTSTRAP, Resampled, flip_jointly, flip_singly
 from q2_dbotu.stats.max_test import FEWEST_USEFUL_RESAMPLES, MaxTest
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from q2_dbotu.latent.fit.fitted import Fitted
-from q2_dbotu.latent.inference.flips import Resampled, robust_statistics
 from q2_dbotu.latent.inference.profile import Profile
+from q2_dbotu.stats.flips import Resampled, robust_statistics
 from q2_dbotu.stats.max_test import ALPHA
 
 _MOST_ROUNDS = 8

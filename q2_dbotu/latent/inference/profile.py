@@ -12,10 +12,11 @@ from q2_dbotu.latent.fit.likelihood import Derivatives
 from q2_dbotu.latent.fit.matrices import invert_information, matrix_power
 from q2_dbotu.latent.fit.optimizer import minimize
 from q2_dbotu.latent.fit.origins import Centred
-from q2_dbotu.latent.inference.scores import Scores, batches, subject_scores
+from q2_dbotu.latent.inference.scores import batches, subject_scores
 from q2_dbotu.latent.model.hypotheses import Family
 from q2_dbotu.latent.model.structure import Point, flip
 from q2_dbotu.progress import progress_bar
+from q2_dbotu.stats.scores import Scores
 
 _STIFFNESS = 1e3  # of a constraint, against the data's own pull; `Scores.shifted` takes up the slack
 _TOLERANCE = 1e-3  # in log-likelihood

@@ -9,11 +9,12 @@ from q2_dbotu.latent.fit.fitted import Fitted
 from q2_dbotu.latent.fit.likelihood import Likelihood
 from q2_dbotu.latent.fit.matrices import invert_information
 from q2_dbotu.latent.fit.origins import Centred
-from q2_dbotu.latent.inference.flips import Resampled, flip_singly
-from q2_dbotu.latent.inference.scores import Scores, batches, subject_scores
+from q2_dbotu.latent.inference.scores import batches, subject_scores
 from q2_dbotu.latent.model.structure import Cell
 from q2_dbotu.progress import progress_bar
+from q2_dbotu.stats.flips import Resampled, flip_singly
 from q2_dbotu.stats.max_test import MaxTest, max_test
+from q2_dbotu.stats.scores import Scores
 
 _IDENTIFIED = 1e-7  # the share of a link's information that the model's parameters must leave
 

@@ -1,47 +1,12 @@
-"""Each subject's share of the evidence on a hypothesis, which is what the wild bootstrap resamples."""
-
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+"""Each subject's score in a latent variable model."""
 
 import numpy as np
 
 from q2_dbotu.latent.fit.likelihood import Likelihood
 from q2_dbotu.latent.model.structure import Point, flip
 from q2_dbotu.stats.resampling import chunk_sizes
+from q2_dbotu.stats.scores import Scores
 from q2_dbotu.stats.subjects import summing_matrix
-
-
-@dataclass(frozen=True)
-class Scores:
-    """Efficient scores, subjects × tests. Each column is like a weighted mean of independent values.
-
-    Attributes
-    ----------
-    values
-        Their sum estimates how far the tested quantity is from its value under the hypothesis.
-    shares
-        Each subject's share of the information, and so of that sum's expected value.
-    variances
-        Each subject's share of the sum's variance, were the model right and the samples independent.
-    leverages
-        The share of a value's variance that estimating the other parameters takes away.
-    """
-
-    values: np.ndarray
-    shares: np.ndarray
-    variances: np.ndarray
-    leverages: np.ndarray
-
-    @classmethod
-    def joined(cls, parts: Sequence["Scores"]) -> "Scores":
-        return cls(*map(np.hstack, zip(*(vars(each).values() for each in parts), strict=True)))
-
-    def take(self, tests: np.ndarray) -> "Scores":
-        return Scores(*(each[:, tests] for each in vars(self).values()))
-
-    def shifted(self, distances: np.ndarray) -> "Scores":
-        """Return the scores, to first order, of hypotheses that lie lower by `distances`."""
-        return replace(self, values=self.values + self.shares * distances)
 
 
 def batches(likelihood: Likelihood, count: int, more_cells: int = 0) -> list[np.ndarray]:

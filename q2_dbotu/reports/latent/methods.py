@@ -5,9 +5,9 @@ from typing import Any
 
 from q2_dbotu import __version__
 from q2_dbotu.latent import LatentModelResults
-from q2_dbotu.latent.inference.flips import WILD_BOOTSTRAP
 from q2_dbotu.reports import cite, counted, listed
 from q2_dbotu.reports.latent.findings import Findings
+from q2_dbotu.stats.flips import WILD_BOOTSTRAP
 
 # Results of the first format name the other two.
 _SOURCES = {

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from q2_dbotu.latent.inference.scores import Scores
 from q2_dbotu.progress import progress_bar
 from q2_dbotu.stats.max_test import MaxTest, resampled_max_test
 from q2_dbotu.stats.resampling import sign_flips
+from q2_dbotu.stats.scores import Scores
 
 WILD_BOOTSTRAP = "wild bootstrap of scores"
 

@@ -1,7 +1,7 @@
 # tests/test_packaging.py holds the version and the requirements to those of pyproject.toml.
 package:
   name: q2-dbotu
-  version: "2026.12.0"
+  version: "2027.1.0"
 
 source:
   git_url: ../..

@@ -147,6 +147,7 @@ def test_nothing_is_lost_on_paper(open_report, folder, paper):
     words = report.printed_text(paper).split()
     assert {f"cell{at}x{row}" for at in range(16) for row in range(25)} <= set(words)
     assert "0 0.5 1 1.5 2 2.5 3" in " ".join(words)  # the whole axis of a chart
+    assert words.count("Row") > 10  # a long table's headings are on each page
     assert "Rows 1–1,000 of 30,000" in " ".join(words)
     report.assert_charts_drawn()
     assert len(report.rows("many")) == 10

@@ -10,7 +10,10 @@ from scipy.stats import ttest_ind
 from benchmarks.common import load_table, parser_with_data, print_table
 from benchmarks.richness.scoring import as_table, by_name, load_counts, thinned
 from q2_dbotu.richness import compare_richness
+from q2_dbotu.richness.effects import judge_effects
 from q2_dbotu.richness.sums import log_hill_numbers
+from q2_dbotu.stats.design import build_design
+from q2_dbotu.stats.question import Question
 
 RUNS = ("denoised/gut-single", "denoised/gut-paired", "denoised/mosquito-single", "miseq-sop-dada2")
 LEVEL = 0.05
@@ -18,6 +21,7 @@ _RESAMPLES = 1999
 _SPLITS = 50
 _STUDIES = 100
 _EVEN_STUDIES = 20
+_NULL_STUDIES = 1000
 
 
 def main() -> None:
@@ -34,6 +38,8 @@ def main() -> None:
         "Samples of cfs at one depth, with features taken from one group",
         [_power(counts, *each, rng) for each in designs],
     )
+    awkward = [(30, 8, 1, 1), (30, 8, 0, 3), (4, 4, 0, 3), (12, 4, 0, 3), (30, 8, 1, 3)]
+    print_table("False findings in simulated measures of equal means", [_level(*each, rng) for each in awkward])
 
 
 def _mixed_depths(run: Path, rng: np.random.Generator) -> int:
@@ -61,7 +67,7 @@ def _power(counts: np.ndarray, first: int, second: int, removed: float, rng: np.
         measures = np.array(
             [[each.observed, *np.exp(log_hill_numbers(each.sums))] for each in by_name(chosen).values()]
         )
-        welch += 3 * ttest_ind(measures[is_first], measures[~is_first], equal_var=False).pvalue.min() <= LEVEL
+        welch += _welch_finds(measures, is_first)
         ours += _has_finding(as_table(chosen), is_first)
     return {
         "Samples": f"{first} + {second}",
@@ -69,6 +75,30 @@ def _power(counts: np.ndarray, first: int, second: int, removed: float, rng: np.
         "compare-richness": f"{ours / _STUDIES:.0%}",
         "Welch, Bonferroni": f"{welch / _STUDIES:.0%}",
     }
+
+
+def _level(first: int, second: int, is_skewed: int, spread: float, rng: np.random.Generator) -> dict[str, object]:
+    metadata = pd.DataFrame({"group": ["first"] * first + ["second"] * second}).rename(str)
+    design = build_design(metadata, metadata, Question("group"))
+    is_second = design.contrasts[0].tested > 0
+    no_errors, ours, welch = np.zeros((first + second, 3, 1)), 0, 0
+    for _ in range(_NULL_STUDIES):
+        measures = 0.8 * rng.normal(size=(first + second, 1)) + 0.6 * rng.normal(size=(first + second, 3))
+        measures = np.exp(measures) - np.exp(0.5) if is_skewed else measures
+        measures[is_second] *= spread
+        welch += _welch_finds(measures, is_second)
+        ours += judge_effects(design, measures, no_errors, 0.95, 399, rng)["p-adjusted"].min() <= LEVEL
+    return {
+        "Samples": f"{first} + {second}",
+        "Law": "lognormal" if is_skewed else "normal",
+        "Second's spread": f"{spread}×",
+        "compare-richness": f"{ours / _NULL_STUDIES:.1%}",
+        "Welch, Bonferroni": f"{welch / _NULL_STUDIES:.1%}",
+    }
+
+
+def _welch_finds(measures: np.ndarray, is_first: np.ndarray) -> bool:
+    return 3 * ttest_ind(measures[is_first], measures[~is_first], equal_var=False).pvalue.min() <= LEVEL
 
 
 def _has_finding(table: biom.Table, is_first: np.ndarray) -> bool:

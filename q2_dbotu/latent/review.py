@@ -16,7 +16,7 @@ from q2_dbotu.latent.model.specification import Specification
 from q2_dbotu.latent.model.syntax import ParsedModel, Relation
 from q2_dbotu.latent.model.variables import Predictor
 from q2_dbotu.stats.facts import TooFewSubjects
-from q2_dbotu.stats.wild import FEWEST_SUBJECTS
+from q2_dbotu.stats.flips import FEWEST_SUBJECTS
 
 _WEAK_MARKER = 3  # a loading's t statistic, below which the sign and size of effects in its unit are in doubt
 

@@ -11,20 +11,18 @@ from q2_dbotu.counts import require_metadata_for, sample_ids
 from q2_dbotu.facts import Fact
 from q2_dbotu.options import checked_whole
 from q2_dbotu.richness.draws import N_DRAWS
+from q2_dbotu.richness.effects import judge_effects
 from q2_dbotu.richness.facts import MANY, FewWithoutValues, ManyWithoutValues
 from q2_dbotu.richness.fit import ID_HEADER, RichnessFit, with_limits
 from q2_dbotu.richness.hill import MEASURES
 from q2_dbotu.richness.settings import Settings
-from q2_dbotu.stats.design import Contrast, Design, build_design
+from q2_dbotu.stats.design import Design, build_design
 from q2_dbotu.stats.facts import TooFewSubjects
-from q2_dbotu.stats.multiplicity import NullTally
+from q2_dbotu.stats.flips import FEWEST_SUBJECTS
 from q2_dbotu.stats.question import Question, as_names, read_samples
-from q2_dbotu.stats.resampling import sign_flips
-from q2_dbotu.stats.wild import FEWEST_SUBJECTS, RobustFit
 
 DEFAULT_RESAMPLES = 9999
 RESAMPLE_RANGE = (99, 100_000)
-_LEAST_ERROR = 1e-5  # the estimates have six decimals
 
 
 @dataclass(frozen=True)
@@ -94,14 +92,15 @@ def compare_richness(
 
     Notes
     -----
-    The statistic is b / √(V + B). V is the CR2 variance [1]_ of the coefficient b, and B is the variance of b over the
-    joint posterior draws of all samples, so an error that they share doesn't average out. Each resample of the null
-    adds one such draw to a wild bootstrap by subject, and the p-values are adjusted by the step-down max-test [2]_.
+    The statistic is b / √(V + B). V is the jackknife variance of the coefficient b, and at least what it would be if
+    all subjects had one spread. B is the variance of b over the joint posterior draws of all samples, so an error that
+    they share doesn't average out. Each resample of the null adds one such draw to a wild bootstrap of the subjects'
+    scores [1]_, and the p-values are adjusted by the step-down max-test [2]_.
 
     References
     ----------
-    .. [1] Bell RM, McCaffrey DF (2002). Bias reduction in standard errors for linear regression with multi-stage
-       samples. Survey Methodology 28:169–181.
+    .. [1] Kline P, Santos A (2012). A score based approach to wild bootstrap inference. Journal of Econometric Methods
+       1:23–41.
     .. [2] Westfall PH, Young SS (1993). Resampling-Based Multiple Testing. Wiley.
 
     Examples
@@ -148,7 +147,8 @@ def compare(
             "reach 0.05. Describe the samples with visualize-richness instead."
         )
     outcomes = estimates.loc[is_estimated, list(MEASURES)].to_numpy()
-    tests = _test(design, outcomes, draws, settings, n_resamples)
+    rng = np.random.default_rng(int(settings.random_seed))
+    tests = judge_effects(design, outcomes, draws, settings.credible_level, n_resamples, rng)
     facts = [*fit.facts_about(estimates), *samples.facts, *design.facts]
     facts += [TooFewSubjects(contrast.name, contrast.n_subjects, question.subject) for contrast in too_few]
     reasons = dict(zip(samples.left_out["id"], samples.left_out["reason"], strict=True))
@@ -176,52 +176,3 @@ def _estimate(fit: RichnessFit, ids: list[str]) -> tuple[pd.DataFrame, np.ndarra
         for measure, values in zip(MEASURES, summary, strict=True):
             rows[-1] |= with_limits(measure, values)
     return pd.DataFrame(rows, pd.Index(ids, name=ID_HEADER, dtype=object)), draws[:n_estimated]
-
-
-class _Effect:
-    """One contrast's coefficient in each measure."""
-
-    def __init__(self, contrast: Contrast, outcomes: np.ndarray, draws: np.ndarray) -> None:
-        self.fit = RobustFit(outcomes[contrast.rows], contrast.tested, contrast.nuisance, contrast.subjects)
-        weights = np.bincount(contrast.rows, self.fit.weights, len(draws)).astype(draws.dtype)
-        errors = np.tensordot(weights, draws, axes=1).T.astype(float)
-        self._errors = errors - errors.mean(axis=0)
-        self._between = np.maximum(self.fit.standard_errors, _LEAST_ERROR)
-        self.standard_errors = np.hypot(self._between, self._errors.std(axis=0))
-
-    def null_statistics(self, signs: np.ndarray, draws: np.ndarray) -> np.ndarray:
-        return np.abs(self.fit.null_statistics(signs) * self._between + self._errors[draws]) / self.standard_errors
-
-
-def _test(
-    design: Design, outcomes: np.ndarray, draws: np.ndarray, settings: Settings, n_resamples: int
-) -> pd.DataFrame:
-    effects = [_Effect(contrast, outcomes, draws) for contrast in design.contrasts]
-    estimates = np.concatenate([effect.fit.estimates for effect in effects])
-    errors = np.concatenate([effect.standard_errors for effect in effects])
-    rng = np.random.default_rng(int(settings.random_seed))
-    chunks = []
-    cells = max(effect.fit.cells_per_resample for effect in effects)
-    for signs in sign_flips(int(design.subjects.max()) + 1, n_resamples, cells, rng):
-        chosen = rng.integers(N_DRAWS, size=len(signs))
-        chunks.append(np.hstack([effect.null_statistics(signs, chosen) for effect in effects]).astype(np.float32))
-    is_tested = np.repeat([contrast.n_subjects >= FEWEST_SUBJECTS for contrast in design.contrasts], len(MEASURES))
-    null, observed = np.vstack(chunks)[:, is_tested], (np.abs(estimates) / errors)[is_tested].round(6)
-    tally = NullTally(observed)
-    tally.add(null)
-    reach = np.quantile(null, settings.credible_level, axis=0) * errors[is_tested]
-    tests = pd.DataFrame(
-        {
-            "measure": MEASURES * len(effects),
-            "comparison": np.repeat([contrast.name for contrast in design.contrasts], len(MEASURES)).tolist(),
-            "estimate": estimates,
-        }
-    )
-    adjusted = tally.step_down()
-    tested = {
-        "lower": estimates[is_tested] - reach,
-        "upper": estimates[is_tested] + reach,
-        "p-value": np.minimum((1 + (null >= observed * (1 - 1e-6)).sum(axis=0)) / (1 + n_resamples), adjusted),
-        "p-adjusted": adjusted,
-    }
-    return tests.join(pd.DataFrame(tested, tests.index[is_tested]))

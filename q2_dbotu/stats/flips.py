@@ -14,6 +14,7 @@ from q2_dbotu.stats.resampling import sign_flips
 from q2_dbotu.stats.scores import Scores
 
 WILD_BOOTSTRAP = "wild bootstrap of scores"
+FEWEST_SUBJECTS = 6  # with fewer, the signs have under 20 patterns, and no p-value reaches 0.05
 
 _LEAST_LEFT = 0.05  # a subject that alone decides an estimate has no residual to scale up
 _UNINFORMATIVE = 1e-12
@@ -43,6 +44,19 @@ def flip_singly(
 def flip_jointly(scores: Scores, n_resamples: int, rng: np.random.Generator) -> Resampled:
     """Test scores on one scale all at once, by the root of their mean square over its variance."""
     return _resample(scores, _Sums.jointly, n_resamples, rng)
+
+
+class FlippedScores:
+    """The parts of `flip_singly`, for a caller that adds other errors to the resamples."""
+
+    def __init__(self, scores: Scores, least_variance: float) -> None:
+        self._sources, self._least = _sources(scores), least_variance
+        _, variances = _Sums.observed(scores).under(np.ones((1, len(scores.values))))
+        self.standard_errors = np.sqrt(np.maximum(variances.max(axis=0)[0], least_variance))
+
+    def null_statistics(self, signs: np.ndarray) -> np.ndarray:
+        """Return t statistics, 2 × resamples × tests. A test must pass both kinds of flip."""
+        return np.array([source.singly(signs, self._least) for source in self._sources])
 
 
 class _Sums:
@@ -76,14 +90,14 @@ class _Sums:
         return cls(scores, residuals / _left(scores.leverages + scores.shares), scores.shares)
 
     def singly(self, signs: np.ndarray, least_variances: np.ndarray | float) -> np.ndarray:
-        sums, variances = self._under(signs)
+        sums, variances = self.under(signs)
         return sums / np.sqrt(np.maximum(variances.max(axis=0), least_variances + 1e-300))
 
     def jointly(self, signs: np.ndarray) -> np.ndarray:
-        sums, variances = self._under(signs)
+        sums, variances = self.under(signs)
         return np.sqrt((sums**2).sum(axis=1) / np.maximum(variances.sum(axis=2).max(axis=0), 1e-300))[:, None]
 
-    def _under(self, signs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def under(self, signs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         products = signs @ self._flipped
         sums = products[0]
         return sums, self._squares - 2 * sums * products[1:] + sums**2 * self._square_shares
@@ -101,7 +115,7 @@ def _resample(
     the intervals cover, and they guard small groups.
     """
     n_subjects, n_tests = scores.values.shape
-    sources = [_Sums.under_hypotheses(scores), _Sums.of_residuals(scores)]
+    sources = _sources(scores)
     maxima = []
     with progress_bar("Resampling", n_resamples, "resamples") as progress:
         for signs in sign_flips(n_subjects, n_resamples, n_subjects + 8 * n_tests, rng):
@@ -112,6 +126,10 @@ def _resample(
     null_maxima[n_resamples - int(n_resamples * 0.5 ** (n_subjects - 1)) :] = np.inf
     (statistics,) = statistic(_Sums.observed(scores), np.ones((1, n_subjects)))
     return Resampled(n_resamples, statistics, resampled_max_test(statistics, null_maxima))
+
+
+def _sources(scores: Scores) -> list[_Sums]:
+    return [_Sums.under_hypotheses(scores), _Sums.of_residuals(scores)]
 
 
 def _left(taken: np.ndarray) -> np.ndarray:

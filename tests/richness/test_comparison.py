@@ -23,7 +23,7 @@ def described(table, **columns):
     return pd.DataFrame(columns, table.ids())
 
 
-def test_at_equal_depths_it_is_welchs_test(table_of, measures_of):
+def test_at_equal_depths_it_is_close_to_welchs_test(table_of, measures_of):
     counts = communities(np.linspace(200, 260, 20))
     table = table_of(counts)
     tests = compare_richness(table, described(table, site=GROUPS), "site")

@@ -97,10 +97,11 @@ def _methods(comparison: RichnessComparison) -> str:
     return (
         f"{describe_fit(comparison.fit)} {describe_standard(comparison.fit, comparison.estimates)} Each measure was "
         f"regressed on {tested}{f', adjusting for {listed(question.covariates)}' if question.covariates else ''}. "
-        f"Standard errors combined the CR2 estimator {cite('bell2002')}"
+        "Standard errors combined a jackknife estimate"
         f"{f', clustered by {question.subject},' if question.subject else ''} with the posterior variance of the "
-        f"estimates. P-values came from {comparison.n_resamples:,} wild bootstrap resamples, and were adjusted over "
-        f"all measures and comparisons by the step-down max-test {cite('westfall1993')}."
+        f"estimates. P-values came from {comparison.n_resamples:,} resamples of a wild bootstrap of scores "
+        f"{cite('kline2012')}, and were adjusted over all measures and comparisons by the step-down max-test "
+        f"{cite('westfall1993')}."
     )
 
 

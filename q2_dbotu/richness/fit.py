@@ -177,7 +177,7 @@ def as_estimates(rows: list[dict[str, object]], sample_ids: list[str]) -> pd.Dat
 
 def with_whole_depths(estimates: pd.DataFrame) -> pd.DataFrame:
     """Make the depths integers, unless one is missing because a coverage was out of reach."""
-    return estimates if estimates["depth"].isna().any() else estimates.astype({"depth": "int64"})
+    return estimates if estimates["depth"].isna().any() else estimates.assign(depth=estimates["depth"].astype("int64"))
 
 
 def with_limits(name: str, values: np.ndarray) -> dict[str, np.ndarray]:

@@ -36,6 +36,7 @@ class Tuner:
         self._concentrations = CONCENTRATIONS if concentration == AUTO else (float(concentration),)
         candidates = (0.0,) if model.drops_features else CLEANINGS
         self._cleanings = candidates if cleaning == AUTO else (float(cleaning),)
+        self._cleaned = cache(self._clean)
         self._evidence = cache(self._score_concentration)
         self._ranks = cache(self._score_predictions)
 
@@ -79,8 +80,11 @@ class Tuner:
             models, key=lambda model: (self._evidence(model)[names].sum(), model.concentration == DOWNEY_CONCENTRATION)
         )
 
+    def _clean(self, cleaning: float) -> list[Sample]:
+        return [sample.cleaned(cleaning, self._model.seed) for sample in self._samples.values()]
+
     def _score_concentration(self, model: Model) -> pd.Series:
-        cleaned = [model.clean(sample) for sample in self._samples.values()]
+        cleaned = self._cleaned(model.cleaning)
         evidence = [log_evidence(sample, model.concentration) if bounds_total(sample) else 0 for sample in cleaned]
         return pd.Series(evidence, index=list(self._samples), dtype=float)
 

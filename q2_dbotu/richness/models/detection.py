@@ -157,9 +157,9 @@ class Detection:
         return np.maximum(amounts[:, None, None] @ mass - reported / shown, 0)
 
 
-def dropped_reads_penalty(dropped_per_feature: np.ndarray, features: np.ndarray | float, reads: int) -> np.ndarray:
-    """Return minus the log prior of dropping so many reads. Without it, a few features could imply any number lost."""
-    return dropped_per_feature * (features / (_USUAL_DROPPED_SHARE * max(reads, 1)))
+def dropped_reads_penalty(features: np.ndarray | float, reads: int) -> np.ndarray | float:
+    """Return minus the log prior of dropping one read for each feature. Else a few could imply any number lost."""
+    return features / (_USUAL_DROPPED_SHARE * max(reads, 1))
 
 
 def _heavy_tailed(score: np.ndarray | float) -> np.ndarray:

@@ -32,8 +32,8 @@ class Components:
         """Map standard normal scores, with shape (5, draws), to log-uniform shapes and scales and a uniform share."""
         uniform = np.clip(ndtr(scores), 1e-9, 1 - 1e-9)
         return cls(
-            _LOWEST_SHAPES * _SHAPE_RANGE ** uniform[:2],
-            _LOWEST_SCALE * (highest_scale / _LOWEST_SCALE) ** uniform[2:4],
+            _LOWEST_SHAPES * np.exp(np.log(_SHAPE_RANGE) * uniform[:2]),
+            _LOWEST_SCALE * np.exp(np.log(highest_scale / _LOWEST_SCALE) * uniform[2:4]),
             np.array([uniform[4], 1 - uniform[4]]),
         )
 
@@ -67,7 +67,10 @@ class Components:
         shape = self.shape[..., None]
         constant = np.log(self.share * self.unseen_per_seen) - gammaln(self.shape)
         log_mass = gammaln(counts + shape) + counts * np.log(self.unseen_scale)[..., None] + constant[..., None]
-        return np.logaddexp(*(log_mass - gammaln(counts + 1))) @ features
+        rare, dominant = log_mass
+        # This is np.logaddexp, which takes several times as long.
+        log_sum = np.maximum(rare, dominant) + np.log(1 + np.exp(np.maximum(-np.abs(rare - dominant), -40)))
+        return (log_sum - gammaln(counts + 1)) @ features
 
 
 class MixturePosterior(Posterior):

@@ -28,6 +28,7 @@ _STEEPNESSES = (1.6, 2.1, 2.8)
 _LEAKS = np.array([1e-4, 0.003, 0.012, 0.04, 0.1, 0.2, 0.35, 0.5, 0.7])
 _PRIOR_OF_LEAKS = np.array([0.4, 0.12, 0.1, 0.07, 0.06, 0.06, 0.06, 0.06, 0.07])
 _PRIOR_OF_STRAYS = np.array([0.6, 0.15, 0.1, 0.07, 0.05, 0.025, 0.004, 0.0009, 0.0001])
+_BLOCKS = 16  # of curves, each small enough for the processor's cache
 _MOST_EMPTINESS = 10  # bounds the log odds against an even community in a sparse table
 _TRUSTED_CELLS = 1000  # with more, the laws' own misfit would pass for evidence
 _TRUSTED_TOTALS = 200  # they repeat some of what the cells say
@@ -105,10 +106,11 @@ class _Candidates:
         self._log_chances = np.log(chances)
         frequencies = laws().frequencies[:, : counts.size].T
         reported = chances @ frequencies
-        self._log_reported = np.log(reported).astype(np.float32)
-        self._dropped_cells = ((1 - chances) @ frequencies / reported).astype(np.float32)
-        self._dropped_reads = ((1 - chances) * counts @ frequencies / reported).astype(np.float32)
-        self._log_law_prior = np.log([denoisers.law_prior(curve) for curve in self.curves]).astype(np.float32)
+        law_priors = [denoisers.law_prior(curve) for curve in self.curves]
+        dropped_cells, dropped_reads = ((1 - chances) * each @ frequencies / reported for each in (1, counts))
+        # The log posterior is linear in these, so one product takes the place of many passes over large arrays.
+        terms = [np.log(law_priors), np.log(reported), dropped_reads, dropped_cells]
+        self._blocks = np.array_split(np.stack(terms, axis=1, dtype=np.float32), _BLOCKS)
 
     def log_evidence(self, tally: Sample, trusted: int, occupancy: Occupancy) -> np.ndarray:
         """Return the log likelihood of the low counts, averaged over the laws, with shape (shapes, leaks)."""
@@ -117,17 +119,20 @@ class _Candidates:
         weight = trusted / max(cells, trusted)
         of_law = weight * frequencies @ laws().log_frequencies[: frequencies.size]
         of_law -= min(occupancy.emptiness, _MOST_EMPTINESS) * np.clip(-2 * laws().slope, 0, 1)
-        log_joint = self._log_law_prior + of_law.astype(np.float32)
-        log_joint -= weight * cells * self._log_reported
-        log_joint -= dropped_reads_penalty(self._dropped_reads, cells, tally.reads)
-        log_joint -= self._dropped_cells * np.float32(cells / (occupancy.room + 1))
-        highest = log_joint.max(axis=1)
-        log_joint -= highest[:, None]
-        averaged = highest + np.log(np.exp(np.maximum(log_joint, -60, out=log_joint), out=log_joint).sum(axis=1))
+        factors = [1, -weight * cells, -dropped_reads_penalty(cells, tally.reads), -cells / (occupancy.room + 1)]
+        by_term, by_law = np.array(factors, dtype=np.float32), of_law.astype(np.float32)
+        averaged = np.concatenate([_log_row_sums(by_term @ block + by_law) for block in self._blocks])
         return (averaged + weight * self._log_chances @ frequencies).reshape(-1, _LEAKS.size)
 
 
 _candidates = lru_cache(maxsize=2)(_Candidates)
+
+
+def _log_row_sums(logs: np.ndarray) -> np.ndarray:
+    """Do what logsumexp does, in place, and without its slow path for denormal numbers."""
+    highest = logs.max(axis=1)
+    logs -= highest[:, None]
+    return highest + np.log(np.exp(np.maximum(logs, -60, out=logs), out=logs).sum(axis=1))
 
 
 def _usual_shapes(highest_cut: int, denoisers: Denoisers) -> dict[Curve, float]:

@@ -76,7 +76,7 @@ class SharedPrior:
         weight = features[:, None].astype(np.float32)
         fit -= weight * self._log_reported[self._curve, window]
         if self.detection.denoised_chance:
-            fit -= dropped_reads_penalty(self._dropped_reads[self._curve, window], weight + 0.5, sample.reads)
+            fit -= self._dropped_reads[self._curve, window] * dropped_reads_penalty(weight + 0.5, sample.reads)
         fit -= fit.max(axis=1, keepdims=True)
         return np.exp(np.maximum(fit, _LEAST_LOG, out=fit), out=fit), window, features
 

@@ -107,7 +107,7 @@ class SampleFit:
         order = [1, 0, 2]
         ratios = estimates[:, order] / estimates[:, :1]
         factors = np.array([np.interp(self.posterior.unseen_share, self.unseen_share[order], row) for row in ratios])
-        return float(depths[0]), Diversity(estimates[:, :1], nearby.draws[:, :1] * factors[:, None])
+        return float(depths[0]), Diversity(estimates[:, :1], np.maximum(nearby.draws[:, :1] * factors[:, None], 1))
 
     @cached_property
     def unseen_share(self) -> np.ndarray:

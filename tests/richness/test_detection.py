@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from q2_dbotu.richness import estimate_richness, facts, fit_richness
-from q2_dbotu.richness.models.detection import Curve
+from q2_dbotu.richness.draws import N_SCENARIOS
+from q2_dbotu.richness.models.detection import Curve, Detection
 from q2_dbotu.richness.models.floor import Floor
+from q2_dbotu.richness.models.misfit import Misfit
 from q2_dbotu.richness.models.recognition import find_detection
 from q2_dbotu.richness.sample import Sample
 
@@ -87,6 +89,14 @@ def test_predictions_hold_when_the_pipeline_is_rerun_at_other_depths(table_of, s
 def test_a_floor_is_told_from_a_cut_off(table_of, shared_study, pipeline, floor, reliable_count):
     model = fit_richness(table_of(pipeline(shared_study(20, 8000)))).model
     assert (model.floor, model.detection.reliable_count) == (floor, reliable_count)
+
+
+def test_a_pooling_denoiser_leaves_more_doubt_about_the_hill_numbers():
+    alone, pooled = (
+        Misfit(Detection((Curve(6, 2, leak),) * N_SCENARIOS), False, np.random.default_rng(0)).reassigned.std()
+        for leak in (0, 0.3)
+    )
+    assert pooled > 1.5 * alone > 0
 
 
 def test_stray_singletons_hardly_move_a_denoised_table(table_of, shared_study):

@@ -54,6 +54,11 @@ def test_awkward_samples_get_a_sound_answer_or_a_note(table_of, settings, depth)
     assert_sound(estimates)
 
 
+def test_a_common_coverage_never_gives_under_one_feature(table_of):
+    estimates = estimate_richness(table_of({"a": [3, 1], "b": [3, 1]}), coverage=0.9)
+    assert (estimates.filter(regex="(richness|hill-.*)-lower") >= 1).all(axis=None)
+
+
 def test_by_default_only_samples_with_under_two_reads_go_without(table_of):
     estimates = estimate_richness(table_of(AWKWARD), depth=10_000, min_reliable_count=1)
     assert estimates.loc[estimates["richness"].isna(), "note"].to_dict() == {

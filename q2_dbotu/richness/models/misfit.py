@@ -14,6 +14,9 @@ _OF_FLOOR = 0.25
 # orders 1 and 2 by this much of the change in log richness.
 _REASSIGNED_IN_RUN = np.array([0.14, 0.13])[:, None, None]
 _REASSIGNED_IN_SAMPLE = np.array([0.07, 0.08])[:, None, None]
+_REASSIGNED_IF_POOLED = (
+    1.6  # pooling keeps more of the rare features, so richness changes less for the same reads moved
+)
 
 
 class Misfit:
@@ -28,24 +31,26 @@ class Misfit:
     """
 
     def __init__(self, detection: Detection, has_floor: bool, rng: np.random.Generator) -> None:
-        is_gradual, self.gain, self.loss = _of_run(detection)
+        reassigning, self.gain, self.loss = _of_run(detection)
         _, of_floor, of_hill = _shared_scores()
         own, own_hill = rng.standard_normal((2, of_floor.size)) if detection.denoised_chance or has_floor else (0, 0)
         self.floor = np.exp(_OF_FLOOR * (0.8 * of_floor + 0.6 * own))
-        self.reassigned = is_gradual * (_REASSIGNED_IN_RUN * of_hill + _REASSIGNED_IN_SAMPLE * own_hill)
+        self.reassigned = reassigning * (_REASSIGNED_IN_RUN * of_hill + _REASSIGNED_IN_SAMPLE * own_hill)
 
 
 @lru_cache(maxsize=2)
 def _of_run(detection: Detection) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return whether each draw's curve is a denoiser's, and the factors on the features gained and on those lost."""
+    """Return how much each draw's curve reassigns reads, and the factors on the features gained and on those lost."""
     denoisers, curves = detection.denoisers, detection.curves
     is_gradual = by_draw(np.array([curve.is_gradual for curve in curves]))
-    of_rise = by_draw(np.where([curve.is_pooled for curve in curves], _OF_POOLING, denoisers.run_misfit))
+    is_pooled = by_draw(np.array([curve.is_pooled for curve in curves]))
+    of_rise = np.where(is_pooled, _OF_POOLING, denoisers.run_misfit)
     of_cut = _OF_CUT * by_draw(np.log([curve.midpoint for curve in curves]))
     shortfall = denoisers.pooled_shortfall * by_draw(np.array([curve.is_pooled * (1 - curve.leak) for curve in curves]))
     score = _shared_scores()[0]
     of_denoiser = np.exp(is_gradual * of_rise * score - shortfall)
-    return is_gradual, of_denoiser * np.exp(~is_gradual * of_cut * score), of_denoiser
+    reassigning = np.where(is_pooled, _REASSIGNED_IF_POOLED, is_gradual)
+    return reassigning, of_denoiser * np.exp(~is_gradual * of_cut * score), of_denoiser
 
 
 @lru_cache(maxsize=1)

@@ -137,6 +137,17 @@ def test_a_comparison_shows_its_tests_and_its_samples(open_report, tmp_path, tab
     shown = [float(row["Estimate"]) for row in report.rows("tests")]
     assert shown == pytest.approx(comparison.tests["estimate"].tolist(), rel=0.005)
     assert report.download("left-out.tsv").splitlines()[1].startswith("empty")
+    assert "<i>site</i>" in report.chart_texts("richness")
+    assert "<i>site</i>" in report.text("h1")
+    assert ("change in the effect of dose" in report.text("#summary")) == bool(question.interaction)
+
+
+def test_the_report_does_not_open_on_a_blank(open_report, tmp_path):
+    counts = simulated_table(list("abcdef")).matrix_data.toarray()
+    counts[:, 0] = np.arange(300) < 5
+    table = biom.Table(counts, [f"f{row}" for row in range(300)], list("abcdef"))
+    write_richness_report(tmp_path, fit_richness(table), None, 0.99)
+    assert open_report(tmp_path).text("#sample-name") == "Sample b"
 
 
 def test_the_conclusion_tests_the_extrapolation_that_the_table_needs():

@@ -63,6 +63,17 @@ def test_a_denoised_table_is_never_thinned(table_of, lognormal_study):
     assert checks.cross_validation[["tuned", "untuned"]].isna().all(axis=None)
 
 
+def test_the_slower_checks_use_fewer_samples(table_of, lognormal_study):
+    checks = check_richness(fit_richness(table_of(lognormal_study(17, 900))), 10)
+    sizes = checks.validation.loc["rare-counts"].groupby("split").size().to_dict()
+    assert sizes == {"half of the reads": 17, "a tenth of the reads": 17, "100 reads": 15}
+    assert checks.estimates.groupby(level="model").size().to_dict() == {
+        "rare-counts": 17,
+        "dirichlet": 15,
+        "dirichlet-mixture": 15,
+    }
+
+
 def test_simulated_rank_curves_enclose_data_that_follow_the_model(table_of):
     rng = np.random.default_rng(0)
     table = table_of({f"s{at}": rng.multinomial(3000, rng.dirichlet(np.full(400, 0.1))) for at in range(6)})

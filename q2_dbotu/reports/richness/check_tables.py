@@ -46,7 +46,7 @@ def folds_table(cross_validation: pd.DataFrame) -> Table:
 
 
 def models_table(checks: RichnessChecks) -> Table:
-    rows = pd.concat({sample: checks.estimates.xs(sample, level=1) for sample in checks.sample_ids})
+    rows = pd.concat({sample: checks.estimates.xs(sample, level=1) for sample in checks.closely_studied})
     return Table(
         [
             Column("Sample", rows.index.get_level_values(0)),

@@ -29,7 +29,9 @@ def write_checks_report(output_dir: Path | str, checks: RichnessChecks) -> list[
         )
         for quantity in QUANTITIES
     }
-    charts["comparison"] = comparison_chart(checks.estimates)
+    charts["comparison"] = comparison_chart(
+        checks.estimates[checks.estimates.index.isin(checks.closely_studied, level=1)]
+    )
     tables = {"models": models_table(checks)}
     downloads = [
         Download("models.tsv", "Each model's estimates for the samples checked.", checks.estimates),
@@ -71,12 +73,12 @@ def write_checks_report(output_dir: Path | str, checks: RichnessChecks) -> list[
                     f"ranks-{model}": rank_chart(checks.rank_curves.loc[model].loc[sample], model, sample)
                     for model in MODELS
                 }
-                for sample in checks.sample_ids
+                for sample in checks.closely_studied
             ],
         },
         cautions=cautions,
         splits=list(by_split),
-        sample_ids=checks.sample_ids,
+        sample_ids=checks.closely_studied,
         models=MODELS,
         is_denoised=checks.fit.model.drops_features,
         has_folds="folds" in tables,
@@ -137,8 +139,8 @@ def _methods(checks: RichnessChecks, splits: list[str], n_simulations: int) -> s
     return (
         f"{describe_fit(checks.fit)} The models {listed(MODELS)} were checked by calibration and validation "
         f"{cite('downey2013')}: each was calibrated on {n_simulations:,} simulations from its own prior, and "
-        f"fitted to {counted(len(checks.sample_ids), 'sample')} spread over the table's depths. {held_out} Coverage of "
-        "intervals was scored with the randomised probability integral transform."
+        f"checked on up to {counted(len(checks.sample_ids), 'sample')} spread over the table's depths. {held_out} "
+        "Coverage of intervals was scored with the randomised probability integral transform."
     )
 
 

@@ -20,7 +20,7 @@ _GOLDEN = 0.618  # spreads dots evenly, however many there are
 def write_comparison_report(output_dir: Path | str, comparison: RichnessComparison) -> list[str]:
     """Write the page and its downloads, and return its cautions."""
     design, standard = comparison.design, standard_of(comparison.fit)
-    level = percent(comparison.fit.settings.credible_level)
+    level, question = percent(comparison.fit.settings.credible_level), design.question
     samples = comparison.estimates.loc[design.sample_ids]
     charts = {
         measure: _samples_chart(design, samples, measure, f"{name[0].upper()}{name[1:]} at {standard}")
@@ -38,7 +38,7 @@ def write_comparison_report(output_dir: Path | str, comparison: RichnessComparis
     write_page(
         output_dir,
         "richness/comparison.html",
-        title=f"Richness by {design.question.group}",
+        title=f"Richness by {' and '.join(filter(None, (question.group, question.interaction)))}",
         summary=[*_findings(comparison, level), " ".join(choices)],
         cautions=cautions,
         methods=_methods(comparison),
@@ -47,6 +47,7 @@ def write_comparison_report(output_dir: Path | str, comparison: RichnessComparis
         downloads=downloads,
         level=level,
         measures=MEASURE_NAMES,
+        question=question,
     )
     return cautions
 
@@ -58,15 +59,21 @@ def _findings(comparison: RichnessComparison, level: str) -> list[str]:
         f"{counted(int(tests['p-adjusted'].count()), 'test')} of {counted(len(design.sample_ids), 'sample')} at "
         f"{standard_of(comparison.fit)}"
     )
+    question = design.question
+    sought = (
+        f"change in the effect of {question.group} with {question.interaction}"
+        if question.interaction
+        else "difference"
+    )
     if found.empty:
         return [
-            f"No difference was found in richness or in either Hill number ({scope}; smallest adjusted p-value "
+            f"No {sought} was found in richness or in either Hill number ({scope}; smallest adjusted p-value "
             f"{tests['p-adjusted'].min():.3g}). That doesn't show that there is none: the intervals say how large one "
             "could be."
         ]
     contrasts = {contrast.name: contrast for contrast in design.contrasts}
     return [
-        f"Of {scope}, {len(found):,} found a difference, with the chance of any false finding (the family-wise error "
+        f"Of {scope}, {len(found):,} found a {sought}, with the chance of any false finding (the family-wise error "
         f"rate) held at {LEVEL:.0%}.",
         *(
             f"{_effect(contrasts[test['comparison']], MEASURE_NAMES[test['measure']], test['estimate'])} ({level} "
@@ -127,6 +134,7 @@ def _samples_chart(design: Design, samples: pd.DataFrame, column: str, title: st
     names = design.levels.get(coloured_by, [""])
     colours = pd.Index(names).get_indexer(design.columns[coloured_by]).clip(0)
     x, layout = design.columns[group], dict[str, object](showlegend=coloured_by != group)
+    layout["legend"] = {"title": {"text": coloured_by}}
     if levels := design.levels.get(group):
         within = np.arange(len(x)) * _GOLDEN % 1
         within = (colours + 0.2 + 0.6 * within) / len(names) if coloured_by != group else within

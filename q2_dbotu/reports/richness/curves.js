@@ -195,7 +195,8 @@
     drawByGroup("depths", "reads", "Reads", { xaxis: axis(), shapes: depthRules });
     const rows = shownRows();
     table.showOnly(rows);
-    table.select(rows.includes(table.selected) ? table.selected : (rows.find((row) => distributions[row]) ?? rows[0]));
+    const first = rows.find((row) => distributions[row] && Number.isFinite(samples.richness[row])) ?? rows[0];
+    table.select(rows.includes(table.selected) ? table.selected : first);
   }
 
   function regroup() {

@@ -9,7 +9,7 @@ import pandas as pd
 from q2_dbotu.options import checked_whole
 from q2_dbotu.progress import progress_bar
 from q2_dbotu.richness.checks.calibration import calibrate
-from q2_dbotu.richness.checks.validation import SCORED_LEVEL, SPLITS, validate
+from q2_dbotu.richness.checks.validation import HUNDRED, SCORED_LEVEL, SPLITS, validate
 from q2_dbotu.richness.fit import ID_HEADER, RichnessFit, with_limits
 from q2_dbotu.richness.models.model import MIN_READS, Model
 from q2_dbotu.richness.sample import Sample, spread_by_depth
@@ -20,7 +20,7 @@ from q2_dbotu.richness.tuning import MAX_SAMPLES, Tuner
 DEFAULT_SIMULATIONS = 100
 SIMULATION_RANGE = (10, 10_000)
 N_REPLICATES = 40
-_CROSS_VALIDATED = 20  # each is fitted under eighty settings
+_STUDIED_CLOSELY = 15  # each is fitted under eighty settings, and simulated from under each model
 _RANKS_SHOWN = 60
 
 
@@ -32,6 +32,9 @@ class RichnessChecks:
     ----------
     sample_ids
         The samples checked: at most 60, spread over the table's depths.
+    closely_studied
+        At most 15 of those. Only they have rank curves, cross-validation, the split to 100 reads, and estimates under
+        the models that were not chosen.
     calibration
         By `model`: the ranks of the true total, unseen share and new features in each simulation.
     validation
@@ -46,6 +49,7 @@ class RichnessChecks:
 
     fit: RichnessFit
     sample_ids: list[str]
+    closely_studied: list[str]
     calibration: pd.DataFrame
     validation: pd.DataFrame
     cross_validation: pd.DataFrame
@@ -77,28 +81,29 @@ def check_richness(fit: RichnessFit, n_simulations: int = DEFAULT_SIMULATIONS) -
     models = {name: fit.model if name == fit.model.name else _at_defaults(name, fit) for name in MODELS}
     usable = {name: sample for name, sample in fit.table.samples.items() if sample.reads >= MIN_READS}
     samples = spread_by_depth(usable, MAX_SAMPLES)
-    thinnable = {} if fit.model.drops_features else samples
+    few = spread_by_depth(samples, _STUDIED_CLOSELY)
 
     calibration, validation, curves, estimates = {}, {}, {}, {}
     with progress_bar("Checking the models", len(models) * (1 + len(SPLITS)), "steps") as bar:
         for split, (name, model) in product(SPLITS, models.items()):
+            thinnable = {} if fit.model.drops_features else few if split is HUNDRED else samples
             validation[name, split.name] = validate(thinnable, model, split)
             bar.update()
         for name, model in models.items():
             calibration[name] = calibrate(model, n_simulations)
-            for sample_id in samples:
+            for sample_id in samples if model is fit.model else few:
                 sample_fit = fit.under(model, sample_id)
-                curves[name, sample_id] = _rank_curve(sample_fit)
+                if sample_id in few:
+                    curves[name, sample_id] = _rank_curve(sample_fit)
                 estimates[name, sample_id] = fit.row(sample_fit)
             bar.update()
     return RichnessChecks(
         fit,
         list(samples),
+        list(few),
         pd.concat(calibration, names=["model", "simulation"]),
         pd.concat(validation, names=["model", "split", ID_HEADER]),
-        Tuner(spread_by_depth(samples, _CROSS_VALIDATED), models[DIRICHLET], AUTO, AUTO)
-        .cross_validate()
-        .rename_axis(ID_HEADER),
+        Tuner(few, models[DIRICHLET], AUTO, AUTO).cross_validate().rename_axis(ID_HEADER),
         pd.concat(curves, names=["model", ID_HEADER, "rank"]),
         pd.DataFrame.from_dict(estimates, orient="index").rename_axis(["model", ID_HEADER]),
     )

@@ -7,7 +7,6 @@ dependencies:
   - rachis-tiny
   # conda solves the plugin's requirements with the distribution, so that pip has none left to install.
   - biom-format >=2.1.12
-  - coverage >=7.6.1
   - jinja2 >=3.1
   - llvmlite >=0.42
   - numba >=0.59.1

@@ -3,11 +3,11 @@
 import itertools
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 
 from q2_dbotu.otu.distribution import Criterion, judge, new_criterion
 from q2_dbotu.otu.distribution.pair import Pair
+from q2_dbotu.otu.numba_import import numba
 from q2_dbotu.otu.settings import Settings
 
 ONE_EDIT = 0.004  # in 250 nt

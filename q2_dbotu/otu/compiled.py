@@ -7,9 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import numba
-from numba.core.caching import FunctionCache
-from numba.extending import register_jitable
+from q2_dbotu.otu.numba_import import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,12 +21,12 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wra
 def compiled(function: Function) -> Function:
     """Mark a function for compiling into the entry points that call it."""
     # A call would copy every field of every array in the tuples that it passes.
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    return cast(Function, numba.extending.register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
 def compiled_with_python(function: Function) -> Function:
     """Mark a function that steps back into Python, for which it needs reference counts."""
-    return cast(Function, register_jitable(_nrt=True)(function))
+    return cast(Function, numba.extending.register_jitable(_nrt=True)(function))
 
 
 def entry_point(function: Function) -> Function:
@@ -41,7 +39,7 @@ def entry_point(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
-class _MendingCache(FunctionCache):
+class _MendingCache(numba.core.caching.FunctionCache):
     """numba's cache, except that a file cut short, as by a full disk or a killed job, is compiled anew."""
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:

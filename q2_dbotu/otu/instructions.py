@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from typing import Any, cast
 
-import numba
 from llvmlite import ir
-from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+
+from q2_dbotu.otu.numba_import import numba
 
 VECTOR_WORDS = 8  # one cache line; LLVM splits a vector that is wider than the processor's
 
@@ -17,8 +16,8 @@ class Vector(numba.types.Type):
     """`VECTOR_WORDS` uint64 words, held in registers."""
 
 
-@register_model(Vector)
-class _VectorModel(models.PrimitiveModel):
+@numba.extending.register_model(Vector)
+class _VectorModel(numba.extending.models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Vector) -> None:
         super().__init__(manager, numba_type, _VECTOR_IR)
 
@@ -27,19 +26,19 @@ _VECTOR = Vector("vector")
 
 
 def _instruction(definition: Callable[..., Any]) -> Callable[..., Any]:
-    return cast(Callable[..., Any], intrinsic(definition))
+    return cast(Callable[..., Any], numba.extending.intrinsic(definition))
 
 
 @_instruction
 def trailing_zeros(_typing: Any, _word: Any) -> Any:
     """Count the zero bits below the lowest set bit of a uint64."""
-    return numba.int64(numba.uint64), lambda _, builder, __, words: builder.cttz(words[0], cgutils.false_bit)
+    return numba.int64(numba.uint64), lambda _, builder, __, words: builder.cttz(words[0], numba.core.cgutils.false_bit)
 
 
 @_instruction
 def leading_zeros(_typing: Any, _word: Any) -> Any:
     """Count the zero bits above the highest set bit of an int64."""
-    return numba.int64(numba.int64), lambda _, builder, __, words: builder.ctlz(words[0], cgutils.false_bit)
+    return numba.int64(numba.int64), lambda _, builder, __, words: builder.ctlz(words[0], numba.core.cgutils.false_bit)
 
 
 @_instruction

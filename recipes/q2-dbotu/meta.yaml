@@ -20,7 +20,6 @@ requirements:
     - python >=3.10
     - q2-types  # brings the framework, under whichever name its release has
     - biom-format >=2.1.12
-    - coverage >=7.6.1
     - jinja2 >=3.1
     - llvmlite >=0.42
     - numba >=0.59.1

@@ -1,14 +1,16 @@
 import os
 import signal
+import subprocess
+import sys
 import threading
 import time
 
-import numba
 import numpy as np
 import pytest
 
 from q2_dbotu.otu import assign_otus
 from q2_dbotu.otu.compiled import entry_point
+from q2_dbotu.otu.numba_import import numba
 from tests.otu.reference import make_table
 
 
@@ -30,6 +32,21 @@ def test_a_damaged_cache_is_compiled_anew_and_mended(tmp_path, monkeypatch, patt
     later = new_doubler()
     assert later(3) == 6
     assert later.stats.cache_hits
+
+
+@pytest.mark.parametrize("before", ["", "import coverage"])
+def test_numba_works_beside_an_old_coverage_and_leaves_it_importable(tmp_path, before):
+    (tmp_path / "coverage.py").write_text("__version__ = '6.5.0'")
+    script = f"""
+import sys
+sys.path.insert(0, sys.argv[1])
+{before}
+import q2_dbotu.otu.caller, q2_dbotu.otu.errors.caller
+import coverage
+print(coverage.__version__)
+"""
+    result = subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True, text=True, check=False)
+    assert result.stdout.strip() == "6.5.0", result.stderr
 
 
 def test_ctrl_c_stops_a_test_that_would_simulate_for_minutes():

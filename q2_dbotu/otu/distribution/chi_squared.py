@@ -3,12 +3,12 @@
 import math
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from q2_dbotu.otu.compiled import compiled, compiled_with_python
 from q2_dbotu.otu.distribution.pair import Pair
 from q2_dbotu.otu.distribution.tails import chi_squared_tail
+from q2_dbotu.otu.numba_import import numba
 from q2_dbotu.otu.settings import MIN_SIMULATED_PVAL_CRIT
 
 _MIN_EXPECTED = 5

@@ -7,12 +7,12 @@ loops, which spares numba its check for negative ones.
 
 import math
 
-import numba
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from q2_dbotu.otu.compiled import compiled, compiled_with_python
 from q2_dbotu.otu.instructions import trailing_zeros
+from q2_dbotu.otu.numba_import import numba
 from q2_dbotu.otu.sequences import PackedSequences
 
 _MAX_EDITS = 256  # past this, rapidfuzz's bit-parallel alignment is faster

@@ -102,7 +102,9 @@ def reversed_features(membership: pd.DataFrame) -> pd.Series:
     cells = membership["reversed"] if "reversed" in membership else pd.Series(False, membership.index)
     if cells.dtype == bool:
         return cells
-    values = cells.astype(str).str.strip().str.lower().mask(cells.isna(), "").map(_TRUTHS)
+    codes, spellings = pd.factorize(cells)  # an empty cell gets the code -1
+    truths = [_TRUTHS.get(str(spelling).strip().lower()) for spelling in spellings]
+    values = pd.Series(np.array([*truths, False], dtype=object)[codes], cells.index)
     if values.isna().any():
         wrong = cells[values.isna()]
         raise ValueError(

@@ -44,16 +44,17 @@ def read_tsv(
             "Save it as tab-separated UTF-8 text, with the header on the first line."
         ) from error
     # pandas numbers a repeated header, and QIIME 2 puts a row of types under those of metadata.
-    frame = frame.rename(columns={f"{header}.1": header for header in frame.columns})
+    originals = {f"{header}.1": header for header in frame.columns}
+    frame.columns = [originals.get(header, header) for header in frame.columns]
     if len(frame) and frame.iat[0, 0] == "#q2:types":
         frame = frame.iloc[1:]
     # Spreadsheets leave rows and columns of empty cells.
-    is_filled = frame.ne("")
-    frame = frame.loc[
-        is_filled.any(axis="columns"), is_filled.any().to_numpy() | ~frame.columns.str.startswith("Unnamed: ")
-    ]
+    is_named = ~frame.columns.str.startswith("Unnamed: ")
+    if not is_named.all() or frame.iloc[:, 0].eq("").any():
+        is_filled = frame.ne("")
+        frame = frame.loc[is_filled.any(axis="columns"), is_filled.any().to_numpy() | is_named]
     if id_header:
-        frame = frame.rename(columns=lambda header: re.sub("[ _]", "-", header.strip().lower()))
+        frame.columns = [re.sub("[ _]", "-", header.strip().lower()) for header in frame.columns]
     if frame.columns.empty:
         raise ValueError("The file has only empty cells. Save it with the header on the first line.")
     if len(repeated := frame.columns[frame.columns.duplicated()]):
@@ -75,12 +76,13 @@ def as_metadata(frame: pd.DataFrame, prefix: str, distinctive: Collection[str]) 
     return qiime2.Metadata(frame.mask(frame.isin([np.inf, -np.inf, ""])).rename(columns=names))
 
 
-def _numbers(cells: pd.Series) -> pd.Series:
-    texts = cells.mask(cells.isin(_MISSING))
+def _numbers(cells: pd.Series) -> np.ndarray:
+    codes, texts = pd.factorize(cells.to_numpy())  # a large file repeats a few numbers
+    texts[pd.Index(texts).isin(_MISSING)] = np.nan
     try:
-        return texts.astype(float)  # unlike to_numeric, this reads every digit back exactly
+        return texts.astype(float)[codes]  # unlike to_numeric, this reads every digit back exactly
     except ValueError:
-        wrong = cells[texts.notna() & pd.to_numeric(texts, errors="coerce").isna()]
+        wrong = cells[~cells.isin(_MISSING) & pd.to_numeric(cells, errors="coerce").isna()]
         raise ValueError(
             f"Column {cells.name!r} must hold numbers, but has {name_some(wrong.unique())} "
             f"for {name_some(wrong.index)}. Write numbers with a decimal point, and leave missing ones empty."

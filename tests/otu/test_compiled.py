@@ -10,6 +10,7 @@ import pytest
 
 from q2_dbotu.otu import assign_otus
 from q2_dbotu.otu.compiled import entry_point
+from q2_dbotu.otu.errors.shortlist import shortlist
 from q2_dbotu.otu.numba_import import numba
 from tests.otu.reference import make_table
 
@@ -60,3 +61,18 @@ def test_ctrl_c_stops_a_test_that_would_simulate_for_minutes():
     with pytest.raises(KeyboardInterrupt):
         assign_otus(table, sequences, test="chi-squared", pval_crit=1e-6)
     assert time.process_time() - start < 30
+
+
+def test_ctrl_c_stops_the_default_test_on_long_reads(monkeypatch):
+    rng, searched = np.random.default_rng(0), []
+    sequences = {str(row): "".join(rng.choice(list("ACGT"), 4500)) for row in range(20)}
+
+    def interrupted(*arguments):
+        searched.append(arguments)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        return shortlist(*arguments)
+
+    monkeypatch.setattr("q2_dbotu.otu.errors.evidence.shortlist", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        assign_otus(make_table({id_: [2 ** int(id_)] for id_ in sequences}), sequences)
+    assert len(searched) == 1

@@ -154,6 +154,27 @@ def test_a_table_without_errors_loses_almost_nothing():
     assert study.taxonomy[result["otu-id"]].tolist() == study.taxonomy[result.index].tolist()
 
 
+@pytest.mark.parametrize(
+    ("parent_reads", "n_errors", "n_kept"),
+    [(100_000, 2, 10), (100_000, 60, 10), (600, 60, 0)],
+    ids=["strays", "denoised with leftover errors", "raw"],
+)
+def test_rare_relatives_merge_whatever_their_score_only_among_raw_reads(parent_reads, n_errors, n_kept):
+    rng, features = np.random.default_rng(0), {}
+    for number in range(10):
+        parent = gene(number)
+        features[f"parent{number}"] = parent, [parent_reads]
+        relative = list(parent)
+        for site in rng.choice(250, 20, replace=False):  # mostly transitions
+            relative[site] = "ACTG"["ACTG".index(parent[site]) ^ rng.choice([1, 2, 3], p=[0.2, 0.2, 0.6])]
+        features[f"relative{number}"] = "".join(relative), [2]
+        for site in rng.choice(250, n_errors, replace=False):
+            features[f"error{number}-{site}"] = changed(parent, site), [2]
+    otus = call(features)["otu-id"]
+    assert otus.nunique() == 10 + n_kept
+    assert otus.str.startswith("relative").sum() == n_kept
+
+
 def test_the_simulators_chimeras_are_splices_and_its_coding_strains_differ_at_third_positions():
     study = simulate_study(samples=4, strains=12, reads=500, errors_per_read=0, chimera_share=0.1, is_coding=True)
     strains = [text for id_, text in study.sequences.items() if id_ not in study.chimeras]

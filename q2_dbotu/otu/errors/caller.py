@@ -14,8 +14,10 @@ from q2_dbotu.otu.settings import Settings
 
 # Merging an organism costs its reads × its edits, up to this. Keeping an artefact as an OTU costs this.
 _SPURIOUS_OTU_COST = 300
-# With fewer reads, a feature is too rare to tell if artefacts of its abundance outnumber organisms by these odds.
-_FEW_READS, _SWAMPED_ODDS = 8, 5
+# In raw reads, a feature with fewer is too rare to tell. It merges within a distance that grows from 0 to `gen_crit`
+# as both of these rise: artefacts' odds among features of its abundance, and their share of all reads. That share is
+# 15 to 30% in raw tables, and 1% or less in denoised ones, even where most rare features are errors.
+_FEW_READS, _SWAMPED_ODDS, _RAW_SHARES = 8, (4, 8), (0.02, 0.06)
 _DECIMALS = 4  # of the score: more would say nothing, and slow a large membership's files
 _ORGANISMS_PRIOR = 10  # so that a small table doesn't seem to be all artefacts
 
@@ -33,7 +35,7 @@ def call(counts: scipy.sparse.csr_matrix, sequences: PackedSequences, settings: 
     scores = np.bincount(origins.feature, weights.artefact, len(reads)).clip(0, 1)
 
     # Each feature's case rests on one origin: the likeliest, or else the nearest that was within reach.
-    is_allowed, is_splice, is_rare = weights.log_artefact > -np.inf, origins.second >= 0, _too_rare(reads, scores)
+    is_allowed, is_splice = weights.log_artefact > -np.inf, origins.second >= 0
     is_far_fetched = is_splice & (scores < 0.5)[origins.feature]
     order = np.lexsort((origins.n_edits, -weights.log_artefact, is_far_fetched, ~is_allowed, origins.feature))
     order = order[model.is_in_reach[order]]
@@ -41,7 +43,8 @@ def call(counts: scipy.sparse.csr_matrix, sequences: PackedSequences, settings: 
     rows = rows[twins.heads[origins.feature[rows]] == origins.feature[rows]]
     judged = origins.feature[rows]
     cost = np.minimum(reads[judged] * origins.n_edits[rows].clip(1) / _SPURIOUS_OTU_COST, 1)
-    is_artefact = is_allowed[rows] & (is_rare[judged] | (scores[judged] > cost * (1 - scores[judged])))
+    is_too_rare = model.distances[rows] < settings.gen_crit * _swamping(reads, scores)[judged]
+    is_artefact = is_allowed[rows] & (is_too_rare | (scores[judged] > cost * (1 - scores[judged])))
     is_chimera = is_artefact & is_splice[rows]
 
     decisions.reasons[:] = np.where(reads[0] > settings.abund_crit * reads, Reason.DISTANCE, Reason.ABUNDANCE)
@@ -69,7 +72,9 @@ def call(counts: scipy.sparse.csr_matrix, sequences: PackedSequences, settings: 
     return decisions
 
 
-def _too_rare(reads: np.ndarray, scores: np.ndarray) -> np.ndarray:
+def _swamping(reads: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Return how far each feature is lost among the artefacts of its abundance, from 0 to 1."""
     octave = octaves(reads)
     odds = np.bincount(octave, scores) / (np.bincount(octave, 1 - scores) + _ORGANISMS_PRIOR)
-    return (reads < _FEW_READS) & (odds[octave] > _SWAMPED_ODDS)
+    rawness = np.interp(np.average(scores, weights=reads), _RAW_SHARES, (0, 1))
+    return (reads < _FEW_READS) * rawness * np.interp(odds, _SWAMPED_ODDS, (0, 1))[octave]

@@ -55,9 +55,8 @@ class Model:
         self._origins, self._reads, self._pval_crit = origins, reads, settings.pval_crit
         own, length, n_edits = reads[origins.feature], lengths[origins.feature], origins.n_edits
         is_splice, uses_samples = origins.second >= 0, settings.pval_crit > 0
-        self.is_in_reach = (reads[origins.parent] > settings.abund_crit * own) & (
-            np.where(is_splice, n_edits, origins.letters) / length < settings.gen_crit
-        )
+        self.distances = np.where(is_splice, n_edits, origins.letters) / length
+        self.is_in_reach = (reads[origins.parent] > settings.abund_crit * own) & (self.distances < settings.gen_crit)
         self._is_met = profiles.is_shared | (own < _UNSHARED_READS) | (not uses_samples)
         doubts = np.bincount(origins.feature, self.is_in_reach & self._is_met & (profiles.sources > _FIRM_RATIO * own))
         self._is_firm = (own >= _FIRM_READS) & (doubts[origins.feature] == 0)

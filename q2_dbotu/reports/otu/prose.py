@@ -128,7 +128,19 @@ def _kinds(tallies: Tallies) -> str:
     n_apart = numbers.get("organism", 0) + numbers.get("distribution", 0)
     kept = " Chimeras were left as OTUs, and marked." if _keeps_chimeras(tallies) else ""
     apart = f"It kept {counted(n_apart, 'feature')} apart from similar, more abundant ones."
-    return f"The error model found {found}. {apart}{kept}"
+    return f"The error model found {found}.{_too_rare(tallies)} {apart}{kept}"
+
+
+def _too_rare(tallies: Tallies) -> str:
+    features = tallies.features
+    is_unlikely = features["reason"].isin(["merged", "chimera"]) & features["artefact-score"].lt(0.5)
+    if not is_unlikely.any():
+        return ""
+    return (
+        f" That includes {counted(is_unlikely.sum(), 'feature')}, with "
+        f"{counted(features['reads'][is_unlikely].sum(), 'read')} in all, that looked more like an organism (artefact "
+        "score under 0.5) but had too few reads to be kept."
+    )
 
 
 def _keeps_chimeras(tallies: Tallies) -> bool:
@@ -208,7 +220,8 @@ def _model_procedure(settings: Settings, keeps_chimeras: bool) -> str:
         "feature was weighed as a sequencing error, a chimera or an organism, at rates learnt from the table. An error "
         f"or chimera needed parents with more than {settings['abund-crit']:g} times its reads, a sequence less than "
         f"{100 * settings['gen-crit']:g}% apart from theirs, {samples}. Errors joined their parent, and chimeras "
-        f"{chimeras}. Copies of a sequence on the other strand, or trimmed otherwise, were merged."
+        f"{chimeras}. Features with few reads needed less evidence to merge, and in raw reads the rarest could "
+        "merge without it. Copies of a sequence on the other strand, or trimmed otherwise, were merged."
     )
 
 

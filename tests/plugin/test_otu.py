@@ -111,6 +111,7 @@ def test_wrapped_and_described_fasta_is_read_and_conflicts_are_refused(tmp_path)
         MEMBERSHIP + "\t\t\t\t\t\n\n",
         MEMBERSHIP.replace("\t\t\t", "\tNA\tNA\t"),
         MEMBERSHIP.replace("feature-id\totu-id", "Feature ID\tOTU_ID"),
+        MEMBERSHIP.replace("merged", "Merged "),
         "".join(f"\t{line}\t\n" for line in MEMBERSHIP.splitlines()),
         "".join("\t".join(line.split("\t")[::-1]) + "\n" for line in MEMBERSHIP.splitlines()),
     ],

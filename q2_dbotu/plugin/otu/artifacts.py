@@ -27,6 +27,9 @@ class OTUMembershipFormat(TableFormat):
 
     def read(self) -> pd.DataFrame:
         membership = read_tsv(self.path, _NUMBERS, ID_HEADER)
+        if "reason" in membership:  # typed by hand in an edited file
+            typed = membership["reason"]
+            membership["reason"] = typed.map({reason: reason.strip().lower() for reason in typed.unique()})
         _check(membership)
         for column in membership.columns.intersection(_FEATURES):
             membership[column] = membership[column].mask(membership[column] == "")

@@ -176,3 +176,19 @@ def test_a_maximum_that_only_many_starts_reach_is_no_finding(seed):
     model = f"eta =~ {' + '.join(data)}; eta ~ x"
     result = fit_latent_model(data.assign(x=np.arange(20) % 2), model, score_tests=False, n_resamples=99)
     assert result.hypotheses["p-resampled"].item() == result.global_tests.loc["recommended", "p-value"] > 0.05
+
+
+def test_an_effect_that_two_subjects_decide_is_judged_as_one_of_few_subjects():
+    rng, sizes = np.random.default_rng(0), [2] * 10 + [12, 12]
+    mouse, week = np.repeat(np.arange(12), sizes), np.concatenate([np.arange(size) for size in sizes])
+    noise, squares = rng.standard_normal(len(week)), np.bincount(mouse, (week - week.mean()) ** 2)
+    df, seen = squares.sum() ** 2 / (squares**2).sum() - 1, set()
+    for slope in (0.2, 0.4, 3):
+        data = pd.DataFrame({"mouse": mouse, "week": week, "y": slope * week + noise})
+        result = fit_latent_model(data, "y ~ week", subject="mouse")
+        found = result.hypotheses.iloc[0]
+        assert found["p-resampled"] >= 2 * stats.t.sf(found["robust-statistic"], df) * (1 - 1e-9)
+        assert found["p-resampled"] == result.global_tests.loc["recommended", "p-value"]
+        assert (found["p-resampled"] <= 0.05) == (found["lower"] > 0)
+        seen.add(found["lower"] > 0)
+    assert seen == {True, False}

@@ -1,8 +1,9 @@
 """Run the tests of a model's hypotheses."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import special
 
 from q2_dbotu.latent.fit.fitted import Fitted
 from q2_dbotu.latent.inference.intervals import inverted_intervals
@@ -11,7 +12,8 @@ from q2_dbotu.latent.inference.shared_design import SharedDesign, as_shared_desi
 from q2_dbotu.latent.inference.wald import GlobalTest, SingleTests, chi_squared_test, f_test, single_tests
 from q2_dbotu.latent.model.hypotheses import Family
 from q2_dbotu.stats.flips import WILD_BOOTSTRAP, Resampled, flip_jointly, flip_singly
-from q2_dbotu.stats.max_test import FEWEST_USEFUL_RESAMPLES, MaxTest
+from q2_dbotu.stats.max_test import ALPHA, FEWEST_USEFUL_RESAMPLES, MaxTest, two_sided_p
+from q2_dbotu.stats.scores import Scores
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,11 @@ def infer(
         profile = Profile(fitted, family, is_least_squares=shared is not None)
         scores = profile.singly(np.arange(len(family)), np.zeros(len(family)))
         resampled = flip_singly(scores, n_resamples, np.random.default_rng(resampling_seed))
+        criticals = np.full(len(family), resampled.adjusted.critical_value)
+        if fitted.is_clustered:
+            resampled, criticals = _held_to_student(resampled, scores)
     if resampled and n_resamples >= FEWEST_USEFUL_RESAMPLES:
-        lower, upper = inverted_intervals(profile, fitted, resampled)
+        lower, upper = inverted_intervals(profile, fitted, resampled, criticals)
         overall = _resampled_overall(fitted, profile, resampled, resampling_seed)
         verdict = Verdict(True, lower, upper, resampled.adjusted.critical_value, overall, int(profile.failed.sum()))
     else:
@@ -58,6 +63,16 @@ def infer(
     return Inference(
         singles, resampled, verdict, chi_squared_test(family, fitted.uncorrected), f_test(family, fitted.corrected)
     )
+
+
+def _held_to_student(test: Resampled, scores: Scores) -> tuple[Resampled, np.ndarray]:
+    """Return a test that is no surer than Student's t for the effective number of subjects, and its critical values.
+
+    Flipping signs finds too much where a few subjects with many samples decide an effect.
+    """
+    df = np.maximum(scores.variances.sum(axis=0) ** 2 / (scores.variances**2).sum(axis=0) - 1, 1)
+    adjusted = replace(test.adjusted, p_values=np.fmax(test.adjusted.p_values, two_sided_p(test.statistics, df)))
+    return replace(test, adjusted=adjusted), np.fmax(adjusted.critical_value, -special.stdtrit(df, ALPHA / 2))
 
 
 def _resampled_overall(
@@ -79,5 +94,5 @@ def _analytic_overall(shared: SharedDesign | None, corrected: SingleTests) -> Gl
 
 
 def _largest(method: str, statistics: np.ndarray, adjusted: MaxTest) -> GlobalTest:
-    top = np.abs(statistics).argmax()
+    top = np.lexsort((-np.abs(statistics), adjusted.p_values))[0]
     return GlobalTest(method, abs(statistics[top]), np.nan, np.nan, adjusted.p_values[top], adjusted.errors[top])

@@ -13,25 +13,29 @@ _LARGEST_STEP = np.log(4)
 _FLATTEST = 0.1
 
 
-def inverted_intervals(profile: Profile, fitted: Fitted, test: Resampled) -> tuple[np.ndarray, np.ndarray]:
-    """Return the lower and upper bounds. The search starts from the corrected standard errors."""
-    estimates, critical = profile.contrasts.values, test.adjusted.critical_value
-    if np.isinf(critical):
+def inverted_intervals(
+    profile: Profile, fitted: Fitted, test: Resampled, criticals: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the bounds at which the statistics reach their `criticals`, searching from the corrected errors."""
+    estimates = profile.contrasts.values
+    if np.isinf(test.adjusted.critical_value):
         return estimates - np.inf, estimates + np.inf
     errors = np.sqrt(fitted.corrected.variances(profile.contrasts.matrix))
     away = np.where(estimates < 0, -1.0, 1.0)
     rows, sides = np.tile(np.arange(len(estimates)), 2), np.r_[-away, away]
-    inward, outward = np.split(_reach(profile, rows, sides, critical * errors[rows], critical), 2)
+    inward, outward = np.split(_reach(profile, rows, sides, (criticals * errors)[rows], criticals), 2)
     # Zero has been tested itself, which settles a bound that the search leaves on its wrong side.
     found, sizes = test.adjusted.p_values <= ALPHA, np.abs(estimates)
-    by_test = sizes * critical / np.maximum(np.abs(test.statistics), critical)
+    by_test = sizes * criticals / np.maximum(np.abs(test.statistics), criticals)
     inward = np.where(found == (inward < sizes), inward, by_test)
     lower, upper = np.sort([estimates - away * inward, estimates + away * outward], axis=0)
     return lower, upper
 
 
-def _reach(profile: Profile, rows: np.ndarray, sides: np.ndarray, guesses: np.ndarray, critical: float) -> np.ndarray:
-    """Return how far from its estimate each statistic reaches `critical`, by the secant method on logarithms.
+def _reach(
+    profile: Profile, rows: np.ndarray, sides: np.ndarray, guesses: np.ndarray, criticals: np.ndarray
+) -> np.ndarray:
+    """Return how far from its estimate each statistic reaches its critical value, by the secant method on logarithms.
 
     It is infinitely far if the statistic levels off below that.
     """
@@ -41,7 +45,7 @@ def _reach(profile: Profile, rows: np.ndarray, sides: np.ndarray, guesses: np.nd
     for _ in range(_MOST_ROUNDS):
         targets = profile.contrasts.values[rows[at]] + sides[at] * np.exp(logs[at])
         statistics = -sides[at] * robust_statistics(profile.singly(rows[at], targets))
-        missed = np.log(np.maximum(statistics / critical, 1e-3))
+        missed = np.log(np.maximum(statistics / criticals[rows[at]], 1e-3))
         if steps[at].all():
             slopes[at] = np.maximum((missed - misses[at]) / steps[at], _FLATTEST)
         below[at], above[at] = np.where(missed < 0, logs[at], below[at]), np.where(missed < 0, above[at], logs[at])

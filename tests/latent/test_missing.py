@@ -65,3 +65,17 @@ def test_an_outcome_that_a_whole_group_lacks_is_refused_by_name(study):
     study["y2"] = study["y2"].mask(study["group"] == "control")
     with pytest.raises(ValueError, match=r"can't test 'y2~group\[control\]'"):
         fit_latent_model(study, SHARED)
+
+
+@pytest.mark.parametrize("lacking", ["case", "control"])
+def test_an_effect_on_an_outcome_that_a_whole_group_lacks_is_refused(study, lacking):
+    study.loc[study["group"] == lacking, "y1"] = np.nan
+    with pytest.raises(ValueError, match=r"can't test 'y1~group\[control\]'"):
+        fit_latent_model(study, "y1 + y2 ~ group")
+
+
+def test_outcomes_never_measured_together_leave_their_covariance_undetermined(study):
+    odd = np.arange(40) % 2 == 1
+    result = fit_latent_model(study.assign(y1=study["y1"].mask(odd), y2=study["y2"].where(odd)), "y1 + y2 ~ group")
+    assert facts.Undetermined(("y1~~y2",)) in result.facts
+    assert result.hypotheses["se"].between(0.1, 1).all()

@@ -7,6 +7,8 @@ import numpy as np
 from q2_dbotu.latent.fit.likelihood import Likelihood
 from q2_dbotu.latent.fit.matrices import invert, invert_information
 
+_ROUNDING = 1e-10  # as a share of what complete data would tell about a parameter
+
 
 @dataclass(frozen=True)
 class Estimates:
@@ -31,8 +33,10 @@ def inverse_information(likelihood: Likelihood, theta: np.ndarray, observed: boo
     positive definite, and the expected one stands in.
     """
     point = likelihood.structure.at(theta[None])
-    information = likelihood.derivatives(point).hessian if observed else None
-    if information is None or np.isnan(invert(information)[1]).any():
-        information = likelihood.information(point)
+    information = likelihood.information(point)
+    if observed:
+        _, hessian, if_complete = likelihood.derivatives(point)
+        told = np.abs(np.diag(information[0])) > _ROUNDING * np.diag(if_complete[0])
+        information = (information if np.isnan(invert(hessian)[1]).any() else hessian) * np.outer(told, told)
     (covariance,), (undetermined,) = invert_information(len(likelihood.design) * information)
     return Estimates(theta, covariance, undetermined)

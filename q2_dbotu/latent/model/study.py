@@ -14,9 +14,7 @@ from q2_dbotu.latent.model.values import require_usable_values
 from q2_dbotu.latent.model.variables import MAX_COVARIATES, Columns, Predictor, Roles, Variables, require_size
 from q2_dbotu.messages import name_some, suggest
 from q2_dbotu.stats.coding import Coded, code_columns
-from q2_dbotu.stats.collinearity import (
-    require_subjects,
-)
+from q2_dbotu.stats.collinearity import require_subjects
 from q2_dbotu.stats.columns import complete_rows, numbers, require_columns, without_missing_words
 from q2_dbotu.stats.facts import UnitOfReplication
 from q2_dbotu.stats.subjects import require_unit, subject_labels
@@ -59,7 +57,7 @@ def prepare_study(data: pd.DataFrame, roles: Roles, candidates: Sequence[Columns
     """Select, code and check the model's columns, and the `candidates`: covariates that only score tests use."""
     covariates = [*roles.covariates, *candidates]
     predicting = list(dict.fromkeys(name for columns in covariates for name in columns))
-    required = [*predicting, *filter(None, [reading.subject])]
+    required = [*predicting, *([] if reading.subject is None else [reading.subject])]
     used = list(dict.fromkeys([*roles.outcomes, *required]))
     require_columns(data, used, roles.latents)
     require_sample_ids(data)

@@ -131,7 +131,7 @@ def fit_latent_model(
 
     likelihood = Likelihood(specified.structure, study.design, study.outcomes)
     require_affordable(likelihood, study.subjects, len(family) + len(scored), n_resamples)
-    fitted = Fitted(likelihood, study.subjects)
+    fitted = Fitted(likelihood, study.subjects, is_linear=not specified.multiplied_outcomes)
     hypothesis_seed, link_seed = np.random.SeedSequence(random_seed).spawn(2)
     inference = None
     if family:

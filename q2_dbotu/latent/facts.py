@@ -124,6 +124,17 @@ class EffectsAtBaseline(Choice):
 
 
 @dataclass(frozen=True)
+class NoMeasuresOfFit(Choice):
+    outcomes: Names
+
+    def sentence(self) -> str:
+        return (
+            f"An interaction holds the outcome {name_some(self.outcomes)}, so χ² and the measures of fit that follow "
+            "from it don't apply."
+        )
+
+
+@dataclass(frozen=True)
 class MainEffectsMissing(Caution):
     parameters: Names
 

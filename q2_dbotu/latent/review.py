@@ -27,6 +27,8 @@ def of_model(parsed: ParsedModel, model: Specification) -> Iterator[Fact]:
         yield facts.CovariancesAdded(covariances)
     if exact := tuple(each.target for each in implied if each.kind == "variance" and each.cell.value == 0):
         yield facts.SoleIndicators(exact)
+    if model.multiplied_outcomes:
+        yield facts.NoMeasuresOfFit(model.multiplied_outcomes)
     if parsed.swallowed:
         yield facts.StatementsInComments(parsed.swallowed)
     dependent = {each.target for each in model.parameters if each.kind in ("loading", "regression")}

@@ -228,3 +228,17 @@ def test_an_interaction_without_its_main_effect_is_pointed_out(study):
 def test_lavaans_modifiers_mean_what_plain_labels_do(study, written, plain):
     first, second = (fit_latent_model(study, f"eta =~ y1 + {text}", **ANALYTIC) for text in (written, plain))
     pd.testing.assert_frame_equal(first.parameters, second.parameters)
+
+
+def test_a_moderated_mediator_gets_the_errors_of_least_squares_and_no_false_misfit(study):
+    study["treated"] = 1.0 * (study["group"] == "case")
+    model = "y4 ~ age; y2 ~ y4; y3 ~ y2 + treated + y2:treated"
+    result = fit_latent_model(study, model, correction=False, n_resamples=0)
+    design = np.column_stack([np.ones(40), study["y2"], study["treated"], study["y2"] * study["treated"]])
+    errors = np.sqrt(
+        np.linalg.lstsq(design, study["y3"], rcond=None)[1] / 40 * np.diag(np.linalg.inv(design.T @ design))
+    )
+    assert list(result.hypotheses["se"].iloc[2:]) == pytest.approx(errors[1:], rel=1e-5)
+    assert np.isnan([result.fit[name] for name in ("chi2", "df", "p-corrected", "cfi", "srmr")]).all()
+    assert facts.NoMeasuresOfFit(("y2",)) in result.facts
+    assert not result.links.index.str.contains(":").any()

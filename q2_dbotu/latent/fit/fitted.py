@@ -18,10 +18,14 @@ _NAMES_SHOWN = 30
 
 
 class Fitted:
-    """The maximum of a likelihood, with its standard errors. `subjects` are codes from 0, or None without any."""
+    """The maximum of a likelihood, with its standard errors. `subjects` are codes from 0, or None without any.
 
-    def __init__(self, likelihood: Likelihood, subjects: np.ndarray | None) -> None:
-        self.likelihood, self.is_clustered = likelihood, subjects is not None
+    The model `is_linear` unless an interaction holds an outcome. Then the likelihood is still right, but the outcomes
+    are not jointly normal given the design, so it has no expected information and no saturated model.
+    """
+
+    def __init__(self, likelihood: Likelihood, subjects: np.ndarray | None, is_linear: bool = True) -> None:
+        self.likelihood, self.is_clustered, self.is_linear = likelihood, subjects is not None, is_linear
         self.subjects = np.arange(len(likelihood.design)) if subjects is None else subjects
         self.n_subjects = int(self.subjects.max()) + 1
         self.best = maximize(likelihood)
@@ -39,7 +43,7 @@ class Fitted:
     @cached_property
     def uncorrected(self) -> Estimates:
         """The estimates with lavaan's standard errors."""
-        observed = self.is_clustered or not self.likelihood.is_complete
+        observed = self.is_clustered or not (self.likelihood.is_complete and self.is_linear)
         estimates = inverse_information(self.likelihood, self.best.theta, observed)
         return plain_sandwich(self.likelihood, estimates, self.subjects) if self.is_clustered else estimates
 

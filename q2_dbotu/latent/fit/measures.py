@@ -25,8 +25,9 @@ def measure_fit(fitted: Fitted) -> dict[str, float]:
     used = sorted({cell.column - structure.n_variables for cell in structure.cells} & set(range(structure.n_columns)))
     design, mean, omega = likelihood.design[:, used], point.mean[0][:, used], point.omega[0]
     df = p * (p + 1) // 2 + p * len(used) - k
-    measures = {"df": df, "aic": 2 * k - 2 * log_likelihood, "bic": k * np.log(n) - 2 * log_likelihood}
-    if saturated := _saturated(likelihood, design, mean, omega):
+    measures = {"aic": 2 * k - 2 * log_likelihood, "bic": k * np.log(n) - 2 * log_likelihood}
+    measures["df"] = df if fitted.is_linear else np.nan
+    if fitted.is_linear and (saturated := _saturated(likelihood, design, mean, omega)):
         best_mean, best_omega, best = saturated
         chi2 = max(2 * (best - log_likelihood), 0) if df else 0
         unrelated = -np.sum(np.isfinite(outcomes) * (np.log(2 * np.pi * np.nanvar(outcomes, axis=0)) + 1)) / 2

@@ -46,7 +46,10 @@ def named_links(relations: Sequence[Relation], model: Specification) -> list[Par
 
 
 def default_links(model: Specification) -> list[Parameter]:
-    """Return every residual covariance, covariate effect and cross-loading that the model doesn't mention."""
+    """Return every residual covariance, covariate effect and cross-loading that the model doesn't mention.
+
+    An interaction is not tried as a predictor of its own parts, or of their causes.
+    """
     variables = model.variables
     pairs = [*combinations(variables.outcomes, 2), *combinations(variables.latents, 2)]
     indicators = {each.target for each in model.parameters if each.kind == "loading"}
@@ -54,8 +57,10 @@ def default_links(model: Specification) -> list[Parameter]:
         *(Relation(first, "~~", second) for first, second in pairs),
         *(
             covariate.effect_on(name)
-            for covariate, name in product(variables.covariates, variables.modelled)
-            if name not in covariate.columns
+            for covariate in variables.covariates
+            for causes in [model.causes(covariate.columns)]
+            for name in variables.modelled
+            if name not in causes
         ),
         *(Relation(f, "=~", name) for f, name in product(variables.latents, variables.outcomes) if name in indicators),
     ]

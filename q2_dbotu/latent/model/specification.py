@@ -55,6 +55,20 @@ class Specification:
         columns = (name for each in self.variables.predictors for name in each.columns)
         return {*columns, *(each.label for each in self.parameters), *(each.name for each in self.written_definitions)}
 
+    @cached_property
+    def multiplied_outcomes(self) -> tuple[str, ...]:
+        """The outcomes that are also part of an interaction, as a moderated mediator is."""
+        effects = (self.variables.predictors[each.cell.column] for each in self.parameters if each.kind == "regression")
+        multiplied = {name for each in effects if len(each.columns) > 1 for name in each.columns}
+        return tuple(name for name in self.variables.outcomes if name in multiplied)
+
+    def causes(self, names: Iterable[str]) -> set[str]:
+        """Return some variables, with all that lead to them by regressions and loadings."""
+        found, arrows = set(names), [each for each in self.parameters if each.kind in ("regression", "loading")]
+        while more := {each.source for each in arrows if each.target in found} - found:
+            found |= more
+        return found
+
     def names(self, positions: Iterable[int]) -> list[str]:
         wanted = set(positions)
         return [name for name, position in self.free.items() if position in wanted]

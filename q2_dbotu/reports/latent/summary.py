@@ -59,7 +59,7 @@ def on_samples(results: LatentModelResults) -> str:
 
 
 def on_fit(results: LatentModelResults) -> str:
-    """Results of the first format have no measures of fit, and get no sentence."""
+    """There is no sentence without measures of fit, as in results of the first format."""
     fit = results.fit
     if np.isnan(fit["df"]):
         return ""

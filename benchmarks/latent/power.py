@@ -44,11 +44,15 @@ def coverage(part: str, name: str, effect: float, replicates: int) -> dict[str, 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=["power", "coverage"])
-    if parser.parse_args().part == "power":
+    parser.add_argument("--replicates", type=int, default=200)
+    arguments = parser.parse_args()
+    count = arguments.replicates
+    if arguments.part == "power":
         settings = [(36, 0.3, 1.0), (36, 0.6, 0.6), (36, 0.6, 1.0), (36, 0.9, 1.0), (20, 0.6, 1.4)]
-        print_table("% of affected outcomes found, in 200 studies", [power(*each, 200) for each in settings])
+        print_table(f"% of affected outcomes found, in {count} studies", [power(*each, count) for each in settings])
     else:
-        print_table("% of 200 studies whose intervals all hold the truth", [coverage(*each, 200) for each in COVERED])
+        rows = [coverage(*each, count) for each in COVERED]
+        print_table(f"% of {count} studies whose intervals all hold the truth", rows)
 
 
 if __name__ == "__main__":

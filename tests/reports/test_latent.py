@@ -86,6 +86,7 @@ def test_subjects_missing_values_and_unbounded_intervals_are_told(open_report, t
     assert report.assert_charts_drawn() == CHARTS
     for fact in ("23 samples come from 5 subjects", "missing outcomes (4)", "ruled out 1 other", "-∞ to ∞"):
         assert fact in report.text("#summary")
+    assert ("AIC" in report.text("main"), "CFI" in report.text("main")) == (True, False)
     for fact in ("full-information", "(CR2)", "999 resamples", "Kline P"):
         assert fact in report.text("#methods-text")
 

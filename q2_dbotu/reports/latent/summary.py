@@ -96,7 +96,9 @@ def fit_figures(results: LatentModelResults) -> list[tuple[str, str]]:
         **{name: (name.upper(), ",.1f") for name in ("aic", "bic")},
     }
     fit = results.fit
-    return [(label, format(fit[name], style)) for name, (label, style) in formats.items() if not np.isnan(fit[name])]
+    # A model that leaves nothing out has a CFI of 1 whatever the data.
+    shown = [name for name in (formats if fit["df"] else ("aic", "bic")) if not np.isnan(fit[name])]
+    return [(formats[name][0], format(fit[name], formats[name][1])) for name in shown]
 
 
 def link_verdict(results: LatentModelResults) -> str:

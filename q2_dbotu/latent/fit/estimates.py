@@ -33,10 +33,12 @@ def inverse_information(likelihood: Likelihood, theta: np.ndarray, observed: boo
     positive definite, and the expected one stands in.
     """
     point = likelihood.structure.at(theta[None])
-    information = likelihood.information(point)
     if observed:
         _, hessian, if_complete = likelihood.derivatives(point)
-        told = np.abs(np.diag(information[0])) > _ROUNDING * np.diag(if_complete[0])
-        information = (information if np.isnan(invert(hessian)[1]).any() else hessian) * np.outer(told, told)
+        told = np.abs(np.diag(hessian[0])) > _ROUNDING * np.diag(if_complete[0])
+        information = likelihood.information(point) if np.isnan(invert(hessian)[1]).any() else hessian
+        information = information * np.outer(told, told)
+    else:
+        information = likelihood.information(point)
     (covariance,), (undetermined,) = invert_information(len(likelihood.design) * information)
     return Estimates(theta, covariance, undetermined)

@@ -55,15 +55,16 @@ def measure_scale(study: Path) -> None:
     rows = []
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for copies in (1, _COPIES):
+        outputs = {
+            "estimate-richness": ["--o-richness", folder / "richness", "--o-estimates", folder / "estimates"],
+            "visualize-richness": ["--o-visualization", folder / "report"],
+            "check-richness": ["--o-visualization", folder / "checks"],
+        }
+        # The report does all that the estimates do, and the checks use a fixed number of samples.
+        for copies, actions in ((1, list(outputs)), (_COPIES, ["visualize-richness"])):
             artifact = _import_copies(table, copies, folder)
-            commands = {
-                "estimate-richness": ["--o-richness", folder / "richness", "--o-estimates", folder / "estimates"],
-                "visualize-richness": ["--o-visualization", folder / "report"],
-                "check-richness": ["--o-visualization", folder / "checks"],
-            }
-            for action, outputs in commands.items():
-                usage = run_measured([QIIME, "dbotu", action, "--i-table", artifact, *outputs])
+            for action in actions:
+                usage = run_measured([QIIME, "dbotu", action, "--i-table", artifact, *outputs[action]])
                 rows.append(
                     {
                         "Action": action,

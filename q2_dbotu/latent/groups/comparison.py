@@ -17,6 +17,7 @@ from q2_dbotu.latent.groups.evidence import Scores
 from q2_dbotu.latent.groups.normalisation import normalise
 from q2_dbotu.latent.groups.regression import PRIOR_DF, TINY, Model, typical_variance
 from q2_dbotu.latent.groups.scores import AbundanceTest, PresenceTest, Slopes
+from q2_dbotu.latent.groups.switches import Switches
 from q2_dbotu.latent.groups.thinning import Detections
 from q2_dbotu.stats.design import Contrast, Design
 
@@ -38,9 +39,10 @@ class Reference:
 
 @dataclass(frozen=True)
 class Observed:
-    """The tested features' scores, as one row, their sum for the global test, and what they were measured against."""
+    """The tested features' scores and log Bayes factors, as one row, their sum, and what they were measured against."""
 
     scores: Scores
+    factors: np.ndarray
     summed: float
     reference: Reference
 
@@ -83,6 +85,8 @@ class Comparison:
         # Abundant features weigh more in the global test, though less than in Bray-Curtis distances.
         self.reads = np.ravel(self.counts.sum(axis=0))
         self._weights = (self.counts.sqrt() @ self.reads**-0.5)[features] / len(self.reads)
+        n_subjects, n_columns = len(self.arrangements.subjects.sizes), self._model.design.shape[1]
+        self._switches = Switches.of(self.counts[features], self.reads, n_subjects, n_columns)
 
     def blocks(self, features: np.ndarray, n_together: int = 0) -> list[np.ndarray]:
         """Split features into blocks that bound memory. The first holds at least `n_together`."""
@@ -109,7 +113,8 @@ class Comparison:
             values[2] *= self._discounts(block.abundance)
             block.store(values, rows)
         scores = Scores(*rows)
-        return Observed(scores, float(scores.both[0] ** 2 @ self._weights), block.reference)
+        factors = self._factors(scores, np.arange(len(self.features)))
+        return Observed(scores, factors, float(scores.both[0] ** 2 @ self._weights), block.reference)
 
     def resampled(self, n_resamples: int, rng: np.random.Generator, advance: Advance) -> tuple[np.ndarray, np.ndarray]:
         """Return the log Bayes factors of arrangements at random, resamples × features, and their summed scores.
@@ -121,9 +126,12 @@ class Comparison:
         weights = np.append(self._weights, 0).astype(np.float32)
         for block in self._tests(coefficients, lambda counts: self.normalisation.drawn(counts, rng), advance):
             scores = Scores(*block.presence.scores(coefficients), block.slopes.normal_scores(), block.slopes.precisions)
-            block.store(scores.log_bayes_factors(), factors)
+            block.store(self._factors(scores, block.places), factors)
             sums += scores.both**2 @ weights[block.places]
         return factors, sums
+
+    def _factors(self, scores: Scores, places: np.ndarray) -> np.ndarray:
+        return np.maximum(scores.log_bayes_factors(), self._switches.log_bayes_factors(scores.presence, places))
 
     def _tests(
         self, coefficients: np.ndarray, detect: Callable[[np.ndarray], Detections], advance: Advance

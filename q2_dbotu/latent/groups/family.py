@@ -76,7 +76,7 @@ def _resample(
     pairs: list[tuple[Comparison, Observed]], batches: list[int], rng: np.random.Generator, advance: Advance
 ) -> tuple[NullTally, GlobalTests]:
     """Resample each comparison on its own. Those that share a group go together, so maxima err on the safe side."""
-    factors = np.hstack([each.scores.log_bayes_factors() for _, each in pairs])[0] - _MARGIN
+    factors = np.hstack([each.factors for _, each in pairs])[0] - _MARGIN
     tally = NullTally(factors)
     maxima, sums = [factors.max(keepdims=True)], [np.array([[each.summed * (1 - _MARGIN)] for _, each in pairs])]
     for size in batches:

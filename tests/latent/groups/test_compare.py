@@ -48,6 +48,15 @@ def test_a_change_in_presence_has_haldanes_odds_ratio_and_counts_to_check(abunda
     assert test["presence-upper"] - test["presence-estimate"] == pytest.approx(woolf, rel=0.05)
 
 
+@pytest.mark.parametrize("size", [4, 5, 6])
+@pytest.mark.parametrize("lacking", ["control", "patient"])
+def test_an_abundant_feature_that_one_small_group_lacks_is_found(abundances, study, found, size, lacking):
+    truth, groups = abundances(2 * size, 100), np.repeat(["control", "patient"], size)
+    truth[:, 0] = 5 * (groups != lacking)
+    truth[:, 50:] /= 200  # rare features, of which some split as cleanly by chance
+    assert found(compare_groups(*study(truth, groups), "group")) == ["f00"]
+
+
 @pytest.mark.parametrize(("share", "present"), [(1e-4, 1), (0.01, 0.4)], ids=["rare", "patchy"])
 @pytest.mark.parametrize("fold", [1 / 16, 16])
 def test_fold_changes_of_sparse_features_are_not_shrunk(abundances, study, share, present, fold):

@@ -23,7 +23,8 @@ class NullTally:
     def add(self, null: np.ndarray) -> None:
         """Take in resamples × tests."""
         self._reached_by_maximum += (np.maximum.accumulate(null[:, self._order], axis=1) >= self._cuts).sum(axis=0)
-        self._reached += null.size - np.searchsorted(np.sort(null, axis=None), self._cuts)
+        pooled = np.sort(null, axis=None, kind="stable" if null.itemsize <= 2 else None)  # by radix, if it can
+        self._reached += null.size - np.searchsorted(pooled, self._cuts)
         self._n_draws += len(null)
 
     def step_down(self) -> np.ndarray:

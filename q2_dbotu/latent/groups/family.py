@@ -15,6 +15,7 @@ _CELLS_PER_BATCH = 2**25
 _SMALLEST_BATCH = 50
 _LEAST_UNCHANGED = 0.5
 _MARGIN = 1e-3  # an arrangement that repeats the data must count as reaching them, also in single precision
+_LEAST_FACTOR = -10.0
 
 
 @dataclass(frozen=True)
@@ -77,15 +78,21 @@ def _resample(
 ) -> tuple[NullTally, GlobalTests]:
     """Resample each comparison on its own. Those that share a group go together, so maxima err on the safe side."""
     factors = np.hstack([each.factors for _, each in pairs])[0] - _MARGIN
-    tally = NullTally(factors)
+    tally = NullTally(_graded(factors))
     maxima, sums = [factors.max(keepdims=True)], [np.array([[each.summed * (1 - _MARGIN)] for _, each in pairs])]
     for size in batches:
         nulls, parts = zip(*(comparison.resampled(size, rng, advance) for comparison, _ in pairs), strict=True)
         for rows in np.split(np.arange(size), np.cumsum(chunk_sizes(size, len(factors)))[:-1]):
-            tally.add(null := np.hstack([each[rows] for each in nulls]))
+            null = np.hstack([each[rows] for each in nulls])
+            tally.add(_graded(null))
             maxima.append(null.max(axis=1))
         sums.append(np.array(parts))
     return tally, _global_tests(np.concatenate(maxima), np.hstack(sums))
+
+
+def _graded(factors: np.ndarray) -> np.ndarray:
+    """Return log Bayes factors in steps of the margin, as 16-bit numbers, which sort ten times as fast."""
+    return np.clip((factors - _LEAST_FACTOR) / _MARGIN, 0, np.iinfo(np.uint16).max).astype(np.uint16)
 
 
 def _global_tests(maxima: np.ndarray, sums: np.ndarray) -> GlobalTests:

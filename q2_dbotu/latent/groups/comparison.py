@@ -15,7 +15,7 @@ from q2_dbotu.latent.groups.arrangements import arrange
 from q2_dbotu.latent.groups.centre import commonest
 from q2_dbotu.latent.groups.evidence import Scores
 from q2_dbotu.latent.groups.normalisation import normalise
-from q2_dbotu.latent.groups.regression import PRIOR_DF, TINY, Model, typical_variance
+from q2_dbotu.latent.groups.regression import TINY, Model, typical_variance
 from q2_dbotu.latent.groups.scores import AbundanceTest, PresenceTest, Slopes
 from q2_dbotu.latent.groups.switches import Switches
 from q2_dbotu.latent.groups.thinning import Detections
@@ -169,5 +169,5 @@ def _widened(slopes: Slopes, ratios: np.ndarray, df: np.ndarray, usual_ratio: fl
     never falls below it. The more it exceeds 1, the more the variance rests on the few samples that weigh most.
     """
     shrunk = np.maximum((df * ratios + _SPREAD_PRIOR_DF * usual_ratio) / (df + _SPREAD_PRIOR_DF), usual_ratio)
-    left = 1 / (1 / shrunk / slopes.df + (1 - 1 / shrunk) / np.minimum(df + PRIOR_DF, slopes.df))
+    left = 1 / (1 / shrunk / slopes.df + (1 - 1 / shrunk) / np.minimum(df + 1, slopes.df))
     return replace(slopes, precisions=1 / (shrunk / slopes.precisions + added), df=left)

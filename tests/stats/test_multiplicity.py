@@ -22,3 +22,11 @@ def test_the_tally_equals_the_definitions(seed):
 def test_benjamini_hochberg_by_hand():
     q_values = benjamini_hochberg(np.array([0.04, 0.01, 0.9, 0.03]))
     np.testing.assert_allclose(q_values, [0.16 / 3, 0.04, 0.9, 0.16 / 3])
+
+
+def test_whole_numbers_of_16_bits_are_tallied_like_floats():
+    draws = np.random.default_rng(0).integers(0, 300, (200, 40))
+    short, long = (NullTally(draws[0].astype(kind)) for kind in (np.uint16, float))
+    short.add(draws[1:].astype(np.uint16))
+    long.add(draws[1:].astype(float))
+    assert np.array_equal([short.step_down(), short.q_values()], [long.step_down(), long.q_values()])

@@ -91,7 +91,7 @@ def _resample(
 
 
 def _graded(factors: np.ndarray) -> np.ndarray:
-    """Return log Bayes factors in steps of the margin, as 16-bit numbers, which sort ten times as fast."""
+    """Return log Bayes factors in steps of the margin, as 16-bit numbers, which sort far faster."""
     return np.clip((factors - _LEAST_FACTOR) / _MARGIN, 0, np.iinfo(np.uint16).max).astype(np.uint16)
 
 

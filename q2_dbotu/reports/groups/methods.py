@@ -69,7 +69,8 @@ def _tests(findings: Findings) -> list[str]:
         )
     return [
         "For each feature, a logistic score test of presence and a moderated t test of log abundance where present "
-        f"were combined in an approximate Bayes factor {cite('wakefield2009')}.",
+        f"were combined in an approximate Bayes factor {cite('wakefield2009')}"
+        + (", which also weighed a clean split in presence." if settings["n_resamples"] else "."),
         subjects,
         adjustment + source,
         "Fold changes where present came from a truncated Poisson-lognormal model. Their 95% intervals, and those of "

@@ -10,9 +10,10 @@ import pytest
 from scipy import stats
 
 from q2_dbotu.latent.groups.arrangements import arrange
+from q2_dbotu.latent.groups.comparison import _widened
 from q2_dbotu.latent.groups.evidence import Scores
 from q2_dbotu.latent.groups.regression import PRIOR_DF, Model, Regression, Subjects
-from q2_dbotu.latent.groups.scores import AbundanceTest, PresenceTest
+from q2_dbotu.latent.groups.scores import AbundanceTest, PresenceTest, Slopes
 from q2_dbotu.latent.groups.thinning import Detections
 from q2_dbotu.stats.design import build_design
 from q2_dbotu.stats.question import Question
@@ -109,3 +110,10 @@ def test_the_unadjusted_p_value_is_uniform_for_normal_scores(of_presence, of_abu
     p_values = Scores(first, np.full_like(first, of_presence), second, np.full_like(first, of_abundance)).p_values()
     assert stats.kstest(p_values[0], "uniform").statistic < 0.02
     assert (p_values <= 0.01).mean() == pytest.approx(0.01, abs=0.003)
+
+
+def test_a_far_wider_spread_leaves_about_the_df_of_the_small_group():
+    one = np.ones((1, 1))
+    pooled = Slopes(one, one, np.array([50.0]), np.array([np.inf]))
+    widened = _widened(pooled, np.array([100.0]), np.array([7.0]), 1.0, 0 * one)
+    assert 7 <= widened.df.item() < 8.5  # Welch's tends to 7

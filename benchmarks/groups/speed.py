@@ -17,27 +17,29 @@ JOBS = {  # features, samples, groups
 }
 
 
-def run(jobs: str) -> None:
+def run(jobs: str, n_resamples: int = 999) -> None:
     rows = []
     for n_features, n_samples, n_groups in JOBS[jobs]:
         rng, groups = np.random.default_rng(0), np.arange(n_samples) % n_groups
         abundances = log_normal_abundances(rng, n_samples, n_features, 1.0)
         abundances[groups == 1, :5] *= 8
         trial = Trial(sequence(rng, abundances, rng.integers(200, 600, n_samples) * n_features), groups)
-        work = partial(compare_groups, *trial.inputs, "group", comparisons="all-pairs")
+        work = partial(compare_groups, *trial.inputs, "group", comparisons="all-pairs", n_resamples=n_resamples)
         row = {"Job": f"{n_features:,} features × {n_samples:,} samples, {n_groups} groups"}
         if jobs == "usual":
-            seconds, theirs = cpu_seconds(work), run_peer("ZicoSeq", [trial], 999, afresh=True)[0][0, 2]
+            seconds, theirs = cpu_seconds(work), run_peer("ZicoSeq", [trial], n_resamples, afresh=True)[0][0, 2]
             row |= {"CPU seconds": f"{seconds:.2f}", "ZicoSeq": f"{theirs:.1f}", "Ratio": f"{theirs / seconds:.0f}"}
         else:
             del abundances, trial
             row["CPU seconds"] = f"{cpu_seconds(work, 1):.1f}"
             row["Peak MB so far"] = f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:,.0f}"
         rows.append(row)
-    print_table("Time of one analysis, with 999 permutations", rows)
+    print_table(f"Time of one analysis, with {n_resamples:,} permutations", rows)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="?", choices=JOBS, default="usual")
-    run(parser.parse_args().jobs)
+    parser.add_argument("--resamples", type=int, default=999, help="for both programs; ZicoSeq's default is 99")
+    arguments = parser.parse_args()
+    run(arguments.jobs, arguments.resamples)

@@ -18,7 +18,6 @@ _SUBJECT_NAME = re.compile(
     rf"(host|study|unique|anonymi[sz]ed)?(({_SUBJECTS})(s|name|{_ID_WORDS})?|({_KINDS})({_ID_WORDS})"
     rf"|id({_SUBJECTS}))"
 )
-_MOST_CORRELATION = 0.99
 
 
 def names_subjects(column_name: object) -> bool:
@@ -84,29 +83,6 @@ def subject_means(values: np.ndarray, subjects: np.ndarray) -> np.ndarray:
     """Return for each row of `values` the mean of its subject's rows."""
     summing = summing_matrix(subjects)
     return (summing.T @ sparse.diags(1 / np.diff(summing.indptr))) @ (summing @ values)
-
-
-def correlation_within(residuals: np.ndarray, subjects: np.ndarray) -> np.ndarray:
-    """Return for each column the correlation of two residuals of one subject, by the analysis of variance."""
-    sizes = np.unique(subjects, return_counts=True)[1]
-    if len(sizes) in (1, len(subjects)):
-        return np.zeros(residuals.shape[1])
-    means = subject_means(residuals, subjects)
-    within = ((residuals - means) ** 2).sum(axis=0) / (len(subjects) - len(sizes))
-    between = ((means - residuals.mean(axis=0)) ** 2).sum(axis=0) / (len(sizes) - 1)
-    typical_size = (sizes.sum() - sizes @ sizes / sizes.sum()) / (len(sizes) - 1)
-    total = np.maximum(between + (typical_size - 1) * within, np.finfo(float).tiny)
-    return np.clip((between - within) / total, 0, _MOST_CORRELATION)
-
-
-def decorrelated(values: np.ndarray, subjects: np.ndarray, correlation: float) -> np.ndarray:
-    """Transform rows so that least squares becomes generalised least squares under a random intercept.
-
-    That weighs the comparisons within subjects against those between them, and subjects by their number of samples.
-    """
-    _, codes, sizes = np.unique(subjects, return_inverse=True, return_counts=True)
-    shrinkage = 1 - np.sqrt((1 - correlation) / (1 - correlation + sizes[codes] * correlation))
-    return values - (shrinkage * subject_means(values, subjects).T).T
 
 
 def _stated(column: pd.Series) -> pd.Series:

@@ -28,9 +28,11 @@ def log_abundances(counts: sparse.spmatrix, features: np.ndarray, design: np.nda
 
     Examples
     --------
-    >>> counts = sparse.csr_matrix([[10, 30], [20, 20], [0, 40]])
-    >>> 2 ** log_abundances(counts, np.array([0]), np.ones((3, 1))).ravel()
-    array([0.25  , 0.5   , 0.0125])
+    Samples that differ only in depth have one value, the feature's share.
+
+    >>> counts = sparse.csr_matrix([[100, 300], [200, 600], [300, 900]])
+    >>> (2 ** log_abundances(counts, np.array([0]), np.ones((3, 1))).ravel()).round(2)
+    array([0.25, 0.25, 0.25])
     """
     by_feature = sparse.csr_matrix(counts.T).astype(np.int64)
     by_feature.eliminate_zeros()

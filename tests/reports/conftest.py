@@ -107,18 +107,27 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium)
 
 
-@pytest.fixture
-def open_report(browser):
-    """Give a function that opens the report in a folder, in a window of a given width."""
+@pytest.fixture(scope="session")
+def offline_context(browser):
+    """One for all tests, since each new one starts a window."""
     context = browser.new_context(offline=True)
-    problems = []
+    context.new_page()
+    return context
 
-    def refuse(route):
-        problems.append(f"network request: {route.request.url}")
-        route.abort()
+
+@pytest.fixture
+def open_report(offline_context):
+    """Give a function that opens the report in a folder, in a window of a given width."""
+    problems, pages = [], []
+
+    def check(request):
+        if not request.url.startswith(("file:", "blob:", "data:")):
+            problems.append(f"network request: {request.url}")
 
     def open_(directory, width=LAPTOP_WIDTH):
-        page = context.new_page()
+        page = offline_context.new_page()
+        pages.append(page)
+        page.on("request", check)
         page.set_viewport_size({"width": width, "height": 800})
         page.on("pageerror", lambda error: problems.append(f"script error: {error.stack}"))
         page.on("console", lambda line: line.type == "error" and problems.append(f"console error: {line.text}"))
@@ -129,9 +138,9 @@ def open_report(browser):
         report.wait_for_charts()
         return report
 
-    context.route(lambda url: not url.startswith(("file:", "blob:", "data:")), refuse)
     yield open_
-    context.close()
+    for page in pages:
+        page.close()
     assert not problems
 
 

@@ -25,6 +25,7 @@ from q2_dbotu.latent.model.variables import find_roles
 from q2_dbotu.latent.results import LatentModelResults
 from q2_dbotu.options import checked_seed, checked_whole, require_choice
 from q2_dbotu.stats.max_test import FEWEST_USEFUL_RESAMPLES
+from q2_dbotu.stats.question import as_names
 
 
 def fit_latent_model(
@@ -115,8 +116,8 @@ def fit_latent_model(
     roles = find_roles(parsed.relations)
     known = {*roles.outcomes, *roles.latents, *chain(*roles.covariates), *map(str, data.columns)}
     require_no_star_interactions(parsed.relations, known)
-    wanted_links = read_links(_listed(links), known) if score_tests else []
-    references = reference_levels if isinstance(reference_levels, Mapping) else _listed(reference_levels)
+    wanted_links = read_links(as_names(links), known) if score_tests else []
+    references = reference_levels if isinstance(reference_levels, Mapping) else as_names(reference_levels)
     found: list[Fact] = []
     metadata_columns = data.columns
     if table is not None:
@@ -125,7 +126,7 @@ def fit_latent_model(
     study = prepare_study(data, roles, new_covariates(wanted_links, roles), reading)
     specified = specify(parsed, study.variables)
     require_identified(specified)
-    family = resolve_hypotheses(None if hypotheses is None else _listed(hypotheses), specified)
+    family = resolve_hypotheses(None if hypotheses is None else as_names(hypotheses), specified)
     absent = default_links(specified) if score_tests and links is None else named_links(wanted_links, specified)
     scored = absent if len(absent) <= MAX_LINKS else []
 
@@ -191,7 +192,3 @@ def fit_latent_model(
         notes=worded(found, Caution),
         left_out=tables.left_out_table(study.left_out, scored, scores),
     )
-
-
-def _listed(texts: Sequence[str] | None) -> list[str]:
-    return [texts] if isinstance(texts, str) else [] if texts is None else list(texts)

@@ -18,7 +18,6 @@ LINK_COLUMNS = ["statistic", "p-value", "p-max", "p-resampled", "p-max-error", "
 VARIABLE_COLUMNS = ["role", "column", "level", "reference"]
 PATH_COLUMNS = ["kind", "source", "target", "estimate", "standardized", "status", "origin", "label"]
 RESAMPLING_COLUMNS = ["method", "resamples", "failed"]
-LEFT_OUT_COLUMNS = ["kind", "id", "reason"]
 FIRST_METHOD = "thinned-t"  # the setting `method` of a group comparison that was saved in format version 1
 
 

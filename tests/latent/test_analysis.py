@@ -4,6 +4,7 @@ import pytest
 from scipy import stats
 
 from q2_dbotu.latent import facts, fit_latent_model, results, tables
+from q2_dbotu.stats.columns import LEFT_OUT_COLUMNS
 from q2_dbotu.stats.facts import TakenAsLevels
 
 FACTOR = "eta =~ y1 + y2 + y3 + y4"
@@ -179,7 +180,7 @@ def test_tables_always_have_their_columns(study, model):
         "variables": tables.VARIABLE_COLUMNS,
         "paths": results.PATH_COLUMNS,
         "resampling": results.RESAMPLING_COLUMNS,
-        "left_out": results.LEFT_OUT_COLUMNS,
+        "left_out": LEFT_OUT_COLUMNS,
     }
     assert {table: list(getattr(result, table).columns) for table in columns} == columns
 

@@ -20,7 +20,6 @@ from q2_dbotu.latent.groups.tables import data_tables, global_test_table, hypoth
 from q2_dbotu.latent.groups.taxa import LEVELS, collapsed
 from q2_dbotu.latent.groups.variation import variation_explained
 from q2_dbotu.latent.results import (
-    LEFT_OUT_COLUMNS,
     LINK_COLUMNS,
     PARAMETER_COLUMNS,
     PATH_COLUMNS,
@@ -29,6 +28,7 @@ from q2_dbotu.latent.results import (
 )
 from q2_dbotu.options import checked_seed, checked_whole, require_choice, require_number
 from q2_dbotu.progress import progress_bar
+from q2_dbotu.stats.columns import LEFT_OUT_COLUMNS
 from q2_dbotu.stats.question import Question, as_names
 from q2_dbotu.taxonomy import taxa_of
 

@@ -5,7 +5,7 @@ from q2_types.feature_table import FeatureTable, Frequency
 from qiime2.plugin import Choices, Float, Int, Plugin, Range, Str, Visualization
 
 from q2_dbotu.otu.settings import CHIMERAS, TESTS
-from q2_dbotu.plugin.citations import CITATIONS
+from q2_dbotu.plugin.citations import cited
 from q2_dbotu.plugin.framework import Threads
 from q2_dbotu.plugin.otu import actions, examples
 from q2_dbotu.plugin.otu.artifacts import OTUMembership, register_artifacts
@@ -108,7 +108,7 @@ def register(plugin: Plugin) -> None:
 
 
 def _signature(inputs: tuple[str, ...], parameters: tuple[str, ...], outputs: tuple[str, ...]) -> dict[str, object]:
-    signature: dict[str, object] = {"citations": [CITATIONS["preheim2013"], CITATIONS["olesen2017"]]}
+    signature: dict[str, object] = {"citations": cited("preheim2013", "olesen2017")}
     for kind, names in (("input", inputs), ("parameter", parameters), ("output", outputs)):
         if names or kind == "parameter":
             types = {name: _SLOTS[name][0] for name in names}

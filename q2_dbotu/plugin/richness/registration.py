@@ -4,7 +4,7 @@ from q2_types.feature_table import FeatureTable, Frequency
 from q2_types.sample_data import AlphaDiversity, SampleData
 from qiime2.plugin import Bool, Choices, Float, Int, Metadata, Plugin, Range, Str
 
-from q2_dbotu.plugin.citations import CITATIONS
+from q2_dbotu.plugin.citations import cited
 from q2_dbotu.plugin.parameters import DESIGN, DESIGN_HELP, SEED_HELP
 from q2_dbotu.plugin.richness import actions, examples
 from q2_dbotu.plugin.richness.artifacts import RichnessEstimates, register_artifacts
@@ -69,7 +69,7 @@ def register(plugin: Plugin) -> None:
     shared = {
         "inputs": _INPUTS,
         "input_descriptions": _INPUT_DESCRIPTIONS,
-        "citations": [CITATIONS[key] for key in ("engen1974", "chao2014", "downey2013")],
+        "citations": cited("engen1974", "chao2014", "downey2013"),
     }
     plugin.methods.register_function(
         function=actions.estimate_richness,
@@ -134,7 +134,7 @@ def register(plugin: Plugin) -> None:
             "n_resamples": "Resamples behind the p-values and the intervals.",
         },
         examples={"compare_habitats": examples.compare_habitats},
-        citations=[CITATIONS[key] for key in ("engen1974", "chao2014", "kline2012", "westfall1993")],
+        citations=cited("engen1974", "chao2014", "kline2012", "westfall1993"),
     )
     plugin.visualizers.register_function(
         function=actions.check_richness,

@@ -112,12 +112,31 @@ def phyla(rng: np.random.Generator) -> Trial:
     return Trial(sequence(rng, abundances, 10_000), groups, changed=changed)
 
 
-def bloom(n_changed: int, fold: float, rng: np.random.Generator) -> Trial:
-    """The most abundant of 60 features rise together, in a group with a quarter of the reads."""
-    groups, abundances = np.arange(60) >= 30, log_normal_abundances(rng, 60, 60, 1.0)
+def bloom(n_features: int, n_changed: int, fold: float, present: float, rng: np.random.Generator) -> Trial:
+    """The most abundant features rise together, in a group with a quarter of the reads."""
+    groups, abundances = np.arange(60) >= 30, log_normal_abundances(rng, 60, n_features, 1.0, present)
     changed = np.argsort(np.argsort(-abundances.sum(axis=0))) < n_changed
     counts = sequence(rng, abundances * fold ** np.outer(groups, changed), np.where(groups, 5_000, 20_000))
     return Trial(counts, groups, changed=changed)
+
+
+def dominant_taxa(counts: np.ndarray, rng: np.random.Generator) -> Trial:
+    """Real samples, in half of which three of the ten most abundant features fall 2- to 10-fold."""
+    groups, chosen = np.arange(70) >= 35, counts[rng.permutation(len(counts))[:70]]
+    changed = np.isin(np.arange(counts.shape[1]), rng.choice(np.argsort(-chosen.sum(axis=0))[:10], 3, replace=False))
+    keep = np.exp(-np.outer(groups, changed * rng.uniform(np.log(2), np.log(10), len(changed))))
+    # Sequencing gives each sample its reads, whatever it has lost, so depth mustn't betray the change.
+    left = (chosen * keep).sum(axis=1) / chosen.sum(axis=1)
+    return Trial(
+        rng.binomial(chosen, keep * np.minimum(1, np.quantile(left, 0.1) / left)[:, None]), groups, {}, changed
+    )
+
+
+def lost_features(counts: np.ndarray, rng: np.random.Generator) -> Trial:
+    """Real samples. In one group, four features in ten are each lost from half of the samples."""
+    groups, chosen = np.arange(70) >= 35, counts[rng.permutation(len(counts))[:70]]
+    changed = rng.random(counts.shape[1]) < 0.4
+    return Trial(chosen * ~(np.outer(groups, changed) & (rng.random(chosen.shape) < 0.5)), groups, {}, changed)
 
 
 def _effects(values: np.ndarray, slope: float, rng: np.random.Generator) -> np.ndarray:
@@ -128,8 +147,10 @@ def _effects(values: np.ndarray, slope: float, rng: np.random.Generator) -> np.n
 def settings(data: Path) -> dict[str, dict[str, Draw]]:
     """Return each setting's generator of trials, by kind."""
     controls = real_study(data / "cfs", "group", ("Control",))[0]
-    fish, sites = real_study(data / "mackerel", "sample_type", ("fish gill", "fish digesta"))
-    gills, digesta = (fish[(sites == site) & (fish.sum(axis=1) >= 5_000)] for site in ("fish gill", "fish digesta"))
+    names = ("fish gill", "fish digesta", "fish pyloric caeca")
+    fish, sites = real_study(data / "mackerel", "sample_type", names)
+    gills, digesta = (fish[(sites == name) & (fish.sum(axis=1) >= 5_000)] for name in names[:2])
+    caeca = fish[(sites == names[2]) & (fish.sum(axis=1) >= 1_000)]
     runs = {
         share: load_table(data / "miseq-sop-dada2", f"reads-{share}").to_dataframe(dense=True).filter(regex="^F3D").T
         for share in (25, 50, 100)
@@ -189,8 +210,17 @@ def settings(data: Path) -> dict[str, dict[str, Draw]]:
         "Three times the spread": {"40 + 8": partial(wider_spread, [40, 8], 3)},
         "Blooms": {
             "one of six phyla 8-fold": phyla,
-            "the top taxon 30-fold": partial(bloom, 1, 30),
-            "the top fifth 4-fold": partial(bloom, 12, 4),
-            "the top third 4-fold": partial(bloom, 20, 4),
+            "the top taxon 30-fold": partial(bloom, 60, 1, 30, 1.0),
+            "the top fifth 4-fold": partial(bloom, 60, 12, 4, 1.0),
+            "the top third 4-fold": partial(bloom, 60, 20, 4, 1.0),
+            "the top fifth of 200 30-fold": partial(bloom, 200, 40, 30, 1.0),
+            "the top 30 of 100 patchy taxa 4-fold": partial(bloom, 100, 30, 4, 0.7),
+            "the top 20 of 100 patchy taxa 2-fold": partial(bloom, 100, 20, 2, 0.7),
         },
+        "Dominant taxa fall, real samples": {
+            "vaginal samples": partial(dominant_taxa, real_study(data / "case-control/ravel-vaginal")[0]),
+            "mackerel digesta": partial(dominant_taxa, digesta),
+            "mackerel caeca": partial(dominant_taxa, caeca),
+        },
+        "A loss of diversity, real samples": {"cfs": partial(lost_features, real_study(data / "cfs")[0])},
     }

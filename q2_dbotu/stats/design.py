@@ -76,10 +76,6 @@ class Contrast:
     def n_subjects(self) -> int:
         return len(np.unique(self.subjects))
 
-    @property
-    def varies_within_subjects(self) -> bool:
-        return not _is_constant_within(self.tested, self.subjects)
-
 
 @dataclass(frozen=True)
 class Design:

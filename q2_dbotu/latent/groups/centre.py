@@ -1,84 +1,60 @@
-"""The change that most features share, which is taken to be no change at all."""
+"""The change that most features share, which is taken to be no change at all.
 
-from dataclasses import dataclass
+Each feature's change is either that common one, or differs from it as the changed features do. Those may all move one
+way, and may be the abundant and precise ones, so a mean or a mode would fall between the two camps. A mixture tells
+the camps apart, and its posterior says how well.
+"""
 
 import numpy as np
+from scipy import special
 
-from q2_dbotu.latent.groups.regression import PRIOR_DF, TINY, Model, Regression, typical_variance
-from q2_dbotu.latent.groups.thinning import Detections
+# Each kind of study has a prior, a share of changed features, and the mean and spread of their natural log changes.
+_BOTH_WAYS = [(1 / 12, share, 0, spread) for share in (0.03, 0.15, 0.4) for spread in (0.5, 1.5)]
+_ONE_WAY = [
+    (1 / 48, share, sign * mean, spread)
+    for share in (0.12, 0.25, 0.4)
+    for mean, spread in ((0.7, 0.2), (1.1, 0.25), (1.6, 0.35), (2.5, 0.8))
+    for sign in (1, -1)
+]
+STUDIES = np.array(_BOTH_WAYS + _ONE_WAY, dtype=np.float32)
+STRAY_SHARE, STRAY_SPREAD = 0.1, 3.0  # of the changed features, in any study
+SCATTER = 0.05  # a very large study shows that no two features change quite alike
 
-_FEWEST_AGREEING, _AMPLY_AGREEING = 4, 20
-_AGREEMENT = 2.5  # standard errors
-_LEAST_BALANCE = 0.7  # of the information that a feature would give if its samples were spread like all samples
-_RIVAL = 0.7  # of the winner's votes
-_STEPS = 6
-
-
-@dataclass(frozen=True)
-class ReferenceSlopes:
-    """The slopes along one column, and their precisions, of the reference features that both of its ends show."""
-
-    slopes: np.ndarray
-    precisions: np.ndarray
-    n_features: int
-
-    @classmethod
-    def fit(cls, detections: Detections, model: Model, column: int) -> "ReferenceSlopes":
-        design, n_seen = model.design, detections.chances.sum(axis=1)
-        fit = Regression(detections.chances, detections.logs, model.without_subjects())
-        per_sample = 1 / np.linalg.pinv(design.T @ design)[column, column] / len(design)
-        is_balanced = 1 / fit.covariances[:, column, column] >= _LEAST_BALANCE * per_sample * np.maximum(n_seen, 1)
-        noise = detections.noise(fit.fitted)
-        squares, df = (fit.residuals**2 + noise).sum(axis=1), np.maximum(n_seen - design.shape[1], 0)
-        variances = (squares + PRIOR_DF * typical_variance(squares / (df + TINY), df)) / (df + PRIOR_DF)
-        if model.subjects is not None and model.subjects.repeat:
-            fit = Regression(detections.chances, detections.logs, model, noise)
-        precisions = 1 / (fit.covariances[:, column, column] * variances * (1 - fit.correlations))
-        return cls(fit.coefficients[is_balanced, column], precisions[is_balanced], len(n_seen))
-
-    @property
-    def are_enough(self) -> bool:
-        return bool(len(self.slopes) >= np.clip(self.n_features / 4, _FEWEST_AGREEING, _AMPLY_AGREEING))
-
-    @property
-    def reach(self) -> float:
-        """How far from a mode a typical feature may lie by chance."""
-        return _AGREEMENT / float(np.sqrt(np.median(self.precisions)))
-
-    def starts(self) -> list[float]:
-        """Return the mode near the median and, if many features lie far from it, a slope among them."""
-        low, middle, high = np.quantile(self.slopes, [0.1, 0.5, 0.9])
-        mode = self.mode(middle)
-        return [mode, *(end for end in (low, high) if abs(end - mode) > self.reach)]
-
-    def mode(self, start: float) -> float:
-        return commonest(self.slopes, self.precisions, np.array([[start]]))[0].item()
-
-    def agree_on(self, slope: float) -> bool:
-        n_agreeing = np.count_nonzero((self.slopes - slope) ** 2 * self.precisions < _AGREEMENT**2)
-        return bool(n_agreeing >= np.clip(len(self.slopes) / 2, _FEWEST_AGREEING, _AMPLY_AGREEING))
+_MIDDLE = (0.4, 0.6)  # quantiles that the unchanged features span
+_REACH = 2.0  # standard errors
+_GRID_POINTS = 49
+_LEAST_DENSITY = 1e-12
 
 
-def commonest(slopes: np.ndarray, precisions: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Climb from a column of `starts` to a mode of each row of slopes, by a kernel as wide as their errors.
+def common_change(
+    changes: np.ndarray, variances: np.ndarray, *, prior: tuple[float, float] = (0.0, np.inf)
+) -> tuple[float, float]:
+    """Return the likeliest centre of the features' log fold changes, and its expected squared error.
 
-    Return the modes and their variances, as columns.
+    `prior` is the mean and variance of a normal prior for it.
     """
-    modes, narrowness = starts, precisions / -4
-    for _ in range(_STEPS):
-        weights = precisions * np.exp(np.maximum((slopes - modes) ** 2 * narrowness, -30))
-        total = weights.sum(axis=1, keepdims=True) + TINY
-        modes = (weights * slopes).sum(axis=1, keepdims=True) / total
-    return modes, 1 / total
+    variances = variances + SCATTER**2
+    reaches = _REACH * np.sqrt(variances)
+    lows, highs = np.quantile([changes - reaches, changes + reaches], _MIDDLE, axis=1).T
+    # No centre has most features clearly on one side of it, however precisely the others agree.
+    centres, step = np.linspace(lows[0], highs[1], _GRID_POINTS, retstep=True)
+    logs = _log_likelihoods((changes - centres[:, None]).astype(np.float32), variances.astype(np.float32))
+    posterior = special.softmax(logs - (centres - prior[0]) ** 2 / (2 * prior[1]))
+    near = np.abs(centres - centres[posterior.argmax()]) <= np.median(reaches)
+    change = np.average(centres[near], weights=posterior[near])
+    # Where two camps are about as large, only chance would choose between them.
+    gap = max(lows[1] - highs[0], 0)
+    return float(change), float(posterior @ (centres - change) ** 2 + step**2 / 12 + gap**2)
 
 
-def clear_winner(candidates: list[np.ndarray], design: np.ndarray, column: int) -> int | None:
-    """Return the normalisation under which clearly most features look unchanged, given their logs under each."""
-    inverse = np.linalg.pinv(design)
-    logs = np.array(candidates)
-    coefficients = logs @ inverse.T
-    variances = (logs - coefficients @ design.T).var(axis=2) * (inverse[column] @ inverse[column])
-    likeness = np.exp(-(coefficients[..., column] ** 2) / (variances + TINY) / 4)
-    best = int(likeness.sum(axis=1).argmax())
-    leads = likeness[best] - likeness  # a feature that can't tell two candidates apart has no vote
-    return None if (np.maximum(-leads, 0).sum(axis=1) > _RIVAL * np.maximum(leads, 0).sum(axis=1)).any() else best
+def _log_likelihoods(distances: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """Return each candidate's log likelihood, given the features' `distances` from it (candidates × features)."""
+
+    def density(mean: np.ndarray | float, spread: np.ndarray | float) -> np.ndarray:
+        total = variances + spread**2
+        return np.exp((distances - mean) ** 2 / (-2 * total)) / np.sqrt(total)
+
+    priors, shares, means, spreads = STUDIES.T[..., None, None]
+    changed = (1 - STRAY_SHARE) * density(means, spreads) + (STRAY_SHARE * density(0, STRAY_SPREAD) + _LEAST_DENSITY)
+    logs = np.log(shares * changed + (1 - shares) * density(0, 0)).sum(axis=-1, dtype=float)
+    return np.logaddexp.reduce(logs + np.log(priors[..., 0]))

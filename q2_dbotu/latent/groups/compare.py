@@ -220,6 +220,6 @@ def _test(
         for contrast in contrasts:
             compared.append(comparison := Comparison(study.counts, features, study.design, contrast))
             observed.append(comparison.observed(bar.update))
-            effects.append(estimate_effects(comparison, observed[-1].reference, bar.update))
+            effects.append(estimate_effects(comparison, observed[-1].typical_variance, bar.update))
         family = adjust(compared, observed, batches, seed, bar.update)
     return compared, family, hypothesis_table(study, compared, observed, effects, family, taxa)

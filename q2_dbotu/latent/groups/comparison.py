@@ -1,8 +1,8 @@
 """One contrast, for all features: the scores observed, and those of arrangements at random.
 
 Each contrast is normalised from its own samples, or one unrelated group, such as mock communities, would leave the
-others with no shared features. Features are taken in blocks, the reference features first, since the rest are measured
-against them.
+others with no shared features. Features are taken in blocks, the reference features first, since they give the typical
+variance.
 """
 
 from collections.abc import Callable, Iterator
@@ -12,7 +12,6 @@ import numpy as np
 from scipy import sparse
 
 from q2_dbotu.latent.groups.arrangements import arrange
-from q2_dbotu.latent.groups.centre import commonest
 from q2_dbotu.latent.groups.evidence import Scores
 from q2_dbotu.latent.groups.normalisation import normalise
 from q2_dbotu.latent.groups.regression import TINY, Model, typical_variance
@@ -29,22 +28,13 @@ _CELLS_AT_ONCE, _MOST_FEATURES_AT_ONCE = 2**20, 128
 
 
 @dataclass(frozen=True)
-class Reference:
-    """What the reference features say: the typical variance, and each arrangement's commonest slope."""
-
-    variance: float
-    slopes: np.ndarray
-    slope_variances: np.ndarray
-
-
-@dataclass(frozen=True)
 class Observed:
-    """The tested features' scores and log Bayes factors, as one row, their sum, and what they were measured against."""
+    """The tested features' scores and log Bayes factors, as one row, their sum, and the references' variance."""
 
     scores: Scores
     factors: np.ndarray
     summed: float
-    reference: Reference
+    typical_variance: float
 
 
 @dataclass(frozen=True)
@@ -55,7 +45,7 @@ class _Block:
     presence: PresenceTest
     abundance: AbundanceTest
     slopes: Slopes
-    reference: Reference
+    typical_variance: float
 
     def store(self, values: np.ndarray, into: np.ndarray) -> None:
         into[..., self.places[self.places >= 0]] = values[..., self.places >= 0]
@@ -81,7 +71,7 @@ class Comparison:
         thinning = self.normalisation.thinning
         self._model = self.covariates.extended(thinning.targets - thinning.targets.mean(), _DEPTH_PENALTY)
         self._depth_removed = thinning.share_removed(self.whole_model.design)
-        self._varies_within_subjects = contrast.varies_within_subjects
+        self._varies_within_subjects = self.arrangements.subjects.vary(contrast.tested).any()
         # Abundant features weigh more in the global test, though less than in Bray-Curtis distances.
         self.reads = np.ravel(self.counts.sum(axis=0))
         self._weights = (self.counts.sqrt() @ self.reads**-0.5)[features] / len(self.reads)
@@ -104,7 +94,7 @@ class Comparison:
             variances, df = block.abundance.robust_variances()
             ratios = variances * block.slopes.precisions[0]
             usual_ratio = usual_ratio or max(1.0, np.average(ratios[:n_references], weights=df[:n_references] + TINY))
-            slopes = _widened(block.slopes, ratios, df, usual_ratio, block.reference.slope_variances)
+            slopes = _widened(block.slopes, ratios, df, usual_ratio, self.normalisation.variance)
             values = np.array([*block.presence.scores(coefficients), slopes.normal_scores(), slopes.precisions])
             values[0] *= self._discounts(block.presence)
             if self.contrast.interaction is not None and self.arrangements.subjects.repeat:
@@ -114,7 +104,7 @@ class Comparison:
             block.store(values, rows)
         scores = Scores(*rows)
         factors = self._factors(scores, np.arange(len(self.features)))
-        return Observed(scores, factors, float(scores.both[0] ** 2 @ self._weights), block.reference)
+        return Observed(scores, factors, float(scores.both[0] ** 2 @ self._weights), block.typical_variance)
 
     def resampled(self, n_resamples: int, rng: np.random.Generator, advance: Advance) -> tuple[np.ndarray, np.ndarray]:
         """Return the log Bayes factors of arrangements at random, resamples × features, and their summed scores.
@@ -136,23 +126,15 @@ class Comparison:
     def _tests(
         self, coefficients: np.ndarray, detect: Callable[[np.ndarray], Detections], advance: Advance
     ) -> Iterator[_Block]:
-        references, reference = self.normalisation.references, None
+        references, typical = self.normalisation.references, None
         places, first = np.full(self.counts.shape[0], -1), slice(len(references))
         places[self.features] = np.arange(len(self.features))
         for rows in self.blocks(np.append(references, np.setdiff1d(self.features, references)), len(references)):
             detections = detect(self.counts[rows].toarray())
             abundance = AbundanceTest(detections, self._model, self.arrangements)
-            variance = (
-                reference.variance if reference else typical_variance(abundance.variances[first], abundance.df[first])
-            )
-            slopes = abundance.slopes(coefficients, variance)
-            if reference is None:
-                centres = (np.zeros_like(coefficients[:, :1]),) * 2
-                if not self.normalisation.by_shares:
-                    centres = commonest(slopes.estimates[:, first], slopes.precisions[:, first], centres[0])
-                reference = Reference(variance, *centres)
+            typical = typical or typical_variance(abundance.variances[first], abundance.df[first])
             presence = PresenceTest(detections, self._model, self.arrangements)
-            yield _Block(places[rows], presence, abundance, slopes.less(reference.slopes), reference)
+            yield _Block(places[rows], presence, abundance, abundance.slopes(coefficients, typical), typical)
             advance(np.count_nonzero(places[rows] >= 0))
 
     def _discounts(self, test: PresenceTest | AbundanceTest) -> np.ndarray:
@@ -162,8 +144,8 @@ class Comparison:
         return discounts * test.share_shown() if self._varies_within_subjects else discounts
 
 
-def _widened(slopes: Slopes, ratios: np.ndarray, df: np.ndarray, usual_ratio: float, added: np.ndarray) -> Slopes:
-    """Allow for unequal spread, and for the `added` variance of the commonest slope.
+def _widened(slopes: Slopes, ratios: np.ndarray, df: np.ndarray, usual_ratio: float, added: float) -> Slopes:
+    """Allow for unequal spread, and for the `added` variance of the normalisation.
 
     The robust variances are `ratios` times the pooled ones, and have `df`. Each ratio is shrunk to the usual one, and
     never falls below it. The more it exceeds 1, the more the variance rests on the few samples that weigh most.

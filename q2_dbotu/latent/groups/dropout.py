@@ -18,7 +18,7 @@ def lacks_small_counts(counts: np.ndarray) -> bool:
 
 
 def reporting_limits(counts: np.ndarray, keep: np.ndarray) -> np.ndarray:
-    """Return a low quantile of each feature's counts (features × samples), where it has any.
+    """Return a low quantile of each feature's counts (features × samples), where some samples lack it.
 
     The limit varies between samples, so the least count understates it. That matters only as far as samples are
     thinned: where none is, no count is dropped.
@@ -26,4 +26,5 @@ def reporting_limits(counts: np.ndarray, keep: np.ndarray) -> np.ndarray:
     n_reported = np.count_nonzero(counts, axis=1)
     quantile = _LOW_QUANTILE * (1 - keep.min())
     places = counts.shape[1] - np.maximum(n_reported, 1) + (quantile * n_reported).astype(int)
-    return np.clip(np.sort(counts, axis=1)[np.arange(len(counts)), places], 1, HIGHEST_LIMIT)
+    limits = np.clip(np.sort(counts, axis=1)[np.arange(len(counts)), places], 1, HIGHEST_LIMIT)
+    return np.where(n_reported < counts.shape[1], limits, 1)

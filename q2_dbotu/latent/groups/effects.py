@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from q2_dbotu.latent.groups.comparison import Advance, Comparison, Reference
+from q2_dbotu.latent.groups.comparison import Advance, Comparison
 from q2_dbotu.latent.groups.dropout import HIGHEST_LIMIT
 from q2_dbotu.latent.groups.regression import PRIOR_DF, TINY, Model, Regression, logistic_regression
 from q2_dbotu.latent.groups.truncation import SPREADS, DetectedLogs
@@ -18,13 +18,13 @@ _NORMAL_DF = 1e6
 _MODEL_DF = 3  # what the model's variance, as a floor, adds to the robust one's
 
 
-def estimate_effects(comparison: Comparison, reference: Reference, advance: Advance) -> dict[str, np.ndarray]:
+def estimate_effects(comparison: Comparison, typical_variance: float, advance: Advance) -> dict[str, np.ndarray]:
     """Return columns of the table of hypotheses, in the unit of the tested column. NaN means that none can be given."""
     model = comparison.whole_model
     parts = []
     for block in comparison.blocks(comparison.features):
         counts = comparison.counts[block].toarray()
-        of_abundance = _fold_changes(counts, comparison, model, reference)
+        of_abundance = _fold_changes(counts, comparison, model, typical_variance)
         parts.append([*of_abundance, *_odds_ratios(counts, comparison, model), comparison.normalisation.limits(counts)])
         advance(len(block))
     folds, fold_errors, df, odds, odds_errors, odds_df, limits = np.hstack(parts)
@@ -45,7 +45,7 @@ def estimate_effects(comparison: Comparison, reference: Reference, advance: Adva
     }
 
 
-def _fold_changes(counts: np.ndarray, comparison: Comparison, model: Model, reference: Reference) -> np.ndarray:
+def _fold_changes(counts: np.ndarray, comparison: Comparison, model: Model, typical_variance: float) -> np.ndarray:
     """Fit the log abundance where a feature is present, from all of its reads, by quasi-likelihood."""
     normalisation, seen = comparison.normalisation, (counts > 0) * 1.0
     limits = np.minimum(normalisation.limits(counts), np.where(seen, counts, HIGHEST_LIMIT).min(axis=1))
@@ -54,7 +54,7 @@ def _fold_changes(counts: np.ndarray, comparison: Comparison, model: Model, refe
     offsets = sizes + ((seen * (logs - sizes)).sum(axis=1) / (n_seen + TINY))[:, None]
     plain = Regression(seen, seen * (logs - offsets), model.without_subjects())
     df = np.maximum(n_seen - model.design.shape[1], 0)
-    prior = PRIOR_DF * reference.variance
+    prior = PRIOR_DF * typical_variance
     spreads = np.sqrt(((plain.residuals**2).sum(axis=1) + prior) / (df + PRIOR_DF))
 
     law, vague = DetectedLogs(limits), comparison.covariates.penalised(_VAGUE).extended(model.design[:, -1], _WEAK)
@@ -70,7 +70,7 @@ def _fold_changes(counts: np.ndarray, comparison: Comparison, model: Model, refe
         spreads = spreads * np.sqrt(((left**2).sum(axis=1) + prior) / (expected + PRIOR_DF * spreads**2))
         spreads = np.clip(spreads, SPREADS[0], SPREADS[-1])
     variances, df = _cautious_variances(fit)
-    results = [fit.coefficients[:, -1], np.sqrt(variances + reference.slope_variances.item()), df]
+    results = [fit.coefficients[:, -1], np.sqrt(variances + normalisation.variance), df]
     return np.where(plain.covariances[:, -1, -1] < _INESTIMABLE, results, np.nan)
 
 

@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from q2_dbotu.latent.groups.centre import ReferenceSlopes, clear_winner
+from q2_dbotu.latent.groups.centre import common_change
+from q2_dbotu.latent.groups.changes import Changes, estimate_changes
 from q2_dbotu.latent.groups.dropout import lacks_small_counts, reporting_limits
 from q2_dbotu.latent.groups.regression import TINY, Model
 from q2_dbotu.latent.groups.thinning import Detections, Thinning, plan_thinning, prevalences
@@ -19,7 +20,10 @@ _WANTED_FEATURES, _MOST_FEATURES = 30, 200
 _WEIGHT_OF_TOTAL = 0.25
 _HUBER = 1.35
 _OFFSET_STEPS, _CENTRING_ROUNDS = 4, 4
-_SETTLED = 0.25  # of the reach of chance
+_FEWEST_SHARED, _AMPLY_SHARED = 4, 20
+_SETTLED, _SHORTEST_LEAP, _LONGEST_LEAP = 0.1, 0.3, 4.0  # in natural logs
+_LOSS = 0.3  # how far a loss of features may pull the centre that presence points to
+_VAGUEST = np.log(2)  # a reference that may well be off twofold says less than shares do
 _LARGEST_SHIFT = np.log(1_000)  # references that the offsets miss by more are none
 _UNDETECTED = 0.5  # of the least count that would have been reported
 
@@ -36,12 +40,15 @@ class Normalisation:
         Whether the sizes are plain totals of reads, because the references disagree or are too few.
     is_denoised
         Whether features have reporting limits.
+    variance
+        Of the sizes' slope along the last tested column: how unsure it is what "no change" means.
     """
 
     thinning: Thinning
     references: np.ndarray
     by_shares: bool
     is_denoised: bool
+    variance: float = 0.0
 
     def resized(self, sizes: np.ndarray, design: np.ndarray) -> "Normalisation":
         return replace(self, thinning=plan_thinning(sizes, design), by_shares=False)
@@ -93,8 +100,9 @@ def _offsets(detections: Detections) -> np.ndarray:
         ratios = logs - offsets
         ratios -= (chances * ratios).sum(axis=1, keepdims=True) / n_seen
         variances = ((chances * ratios**2).sum(axis=1, keepdims=True) + 4) / (n_seen + 2)
-        # Features that are often missed respond little to a sample's size.
-        weights = chances * (n_seen / len(offsets)) ** 2 / variances
+        # Features that are often missed respond little to a sample's size. A steeper weight would let one common
+        # taxon set the sizes alone, and so seem never to vary.
+        weights = chances * n_seen / len(offsets) / variances
         weights /= np.maximum(1, np.abs(ratios) / np.sqrt(variances) / _HUBER)
         pull = (weights * ratios).sum(axis=0) - _WEIGHT_OF_TOTAL * offsets
         offsets += pull / (weights.sum(axis=0) + _WEIGHT_OF_TOTAL)
@@ -104,30 +112,32 @@ def _offsets(detections: Detections) -> np.ndarray:
 def _centred(start: Normalisation, voters: np.ndarray, model: Model, column: int) -> Normalisation | None:
     """Take out the slope that most features show, since changed ones pull the offsets their way.
 
-    Where the references fall into camps, the wider set of `voters` chooses. None means that no reference can be told.
+    None means that no reference can be told.
     """
-    design = model.design
-    steepest = _LARGEST_SHIFT / np.ptp(design[:, column])
+    design, span = model.design, np.ptp(model.design[:, column])
 
-    def shifted(slope: float) -> Normalisation:
-        return start.resized(start.thinning.sizes + np.clip(slope, -steepest, steepest) * design[:, column], design)
+    def shifted(change: float) -> Normalisation:
+        return start.resized(start.thinning.sizes + change / span * design[:, column], design)
 
-    def slopes_under(normalisation: Normalisation) -> ReferenceSlopes:
-        return ReferenceSlopes.fit(normalisation.averaged(voters[: len(start.references)]), model, column)
+    def changes_under(current: Normalisation) -> Changes:
+        # The count that set a limit always reaches it, which would make every feature lean to its group.
+        return estimate_changes(voters, current.limits(voters) + current.is_denoised, current.thinning, model, column)
 
-    first = slopes_under(start)
-    if not first.are_enough:
-        return None
-    camps: dict[float, bool] = {}
-    for slope in first.starts():
-        seen, step = first, slope
-        for _ in range(_CENTRING_ROUNDS):  # rare features show only a part of a change at a time
-            if abs(step) < _SETTLED * first.reach:
-                break
-            seen = slopes_under(shifted(slope))
-            slope += (step := seen.mode(0))
-        if all(abs(slope - other) > first.reach for other in camps):
-            camps[slope] = seen.agree_on(step) and abs(slope) < steepest
-    candidates = [shifted(slope) for slope in camps]
-    winner = clear_winner([each.logs(voters) for each in candidates], design, column) if len(camps) > 1 else 0
-    return candidates[winner] if winner is not None and list(camps.values())[winner] else None
+    # A bloom can hide most other features from its group, so first go to where they would show alike.
+    changes = changes_under(start)
+    step = float(np.clip(np.median(changes.overall[0]), -_LONGEST_LEAP, _LONGEST_LEAP))
+    shift = step if abs(step) > _SHORTEST_LEAP else 0.0
+    for _ in range(_CENTRING_ROUNDS):  # a rare feature's estimate holds only for a small change
+        if shift:
+            changes = changes_under(shifted(shift))
+        if changes.is_shared.sum() < np.clip(len(start.references) / 4, _FEWEST_SHARED, _AMPLY_SHARED):
+            return None
+        # Presence helps to choose between camps. It can't place the centre, as a poorer community loses many features.
+        camp, doubt = common_change(*changes.overall[:, changes.is_shared])
+        step, variance = common_change(*changes.where_present[:, changes.is_shared], prior=(camp, doubt + _LOSS**2))
+        shift += step
+        if abs(shift) > _LARGEST_SHIFT or max(doubt, variance) > _VAGUEST**2:
+            return None
+        if abs(step) < _SETTLED:
+            break
+    return replace(shifted(shift), variance=variance / span**2)

@@ -4,7 +4,7 @@ The covariates are fitted once, without the tested column. An arrangement's scor
 its coefficients with arrays of subjects × features.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -26,10 +26,6 @@ class Slopes:
     precisions: np.ndarray
     df: np.ndarray
     ceilings: np.ndarray
-
-    def less(self, centres: np.ndarray) -> "Slopes":
-        """Measure the slopes against a centre. A feature that gives no slope stays at zero."""
-        return replace(self, estimates=(self.estimates - centres) * (self.precisions > _NO_PRECISION))
 
     def normal_scores(self) -> np.ndarray:
         squares = (self.df - 0.5) * np.log(1 + self.estimates**2 * self.precisions / self.df)

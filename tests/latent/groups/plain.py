@@ -1,6 +1,7 @@
 """The scores of one feature under one column, by full matrices: what the fast version is held to."""
 
 import numpy as np
+from scipy import stats
 
 
 def precision(weights, subjects, correlation):
@@ -38,3 +39,17 @@ def log_bayes_factor(presence, abundance, presence_variance, abundance_variance)
 
     mixed = np.dot([0.25, 0.25, 0.5], [density(np.eye(2) + change) for change in changes])
     return np.log(mixed / density(np.eye(2)))
+
+
+def centre_posterior(changes, variances, centres, studies, stray_share, stray_spread):
+    """Sum the mixture's likelihood over the kinds of study, for each candidate centre."""
+
+    def density(centre, mean, spread):
+        return stats.norm.pdf(changes, centre + mean, np.sqrt(variances + spread**2))
+
+    def joint(centre, prior, share, mean, spread):
+        changed = (1 - stray_share) * density(centre, mean, spread) + stray_share * density(centre, 0, stray_spread)
+        return prior * np.prod((1 - share) * density(centre, 0, 0) + share * changed)
+
+    posterior = np.array([sum(joint(centre, *study) for study in studies) for centre in centres])
+    return posterior / posterior.sum()

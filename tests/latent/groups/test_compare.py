@@ -91,6 +91,13 @@ def test_changed_features_don_t_move_the_others(abundances, study, found, fact, 
     assert stated == pytest.approx(np.exp(totals[~PATIENT].mean() - totals[PATIENT].mean()), rel=0.2)
 
 
+def test_a_loss_of_features_is_not_taken_for_a_change_in_the_others(abundances, study):
+    truth = abundances(80, 200) ** 2
+    is_lost = np.outer(np.arange(80) >= 40, np.arange(200) % 5 < 2) & (np.random.default_rng(0).random((80, 200)) < 0.4)
+    results = compare_groups(*study(truth * ~is_lost, np.repeat(["a", "b"], 40), 3_000), "group", n_resamples=0)
+    assert results.hypotheses["estimate"].median() == pytest.approx(0, abs=0.1)
+
+
 @pytest.mark.parametrize("kind", ["nothing in common", "two equal camps"])
 def test_without_a_reference_the_result_is_of_shares_and_says_so(abundances, study, fact, kind):
     truth = np.tile(abundances(40, 15, 0.2), 2)

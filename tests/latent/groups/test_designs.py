@@ -17,8 +17,9 @@ def test_a_number_gives_a_slope_per_unit(abundances, study, found, fact):
     humidity, truth = np.linspace(10, 90, 30), abundances(30)
     truth[:, 0] *= 2 ** (0.05 * (humidity - 50))
     results = compare_groups(*study(truth, humidity), "group")
+    slopes = np.polyfit(humidity, np.log2(truth), 1)[0]
     assert found(results) == ["f00"]
-    assert results.hypotheses.loc["f00~group", "estimate"] == pytest.approx(0.05, abs=0.01)
+    assert results.hypotheses.loc["f00~group", "estimate"] == pytest.approx(slopes[0] - slopes[1:].mean(), abs=0.002)
     assert fact(results, TakenAsNumber).column == "group"
 
 

@@ -49,6 +49,14 @@ def test_there_is_no_limit_where_single_reads_are_reported(abundances, study):
     assert (results.hypotheses["reporting-limit"] == 1).all()
 
 
+def test_a_feature_that_every_sample_shows_has_no_limit(abundances, study):
+    table, metadata = study(abundances(50, 80), GROUPS, DEPTHS)
+    tests = compare_groups(denoised(table), metadata, "group", n_resamples=0).hypotheses.set_index("feature-id")
+    is_everywhere = (denoised(table).to_dataframe(dense=True) > 0).all(axis=1)[tests.index]
+    assert 0 < is_everywhere.mean() < 1
+    assert ((tests["reporting-limit"] == 1) == is_everywhere).all()
+
+
 def test_a_deep_run_that_one_group_lacks_gives_no_findings(abundances, study, found):
     groups, is_deep = np.repeat(["a", "b"], [90, 140]), np.arange(230) >= 140
     table, metadata = study(abundances(230, 80) ** 2, groups, np.where(is_deep, 30_000, 3_000), run=is_deep)

@@ -115,5 +115,5 @@ def test_the_unadjusted_p_value_is_uniform_for_normal_scores(of_presence, of_abu
 def test_a_far_wider_spread_leaves_about_the_df_of_the_small_group():
     one = np.ones((1, 1))
     pooled = Slopes(one, one, np.array([50.0]), np.array([np.inf]))
-    widened = _widened(pooled, np.array([100.0]), np.array([7.0]), 1.0, 0 * one)
+    widened = _widened(pooled, np.array([100.0]), np.array([7.0]), 1.0, 0.0)
     assert 7 <= widened.df.item() < 8.5  # Welch's tends to 7

@@ -4,7 +4,7 @@ from benchmarks.common import parser_with_data
 from benchmarks.groups import community, fold_changes, level, power, speed
 
 data = parser_with_data(__doc__).parse_args().data
+for benchmark in (level, power, community, fold_changes):
+    benchmark.run(data)
 for jobs in speed.JOBS:
     speed.run(jobs)
-for benchmark in (power, level, community, fold_changes):
-    benchmark.run(data)

@@ -10,7 +10,7 @@ from benchmarks.groups.nulls import settings
 from benchmarks.groups.studies import rate, verdicts
 
 
-def run(data: Path, n_trials: int = 200, only: str = "") -> None:
+def run(data: Path, n_trials: int = 400, only: str = "") -> None:
     for kind, draws in settings(data).items():
         rows = []
         for name, draw in draws.items():
@@ -41,7 +41,7 @@ def run(data: Path, n_trials: int = 200, only: str = "") -> None:
 
 if __name__ == "__main__":
     parser = parser_with_data(__doc__)
-    parser.add_argument("--trials", type=int, default=200)
+    parser.add_argument("--trials", type=int, default=400)
     parser.add_argument("--only", default="", help="run only the settings whose name holds this text")
     arguments = parser.parse_args()
     run(arguments.data, arguments.trials, arguments.only)

@@ -23,20 +23,6 @@ class MissingValuesKept(Choice):
 
 
 @dataclass(frozen=True)
-class ManyLeftOut(Caution):
-    n_left_out: int
-    n_samples: int
-    commonest_reason: str
-
-    def sentence(self) -> str:
-        return (
-            f"{self.n_left_out:,} of the {self.n_samples:,} samples were left out, most for having "
-            f"{self.commonest_reason}. If the values are missing for a reason, as a total richness is where the data "
-            "don't bound it, the others give a biased result."
-        )
-
-
-@dataclass(frozen=True)
 class FeaturesAsVariables(Choice):
     names: Names
     n_unsequenced: int

@@ -4,6 +4,7 @@ import atexit
 import sys
 import warnings
 from collections.abc import Iterable
+from typing import Any
 
 import pandas as pd
 import qiime2
@@ -33,6 +34,13 @@ def _is_command_line() -> bool:
 def _print_cautions() -> None:
     for sentence in _held_cautions:
         print(f"Caution: {sentence}", file=sys.stderr)
+
+
+def given(value: str | list | None) -> Any:
+    """Return a text parameter, or a list of them, without the fields that were left blank in Galaxy's form."""
+    if isinstance(value, list) and "" in value:
+        return [each for each in value if each != ""] or None
+    return None if value == "" else value
 
 
 def as_frame(metadata: qiime2.Metadata) -> pd.DataFrame:

@@ -19,6 +19,19 @@ class MissingWords(Choice):
 
 
 @dataclass(frozen=True)
+class ManyLeftOut(Caution):
+    n_left_out: int
+    n_samples: int
+    commonest_reason: str
+
+    def sentence(self) -> str:
+        return (
+            f"{self.n_left_out:,} of the {self.n_samples:,} samples were left out, most often for this reason: "
+            f"{self.commonest_reason}. If that goes with what is studied, the others give a biased result."
+        )
+
+
+@dataclass(frozen=True)
 class TakenAsNumber(Choice):
     column: str
 

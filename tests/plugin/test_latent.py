@@ -137,6 +137,7 @@ def test_numbers_declared_categorical_stay_labels(table, metadata):
 
 def test_blank_fields_mean_the_default(table, metadata):
     blanks = dict.fromkeys(("reference", "subject", "interaction"), "")
+    blanks |= {name: [""] for name in ("covariates", "continuous", "features")}
     (results,) = dbotu.actions.compare_groups(table, metadata, "site", n_resamples=0, **blanks)
     assert len(results.view(pd.DataFrame)) == 2 * len(FEATURES)
 

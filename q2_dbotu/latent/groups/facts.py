@@ -28,19 +28,6 @@ class ShallowSamples(Choice):
 
 
 @dataclass(frozen=True)
-class ManyLeftOut(Caution):
-    n_left_out: int
-    n_samples: int
-    reason: str
-
-    def sentence(self) -> str:
-        return (
-            f"{self.n_left_out:,} of the {self.n_samples:,} samples were left out, most often for this reason: "
-            f"{self.reason}. The conclusions are about samples like the others."
-        )
-
-
-@dataclass(frozen=True)
 class GroupsSetAside(Caution):
     levels: tuple[str, ...]
 

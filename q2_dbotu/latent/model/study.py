@@ -16,7 +16,7 @@ from q2_dbotu.messages import name_some, suggest
 from q2_dbotu.stats.coding import Coded, code_columns
 from q2_dbotu.stats.collinearity import require_subjects
 from q2_dbotu.stats.columns import complete_rows, numbers, require_columns, without_missing_words
-from q2_dbotu.stats.facts import UnitOfReplication
+from q2_dbotu.stats.facts import ManyLeftOut, UnitOfReplication
 from q2_dbotu.stats.subjects import require_unit, subject_labels
 
 MAX_SAMPLES = 100_000
@@ -152,7 +152,7 @@ def _missing_facts(outcomes: np.ndarray, left_out: pd.DataFrame) -> list[Fact]:
     if absent.any():
         found.append(facts.MissingValuesKept(int(absent.sum()), int(absent.any(axis=1).sum())))
     if len(left_out) > _MANY_LEFT_OUT * n_samples:
-        found.append(facts.ManyLeftOut(len(left_out), n_samples, left_out["reason"].mode()[0]))
+        found.append(ManyLeftOut(len(left_out), n_samples, left_out["reason"].mode()[0]))
     return found
 
 

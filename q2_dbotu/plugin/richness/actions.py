@@ -6,13 +6,13 @@ import qiime2
 
 from q2_dbotu.counts import require_metadata_for
 from q2_dbotu.facts import Caution, worded
-from q2_dbotu.plugin.framework import as_frame, show_cautions
+from q2_dbotu.plugin.framework import as_frame, given, show_cautions
 from q2_dbotu.richness.checks import table as checks
 from q2_dbotu.richness.comparison import DEFAULT_RESAMPLES, compare
 from q2_dbotu.richness.fit import RichnessFit
 from q2_dbotu.richness.settings import RARE_COUNTS, Settings
 from q2_dbotu.richness.table import SampleTable, is_presence_absence
-from q2_dbotu.stats.question import Question
+from q2_dbotu.stats.question import Question, as_names
 
 
 def estimate_richness(
@@ -95,10 +95,9 @@ def compare_richness(
 ) -> None:
     from q2_dbotu.reports.richness import write_comparison_report
 
-    # Galaxy sends a blank field as "".
-    adjusted, numeric = (tuple(filter(None, names or ())) for names in (covariates, continuous))
+    adjusted, numeric = as_names(given(covariates)), as_names(given(continuous))
     question = Question(
-        group, reference or None, comparisons, adjusted, interaction or None, numeric, subject or None, independent
+        group, given(reference), comparisons, adjusted, given(interaction), numeric, given(subject), independent
     )
     settings = Settings(
         depth, coverage, credible_level=credible_level, min_reliable_count=min_reliable_count, random_seed=random_seed

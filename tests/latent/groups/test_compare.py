@@ -8,7 +8,7 @@ from scipy import stats
 
 from q2_dbotu.latent import compare_groups
 from q2_dbotu.latent.groups import facts
-from q2_dbotu.stats.facts import PlaceholderLevels
+from q2_dbotu.stats.facts import ManyLeftOut, PlaceholderLevels
 
 TWO = np.repeat(["control", "patient"], 20)
 PATIENT = TWO == "patient"
@@ -180,14 +180,14 @@ def test_the_default_depth_survives_near_empty_samples(abundances, study, fact):
     assert reasons(results, "sample")["s000"] == "too few reads: 2"
     assert fact(results, facts.ShallowSamples).by_group == (("control", 2, 20), ("patient", 1, 20))
     assert fact(results, facts.UnevenDepths).shallowest == "patient"
-    assert not fact(results, facts.ManyLeftOut)
+    assert not fact(results, ManyLeftOut)
 
 
 def test_a_given_depth_keeps_exactly_the_samples_that_reach_it(abundances, study, fact):
     inputs = study(abundances(40), np.resize(["a", "b"], 40), np.arange(40) + 990)
     results = compare_groups(*inputs, "group", sampling_depth=1_000, n_resamples=0)
     assert list(reasons(results, "sample")) == [f"s{number:03}" for number in range(10)]
-    assert fact(results, facts.ManyLeftOut) == facts.ManyLeftOut(10, 40, "too few reads")
+    assert fact(results, ManyLeftOut) == ManyLeftOut(10, 40, "too few reads")
 
 
 def test_prevalence_is_judged_at_equal_depth(abundances, study):

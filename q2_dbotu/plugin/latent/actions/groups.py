@@ -6,7 +6,7 @@ import qiime2
 
 from q2_dbotu import latent
 from q2_dbotu.latent import LatentModelResults
-from q2_dbotu.plugin.framework import as_frame, show_cautions
+from q2_dbotu.plugin.framework import as_frame, given, show_cautions
 
 
 def compare_groups(
@@ -29,19 +29,18 @@ def compare_groups(
     level: str | None = None,
     control: str = "fwer",
 ) -> LatentModelResults:
-    # Galaxy sends a field that was left blank as empty text.
     results = latent.compare_groups(
         table,
         as_frame(metadata),
         group,
-        reference=reference or None,
+        reference=given(reference),
         comparisons=comparisons,
-        covariates=covariates or (),
-        interaction=interaction or None,
-        continuous=continuous or (),
-        subject=subject or None,
+        covariates=given(covariates),
+        interaction=given(interaction),
+        continuous=given(continuous),
+        subject=given(subject),
         independent=independent,
-        features=features,
+        features=given(features),
         min_prevalence=min_prevalence,
         sampling_depth=sampling_depth,
         taxonomy=taxonomy,

@@ -5,7 +5,7 @@ import qiime2
 
 from q2_dbotu import latent
 from q2_dbotu.latent import LatentModelResults
-from q2_dbotu.plugin.framework import as_frame, show_cautions
+from q2_dbotu.plugin.framework import as_frame, given, show_cautions
 
 
 def fit_latent_model(
@@ -26,14 +26,14 @@ def fit_latent_model(
     results = latent.fit_latent_model(
         as_frame(metadata),
         model,
-        hypotheses=hypotheses,
-        reference_levels=reference_levels,
+        hypotheses=given(hypotheses),
+        reference_levels=given(reference_levels),
         correction=correction,
         score_tests=score_tests,
-        links=links,
+        links=given(links),
         n_resamples=n_resamples,
         random_seed=random_seed,
-        subject=subject or None,
+        subject=given(subject),
         independent=independent,
         missing=missing,
         table=table,

@@ -18,14 +18,16 @@ import qiime2
 from qiime2.plugins.dbotu import actions
 
 from benchmarks.common import QIIME, cpu_seconds, print_table, run_measured
+from benchmarks.patience import Patience
 from q2_dbotu import latent, otu, richness
+from q2_dbotu.reports.latent import write_latent_report
 from q2_dbotu.simulation import Study, simulate_study
 
 SIZES = {
     "small": {"samples": 20, "strains": 200, "reads": 5_000, "errors_per_read": 1e-4},
     "usual": {"samples": 100, "strains": 2_000, "reads": 10_000, "errors_per_read": 1e-4},
     "large": {"samples": 200, "strains": 2_000, "reads": 3_000, "errors_per_read": 0.03},
-    "tenfold": {"samples": 2_000, "strains": 2_000, "reads": 3_000, "errors_per_read": 0.03},
+    "tenfold": {"samples": 2_000, "strains": 8_000, "reads": 3_000, "errors_per_read": 0.04},
 }
 MODEL = "f =~ a + b + c + d; a + b + c + d ~ group + age"
 # Each action's inputs and parameters. Later ones read what earlier ones saved.
@@ -90,7 +92,8 @@ def time_action(action: str, folder: Path, start_seconds: float) -> dict[str, ob
             result.save(str(folder / name))
 
     reading = cpu_seconds(read, 1)
-    in_python = cpu_seconds(lambda: outputs.append(getattr(actions, action)(**inputs)), 1)
+    with (patience := Patience()).watching():
+        in_python = cpu_seconds(lambda: outputs.append(getattr(actions, action)(**inputs)), 1)
     own_cost = start_seconds + reading + cpu_seconds(write, 1)
     return {
         "Action": f"`{action.replace('_', '-')}`",
@@ -98,16 +101,20 @@ def time_action(action: str, folder: Path, start_seconds: float) -> dict[str, ob
         "× QIIME 2's cost": f"{command.cpu_seconds / own_cost:.1f}",
         "MB": f"{command.peak_megabytes:,.0f}",
         "Artifact API, s": f"{in_python:.2f}",
+        "No progress shown, s": f"{patience.longest_silence:.1f}",
+        "Ctrl-C waits, s": f"{patience.longest_deafness:.1f}",
     }
 
 
-def functions(study: Study) -> dict[str, Callable[[], object]]:
+def functions(study: Study, folder: Path) -> dict[str, Callable[[], object]]:
     table, metadata = study.table, study.metadata
     membership = otu.assign_otus(table, study.sequences)
+    results = latent.compare_groups(table, metadata, "group", n_resamples=0)
     return {
         "assign_otus": lambda: otu.assign_otus(table, study.sequences),
         "merge_table": lambda: otu.merge_table(table, membership),
         "list_members": lambda: otu.list_members(table, membership),
+        "list_representatives": lambda: otu.list_representatives(table, study.sequences, membership),
         "estimate_richness": lambda: richness.estimate_richness(table),
         "fit_richness": lambda: richness.fit_richness(table),
         "check_richness": lambda: richness.check_richness(richness.fit_richness(table)),
@@ -115,6 +122,7 @@ def functions(study: Study) -> dict[str, Callable[[], object]]:
         "compare_richness": lambda: richness.compare_richness(table, metadata, "group"),
         "compare_groups": lambda: latent.compare_groups(table, metadata, "group"),
         "fit_latent_model": lambda: latent.fit_latent_model(metadata, MODEL),
+        "write_latent_report": lambda: write_latent_report(folder / "report", results),
     }
 
 
@@ -130,10 +138,11 @@ def main() -> None:
         title = f"{size}: {study.table.shape[0]:,} features × {study.table.shape[1]:,} samples"
         with tempfile.TemporaryDirectory() as name, contextlib.redirect_stdout(io.StringIO()):
             save_inputs(study, Path(name))
-            calls = functions(study)  # this compiles the caller, too
+            calls = functions(study, Path(name))  # this compiles the caller, too
             rows = [time_action(action, Path(name), start_seconds) for action in CALLS]
+            seconds = {function: f"{cpu_seconds(call, 1):.2f}" for function, call in calls.items()}
         print_table(f"{title}; QIIME 2 starts in {start_seconds:.1f} s", rows)
-        print_table(title, [{name: f"{cpu_seconds(call, 1):.2f}" for name, call in calls.items()}])
+        print_table(title, [seconds])
 
 
 if __name__ == "__main__":

@@ -3,12 +3,14 @@
 import csv
 import re
 from collections.abc import Collection, Iterable
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import qiime2
 
+from q2_dbotu.cells import cells_of
 from q2_dbotu.messages import name_some
 
 _MISSING = ("", " ", "NA")  # R writes NA
@@ -16,10 +18,14 @@ _MISSING = ("", " ", "NA")  # R writes NA
 
 def write_tsv(frame: pd.DataFrame, path: Path | str) -> None:
     """Write a frame with its index first, and missing values as empty cells."""
-    text = frame.to_csv(sep="\t", lineterminator="\n")
-    if "\r" in text:  # it ends a line for every reader, yet is left unquoted
-        text = frame.to_csv(sep="\t", lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-    Path(path).write_bytes(text.encode())
+    header = [frame.index.name, *frame.columns]
+    columns = [cells_of(frame.index), *(cells_of(column) for _, column in frame.items())]
+    for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_ALL):
+        with Path(path).open("w", encoding="utf-8", newline="") as file:
+            writer = csv.writer(file, delimiter="\t", lineterminator="\n", quoting=quoting)
+            writer.writerows(chain([header], zip(*columns, strict=True)))
+        if b"\r" not in Path(path).read_bytes():  # it ends a line for every reader, yet is left unquoted
+            break
 
 
 def read_tsv(

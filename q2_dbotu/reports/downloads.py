@@ -1,10 +1,13 @@
 """Tab-separated files to download, safe to open in a spreadsheet."""
 
+import csv
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
+
+from q2_dbotu.cells import cells_of
 
 _FORMULA = re.compile(r"\s*[=+\-@]")
 
@@ -20,14 +23,14 @@ class Download:
     def write(self, directory: Path) -> None:
         frame = self.frame.reset_index(drop=not any(self.frame.index.names), allow_duplicates=True)
         columns = [
-            cells if pd.api.types.is_numeric_dtype(cells) else cells.astype(object).map(_inert)
+            cells_of(cells) if pd.api.types.is_numeric_dtype(cells) else map(_inert, cells_of(cells))
             for _, cells in frame.items()
         ]
-        header = [_inert(str(name)) for name in frame.columns]
-        # With CRLF as the line ending, a cell that holds either character is quoted.
-        pd.concat(columns, axis="columns").to_csv(
-            directory / self.name, sep="\t", header=header, index=False, encoding="utf-8", lineterminator="\r\n"
-        )
+        with (directory / self.name).open("w", encoding="utf-8", newline="") as file:
+            # With CRLF as the line ending, a cell that holds either character is quoted.
+            writer = csv.writer(file, delimiter="\t", lineterminator="\r\n")
+            writer.writerow(_inert(str(name)) for name in frame.columns)
+            writer.writerows(zip(*columns, strict=True))
 
 
 def _inert(cell: object) -> object:

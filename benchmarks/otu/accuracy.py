@@ -78,12 +78,12 @@ def on_simulations(method: Method, simulated: Mapping[str, list[Study]]) -> dict
     rows: dict[str, object] = {}
     called_chimeras = []
     for source, studies in simulated.items():
-        mistakes = np.zeros(2, int)
+        mistakes = np.zeros(3, int)
         for study in studies:
             result = method(study).reindex(columns=["otu-id", "reason"])
             mistakes += measures.simulated_mistakes(study.table, result["otu-id"], study.strain_of)
             called_chimeras += result["reason"][result.index.isin(study.strain_of.values())].eq("chimera").tolist()
-        rows[f"{source}: strains lost + spurious OTUs"] = "{} + {}".format(*mistakes)
+        rows[f"{source}: strains lost (rare ones) + spurious OTUs"] = "{} ({}) + {}".format(*mistakes)
     return rows | {"Strains called chimeras": f"{np.mean(called_chimeras):.1%}" if any(called_chimeras) else ""}
 
 

@@ -77,12 +77,13 @@ class Mock:
         return np.array([otus[self.true].eq(self.true).sum(), len(list(twins)), sum(map(self.is_artefact, left))])
 
 
-def simulated_mistakes(table: biom.Table, otus: pd.Series, strain_of: Mapping[str, str]) -> tuple[int, int]:
-    """Return the strains of 10 or more correct reads that were merged away, and the OTUs that are no strain."""
+def simulated_mistakes(table: biom.Table, otus: pd.Series, strain_of: Mapping[str, str]) -> tuple[int, int, int]:
+    """Return the strains merged away, with 10 or more correct reads and with fewer, and the OTUs that are no strain."""
     reads = pd.Series(table.sum("observation"), feature_ids(table))
     strains = reads[reads.index.isin(set(strain_of.values()))]
     kept = set(otus.dropna())
-    return len(set(strains.index[strains >= 10]) - kept), len(kept - set(strains.index))
+    lost = strains[~strains.index.isin(kept)]
+    return lost.ge(10).sum(), lost.lt(10).sum(), len(kept - set(strains.index))
 
 
 def richness_r_squared(study: Path, table: biom.Table, otus: pd.Series) -> float:

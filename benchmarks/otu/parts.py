@@ -20,10 +20,16 @@ _PARTS = {
     "No sites": {"spectrum._SITE_PRIOR": 1e12, "spectrum._SITE_CHANGES_PRIOR": 1e12},
     "No chimeras": {"rates._CHIMERAS": 1e-99, "rates._SINGLE_CHIMERAS": 1e-99},
     "No limit on hot spots": {"model._HOT_EDITS": 1000},
-    "No costs": {"caller._SPURIOUS_OTU_COST": 1},
-    "No rule for the rare": {"caller._FEW_READS": 0},
+    "No costs": {"caller._SPURIOUS_OTU_COST": 1e-9},
+    "No rare parents": {"model._ROOT_MARGIN": 0},
+    "No doubt of far artefacts": {"rates._EDITS_PER_NEARER": 1e9},
+    "No firm organisms": {"model._FIRM_READS": 0, "model._FIRM_RATIO": 1e12},
 }
-_GRID = {"caller._SPURIOUS_OTU_COST": (30, 300, 3000), "rates._ERROR_RATIO": (0.003, 0.01, 0.03)}
+_GRID = {
+    "caller._SPURIOUS_OTU_COST": (100, 300, 1000),
+    "rates._ERROR_RATIO": (0.005, 0.01, 0.02),
+    "spectrum._SITE_PRIOR": (3, 10),
+}
 _LOST_MEMBER_COST = 5  # in artefacts left
 _SAME_COMMUNITY = {"mock-10": "mock-9", "mock-14": "mock-13", "mock-15": "mock-13", "mock-25": "mock-24"}
 

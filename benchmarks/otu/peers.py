@@ -1,5 +1,6 @@
 """The other programs: dbotu 1.5.3 from PyPI, and Debian's vsearch, swarm and DADA2."""
 
+import hashlib
 import subprocess
 import sys
 import tempfile
@@ -31,17 +32,23 @@ try:
 finally:
     print(time.process_time() - start)
 """
-# A table has no quality scores, and its samples are pooled: DADA2 does better on the reads themselves.
+# Each sample alone, as by default. A table has no quality scores: DADA2 does better on the reads themselves.
 _DADA2_SCRIPT = """
 suppressMessages(library(dada2))
-lines <- readLines(commandArgs(TRUE)[1])
-rows <- sub(">(.*);.*", "\\\\1", lines[c(TRUE, FALSE)])
-uniques <- setNames(as.integer(sub(".*=", "", lines[c(TRUE, FALSE)])), lines[c(FALSE, TRUE)])
-quals <- outer(nchar(names(uniques)), seq_len(max(nchar(names(uniques)))), function(n, at) ifelse(at <= n, 30, NA))
-derep <- as(list(uniques = uniques, quals = quals, map = NULL), "derep")
-fit <- dada(derep, err = NULL, errorEstimationFunction = noqualErrfun, selfConsist = TRUE, verbose = 0)
-centres <- ifelse(isBimeraDenovo(fit$denoised), NA, rows[match(fit$sequence, names(uniques))])
-write.table(na.omit(cbind(rows, centres[fit$map])), quote = FALSE, row.names = FALSE, col.names = FALSE)
+cells <- read.table(commandArgs(TRUE)[1], col.names = c("row", "sample", "reads", "sequence"))
+samples <- split(cells, cells$sample)
+dereplicated <- lapply(samples, function(sample) {
+  sizes <- nchar(sample$sequence)
+  quals <- outer(sizes, seq_len(max(sizes)), function(size, at) ifelse(at <= size, 30, NA))
+  as(list(uniques = setNames(sample$reads, sample$sequence), quals = quals, map = NULL), "derep")
+})
+fits <- dada(dereplicated, NULL, noqualErrfun, selfConsist = TRUE, MAX_CONSIST = 4, verbose = 0)
+if (length(samples) == 1) fits <- list(fits)
+sound <- colnames(removeBimeraDenovo(makeSequenceTable(fits)))
+cells$centre <- unsplit(lapply(fits, function(fit) fit$sequence[fit$map]), cells$sample)
+cells$centre <- ifelse(cells$sequence %in% sound, cells$sequence, cells$centre)
+cells <- cells[!duplicated(cells$row) & cells$centre %in% sound, ]
+write.table(cbind(cells$row, cells$row[match(cells$centre, cells$sequence)]), row.names = FALSE, col.names = FALSE)
 """
 _VSEARCH = ["--sizein", "--threads", 1, "--quiet"]
 
@@ -84,11 +91,19 @@ def run_swarm(table: biom.Table, sequences: Mapping[str, str]) -> pd.Series:
 
 
 def run_dada2(table: biom.Table, sequences: Mapping[str, str]) -> pd.Series:
-    apt_install("r-bioc-dada2")
-    with _fasta(table, sequences) as fasta, tempfile.NamedTemporaryFile("w") as script:
-        print(_DADA2_SCRIPT, file=script, flush=True)
-        output = run_measured(["Rscript", script.name, fasta]).output
-    return _by_id(table, dict(map(int, line.split()) for line in output.splitlines()))
+    """Return each feature's variant in its main sample. DADA2 takes minutes, so results are kept on disk."""
+    ids, counts = feature_ids(table), table.matrix_data.tocoo()
+    cells = sorted(zip(counts.row, counts.col, counts.data, strict=True), key=lambda cell: -cell[2])
+    listing = "".join(f"{row} {sample} {reads:.0f} {sequences[ids[row]]}\n" for row, sample, reads in cells if reads)
+    saved = PEERS / "dada2" / hashlib.sha256((_DADA2_SCRIPT + listing).encode()).hexdigest()
+    if not saved.exists():
+        apt_install("r-bioc-dada2")
+        saved.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile("w") as script, tempfile.NamedTemporaryFile("w") as cells_file:
+            print(_DADA2_SCRIPT, file=script, flush=True)
+            print(listing, file=cells_file, flush=True)
+            saved.write_text(run_measured(["Rscript", script.name, cells_file.name]).output)
+    return _by_id(table, dict(map(int, line.split()) for line in saved.read_text().splitlines()))
 
 
 @contextmanager

@@ -21,7 +21,7 @@ def main() -> None:
     if arguments.study:
         study = load_study(arguments.study)
     else:
-        simulated = simulate_study(1000, 1500, 10_000, length=250)
+        simulated = simulate_study(1000, 1700, 10_500, length=250)
         study = Study(simulated.table, simulated.sequences)
     usages = {} if arguments.no_peer else {"vsearch": run_vsearch(study.table, study.sequences)[1]}
     with tempfile.TemporaryDirectory() as folder:

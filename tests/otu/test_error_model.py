@@ -147,19 +147,21 @@ def test_a_second_run_in_another_form_adds_few_otus(study, other_form):
     assert abs(assign_otus(make_table(counts), sequences)["otu-id"].nunique() - clean) <= 3
 
 
-def test_a_table_without_errors_loses_almost_nothing():
+def test_a_table_without_errors_loses_only_rare_sisters():
     study = simulate_study(samples=12, strains=400, reads=20_000, errors_per_read=0, is_coding=True, seed=6)
     result = assign_otus(study.table, study.sequences)
-    assert result["otu-id"].nunique() >= 0.95 * len(result)
+    is_lost, reads = result["otu-id"] != result.index, study.table.sum("observation")
+    assert is_lost[reads >= 10].mean() <= 0.01
+    assert is_lost.mean() <= 0.08  # sisters of a read or two can't be told from errors
     assert study.taxonomy[result["otu-id"]].tolist() == study.taxonomy[result.index].tolist()
 
 
 @pytest.mark.parametrize(
-    ("parent_reads", "n_errors", "n_kept"),
-    [(100_000, 2, 10), (100_000, 60, 10), (600, 60, 0)],
-    ids=["strays", "denoised with leftover errors", "raw"],
+    ("parent_reads", "n_errors", "reads"),
+    [(100_000, 0, 1), (100_000, 3, 2), (100_000, 60, 2), (600, 60, 2)],
+    ids=["single reads", "two reads", "denoised with leftover errors", "raw"],
 )
-def test_rare_relatives_merge_whatever_their_score_only_among_raw_reads(parent_reads, n_errors, n_kept):
+def test_rare_distant_relatives_are_kept_in_one_sample(parent_reads, n_errors, reads):
     rng, features = np.random.default_rng(0), {}
     for number in range(10):
         parent = gene(number)
@@ -167,12 +169,43 @@ def test_rare_relatives_merge_whatever_their_score_only_among_raw_reads(parent_r
         relative = list(parent)
         for site in rng.choice(250, 20, replace=False):  # mostly transitions
             relative[site] = "ACTG"["ACTG".index(parent[site]) ^ rng.choice([1, 2, 3], p=[0.2, 0.2, 0.6])]
-        features[f"relative{number}"] = "".join(relative), [2]
+        features[f"relative{number}"] = "".join(relative), [reads]
         for site in rng.choice(250, n_errors, replace=False):
             features[f"error{number}-{site}"] = changed(parent, site), [2]
-    otus = call(features)["otu-id"]
-    assert otus.nunique() == 10 + n_kept
-    assert otus.str.startswith("relative").sum() == n_kept
+    assert set(call(features)["otu-id"]) == {id_ for id_ in features if not id_.startswith("error")}
+
+
+def test_raw_reads_give_their_rare_strains_and_not_those_strains_errors():
+    study = simulate_study(samples=12, strains=200, reads=1500, seed=7)
+    result = assign_otus(study.table, study.sequences)
+    reads = pd.Series(study.table.sum("observation"), result.index)
+    strains = reads[reads.index.isin(study.strain_of.values())]
+    rare = strains.index[strains.between(2, 7)]
+    errors = [id_ for id_, strain in study.strain_of.items() if strain in rare and id_ != strain]
+    assert min(len(rare), len(errors)) > 20
+    assert result["otu-id"][rare].eq(rare).mean() >= 0.7
+    assert result["otu-id"][errors].eq(pd.Series(study.strain_of)[errors]).mean() >= 0.7
+
+
+def test_a_chimera_may_have_a_parent_with_one_read_in_its_sample():
+    result = call({"a": (A, [9000, 300]), "b": (B, [6000, 1]), "chimera": (B[:80] + A[80:], [0, 1])})
+    assert result.loc["chimera", ["reason", "second-parent"]].tolist() == ["chimera", "b"]
+
+
+@pytest.mark.parametrize("length", [3, 200])
+def test_copies_of_a_sequence_always_end_in_one_otu(length):
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        texts = [changed(gene(seed, length), *rng.choice(3, rng.integers(3))) for _ in range(10)]
+        counts = (rng.lognormal(2, 2.5, (10, 1)) * rng.random((10, 3))).astype(int) + np.array([0, 0, 1])
+        otus = call({str(at): (texts[at], counts[at]) for at in range(10)})["otu-id"]
+        assert otus.groupby(texts).nunique().eq(1).all()
+
+
+def test_a_sequence_at_many_lengths_is_one_otu():
+    rng = np.random.default_rng(0)
+    features = {str(end): (A[rng.integers(4) : end], [rng.integers(1, 500)]) for end in range(120, 250)}
+    assert call(features)["otu-id"].nunique() == 1
 
 
 def test_the_simulators_chimeras_are_splices_and_its_coding_strains_differ_at_third_positions():

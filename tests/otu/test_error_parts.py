@@ -13,7 +13,7 @@ from q2_dbotu.otu.errors import twins
 from q2_dbotu.otu.errors.alignment import PER_POSITION
 from q2_dbotu.otu.errors.origins import Origins, find_origins
 from q2_dbotu.otu.errors.samples import PRECISIONS, Samples
-from q2_dbotu.otu.errors.shortlist import PLACES, new_pool, shortlist
+from q2_dbotu.otu.errors.shortlist import PLACES, Pools, shortlist
 from q2_dbotu.otu.errors.strands import orient
 from q2_dbotu.otu.sequences import pack_sequences, reverse_complement
 from tests.otu.test_caller import mutate
@@ -23,7 +23,7 @@ from tests.otu.test_error_model import changed, gene
 def origins_of(feature, parents):
     """Search among parents that are all in the feature's one sample."""
     packed, size = pack_sequences([*parents, feature]), len(parents)
-    pool = new_pool(packed, scipy.sparse.csr_matrix(np.full((size + 1, 1), 100)), np.arange(size))
+    pool = Pools(packed, scipy.sparse.csr_matrix(np.full((size + 1, 1), 100))).of(np.arange(size))
     listed = shortlist(packed, pool, np.array([size]), np.array([0]), np.array([size]), is_single=False)
     assert listed[0].shape == (1, PLACES)
     return find_origins(packed, np.array([size]), *listed)[0]
@@ -79,7 +79,8 @@ def test_profiles_have_the_dirichlet_multinomials_likelihood():
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_overlaps_are_those_of_trying_every_pair_at_every_offset(seed):
+def test_overlaps_are_those_of_trying_every_pair_at_every_offset(seed, monkeypatch):
+    monkeypatch.setattr(twins, "_MATCHES", 40)
     rng, root = np.random.default_rng(seed), gene(seed, 300)
     genes = [root, changed(root, 40), changed(root, 150), changed(root, 260)]
     texts = [rng.choice(genes)[rng.choice([0, 0, 3, 90, 170]) :][: rng.choice([40, 100, 110, 250])] for _ in range(40)]

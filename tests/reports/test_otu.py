@@ -183,7 +183,7 @@ def test_the_summary_counts_merges_that_the_score_did_not_favour(tmp_path):
     table, membership = make_table({id_: counts for id_, (_, counts) in FAMILY.items()}), call(FAMILY)
     membership.loc["error", "artefact-score"] = 0.2
     write_otu_report(tmp_path, table, membership)
-    assert "includes 1 feature, with 27 reads" in (tmp_path / "index.html").read_text()
+    assert "Of those, 1, with 27 reads" in (tmp_path / "index.html").read_text()
 
 
 def test_edits_to_the_error_models_decisions_are_marked(tmp_path):

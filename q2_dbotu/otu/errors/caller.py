@@ -5,21 +5,17 @@ import scipy.sparse
 
 from q2_dbotu.otu.decisions import Decisions, Reason, undecided
 from q2_dbotu.otu.errors.evidence import gather_evidence
-from q2_dbotu.otu.errors.model import ROUNDS, Model, octaves
+from q2_dbotu.otu.errors.model import ROUNDS, Model, least_reads
 from q2_dbotu.otu.errors.samples import Samples
 from q2_dbotu.otu.errors.strands import orient
 from q2_dbotu.otu.errors.twins import Twins
 from q2_dbotu.otu.sequences import PackedSequences
 from q2_dbotu.otu.settings import Settings
 
-# Merging an organism costs its reads × its edits, up to this. Keeping an artefact as an OTU costs this.
-_SPURIOUS_OTU_COST = 300
-# In raw reads, a feature with fewer is too rare to tell. It merges within a distance that grows from 0 to `gen_crit`
-# as both of these rise: artefacts' odds among features of its abundance, and their share of all reads. That share is
-# 15 to 30% in raw tables, and 1% or less in denoised ones, even where most rare features are errors.
-_FEW_READS, _SWAMPED_ODDS, _RAW_SHARES = 8, (4, 8), (0.02, 0.06)
+# Merging an organism costs its reads × its edits, up to the cost of keeping an artefact as an OTU. Its first read
+# counts for little: any accident can leave one, and no analysis rests on it.
+_SPURIOUS_OTU_COST, _FIRST_READ = 300, 0.03
 _DECIMALS = 4  # of the score: more would say nothing, and slow a large membership's files
-_ORGANISMS_PRIOR = 10  # so that a small table doesn't seem to be all artefacts
 
 
 def call(counts: scipy.sparse.csr_matrix, sequences: PackedSequences, settings: Settings) -> Decisions:
@@ -42,12 +38,13 @@ def call(counts: scipy.sparse.csr_matrix, sequences: PackedSequences, settings: 
     rows = order[np.diff(origins.feature[order], prepend=-1) > 0]
     rows = rows[twins.heads[origins.feature[rows]] == origins.feature[rows]]
     judged = origins.feature[rows]
-    cost = np.minimum(reads[judged] * origins.n_edits[rows].clip(1) / _SPURIOUS_OTU_COST, 1)
-    is_too_rare = model.distances[rows] < settings.gen_crit * _swamping(reads, scores)[judged]
-    is_artefact = is_allowed[rows] & (is_too_rare | (scores[judged] > cost * (1 - scores[judged])))
+    cost = np.minimum((reads[judged] - 1 + _FIRST_READ) * origins.n_edits[rows].clip(1) / _SPURIOUS_OTU_COST, 1)
+    is_artefact = is_allowed[rows] & (scores[judged] > cost * (1 - scores[judged]))
     is_chimera = is_artefact & is_splice[rows]
 
-    decisions.reasons[:] = np.where(reads[0] > settings.abund_crit * reads, Reason.DISTANCE, Reason.ABUNDANCE)
+    decisions.reasons[:] = np.where(
+        reads[0] > settings.abund_crit * least_reads(reads), Reason.DISTANCE, Reason.ABUNDANCE
+    )
     decisions.reasons[judged] = np.select(
         [is_chimera, is_artefact, is_allowed[rows]],
         [Reason.CHIMERA, Reason.MERGED, Reason.ORGANISM],
@@ -70,11 +67,3 @@ def call(counts: scipy.sparse.csr_matrix, sequences: PackedSequences, settings: 
     while (decisions.otus[decisions.otus] != decisions.otus).any():  # a parent may itself have joined an OTU
         decisions.otus[:] = decisions.otus[decisions.otus]
     return decisions
-
-
-def _swamping(reads: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """Return how far each feature is lost among the artefacts of its abundance, from 0 to 1."""
-    octave = octaves(reads)
-    odds = np.bincount(octave, scores) / (np.bincount(octave, 1 - scores) + _ORGANISMS_PRIOR)
-    rawness = np.interp(np.average(scores, weights=reads), _RAW_SHARES, (0, 1))
-    return (reads < _FEW_READS) * rawness * np.interp(odds, _SWAMPED_ODDS, (0, 1))[octave]

@@ -6,10 +6,10 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from q2_dbotu.otu.errors.model import Model, octaves
+from q2_dbotu.otu.errors.model import Model, least_reads, octaves
 from q2_dbotu.otu.errors.origins import Origins, find_origins
 from q2_dbotu.otu.errors.samples import Profiles, Samples
-from q2_dbotu.otu.errors.shortlist import Pool, new_pool, shortlist
+from q2_dbotu.otu.errors.shortlist import Pool, Pools, shortlist
 from q2_dbotu.otu.sequences import PackedSequences
 from q2_dbotu.otu.settings import Settings
 from q2_dbotu.otu.workers import workers
@@ -34,7 +34,7 @@ def gather_evidence(samples: Samples, sequences: PackedSequences, settings: Sett
     reads, lengths = samples.reads, np.diff(sequences.starts)
 
     def examine(pool: Pool, features: np.ndarray) -> tuple[Origins, Profiles, np.ndarray]:
-        eligible = np.searchsorted(-reads[pool.features], -settings.abund_crit * reads[features])
+        eligible = np.searchsorted(-reads[pool.features], -settings.abund_crit * least_reads(reads[features]))
         parents, log_counts = shortlist(
             sequences, pool, features, samples.main[features].astype(np.int64), eligible, bool(reads[features[0]] == 1)
         )
@@ -42,12 +42,12 @@ def gather_evidence(samples: Samples, sequences: PackedSequences, settings: Sett
         return origins, samples.fit_profiles(origins), has_twin
 
     parts: list[Evidence] = []
-    kept = np.zeros(0, np.int64)
+    kept, pools = np.zeros(0, np.int64), Pools(sequences, samples.counts)
     tiers = np.split(np.arange(len(reads)), np.flatnonzero(np.diff(octaves(reads))) + 1)
     with workers(settings.threads) as (threads, _), progress_bar("Calling OTUs", len(reads), "features") as progress:
         for tier in tiers:
-            size = max(_MIN_POOL, np.count_nonzero(reads[kept] > settings.abund_crit * reads[tier[-1]]))
-            pool = new_pool(sequences, samples.counts, kept[:size])
+            size = max(_MIN_POOL, np.count_nonzero(reads[kept] > settings.abund_crit * least_reads(reads[tier[-1]])))
+            pool = pools.of(kept[:size])
             found = []
             tasks = np.array_split(tier, min(len(tier), lengths[tier].sum() // _LETTERS_PER_TASK + 1))
             for task, result in zip(tasks, threads.map(partial(examine, pool), tasks), strict=True):

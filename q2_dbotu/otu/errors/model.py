@@ -16,6 +16,7 @@ from q2_dbotu.otu.errors.spectrum import Edits
 from q2_dbotu.otu.settings import Settings
 
 ROUNDS = 6
+_ROOT_MARGIN = 0.82  # the root of a Poisson count exceeds that of its mean by this with a chance of about 5%
 # Organisms are learnt only from features that are hardly artefacts, or they would become a second kind of error.
 _FIRM_READS, _FIRM_RATIO = 16, 16
 # Errors that recur do so at a few sites. Were more believed, a gene's variable sites could pass for hot spots.
@@ -27,8 +28,7 @@ _PROFILE_READS = 5  # fewer say little of how closely a profile is followed
 _ORGANISMS_PER_OCTAVE = 20.0
 _RELATIVES, _RELATIVES_PRIOR = np.array([0.01, 0.06, 0.03, 0.02, 0.04, 0.06, 0.1, 0.14, 0.17, 0.17] + [0.05] * 15), 20
 _MOSAICS, _CLOSE_RELATIVES = 0.1, 10  # organisms may look spliced, of a relative and one of the few close to that
-_ARTEFACT_PRECISIONS, _PRECISIONS_PRIOR = np.array([0.02, 0.13, 0.3, 0.3, 0.25]), 10
-_ORGANISM_PRECISIONS = np.full(2 * len(PRECISIONS), 0.5 / len(PRECISIONS))
+_PRECISIONS_PRIOR = 10  # spread evenly over them
 
 
 class Weights(NamedTuple):
@@ -56,7 +56,9 @@ class Model:
         own, length, n_edits = reads[origins.feature], lengths[origins.feature], origins.n_edits
         is_splice, uses_samples = origins.second >= 0, settings.pval_crit > 0
         self.distances = np.where(is_splice, n_edits, origins.letters) / length
-        self.is_in_reach = (reads[origins.parent] > settings.abund_crit * own) & (self.distances < settings.gen_crit)
+        self.is_in_reach = (reads[origins.parent] > settings.abund_crit * least_reads(own)) & (
+            self.distances < settings.gen_crit
+        )
         self._is_met = profiles.is_shared | (own < _UNSHARED_READS) | (not uses_samples)
         doubts = np.bincount(origins.feature, self.is_in_reach & self._is_met & (profiles.sources > _FIRM_RATIO * own))
         self._is_firm = (own >= _FIRM_READS) & (doubts[origins.feature] == 0)
@@ -70,34 +72,33 @@ class Model:
         self._relative_chances = -np.log(pool_sizes * np.where(is_splice, pool_sizes.clip(max=_CLOSE_RELATIVES), 1))
 
         log_likelihoods = profiles.log_likelihoods * uses_samples
-        self._artefact_samples = _Mixture(log_likelihoods[:, : len(PRECISIONS)], _ARTEFACT_PRECISIONS)
-        self._organism_samples = _Mixture(log_likelihoods, _ORGANISM_PRECISIONS)
+        self._artefact_samples = _Mixture(log_likelihoods[:, : len(PRECISIONS)])
+        self._organism_samples = _Mixture(log_likelihoods)
 
     def fit(self, is_counted: np.ndarray, rounds: int) -> Weights:
         """Weigh the origins after learning, for some rounds, from the features that are counted."""
         features = self._origins.feature
-        weights = self._weigh(None, np.zeros(len(features)), np.full(self._octaves[0] + 1, _ORGANISMS_PER_OCTAVE))
+        is_telling, nothing = self._reads[features] >= _PROFILE_READS, np.zeros(len(features))
+        weights = self._weigh(nothing, nothing, np.full(self._octaves[0] + 1, _ORGANISMS_PER_OCTAVE))
         for _ in range(rounds):
             artefact, organism = weights.artefact * is_counted[features], weights.organism * is_counted[features]
-            is_telling = self._reads[features] >= _PROFILE_READS
+            self._rates.learn(artefact)
             self._artefact_samples.learn(artefact * is_telling)
             self._organism_samples.learn(organism * is_telling)
             organisms = np.bincount(self._octaves, is_counted - np.bincount(features, artefact, len(is_counted)))
             weights = self._weigh(artefact, organism * self._is_firm, organisms + 0.5)
         return weights
 
-    def _weigh(self, artefact: np.ndarray | None, firm: np.ndarray, organisms: np.ndarray) -> Weights:
-        """Weigh the origins, given their last weights, if any, and the organisms in each octave of reads."""
+    def _weigh(self, artefact: np.ndarray, firm: np.ndarray, organisms: np.ndarray) -> Weights:
+        """Weigh the origins, given their last weights and the organisms in each octave of reads."""
         features, n_edits = self._origins.feature, self._origins.n_edits.clip(1)
         as_artefact, as_organism = self._artefact_samples.log_likelihoods(), self._organism_samples.log_likelihoods()
         # A likelihood ratio exceeds 1 / p with a chance of at most p (Markov's inequality).
         p_values = np.exp(np.minimum(as_artefact - as_organism, 0)) * self._is_met
         is_allowed = self.is_in_reach & (p_values > self._pval_crit)
 
-        kinds, sites = self._edits.log_chances(
-            0 * firm if artefact is None else artefact * (_HOT_EDITS / n_edits).clip(max=1)
-        )
-        as_artefact += self._sequence_chances + self._rates.log_expected(artefact) + kinds + self._hot_share * sites
+        kinds, sites = self._edits.log_chances(artefact * (_HOT_EDITS / n_edits).clip(max=1))
+        as_artefact += self._sequence_chances + self._rates.log_expected() + kinds + self._hot_share * sites
         as_artefact[~is_allowed] = -np.inf
 
         relatives = np.bincount(self._bins, firm, 2 * len(_RELATIVES)) + _RELATIVES_PRIOR * np.append(
@@ -119,6 +120,11 @@ class Model:
         return Weights(chances[0], chances[1], as_artefact, p_values)
 
 
+def least_reads(reads: np.ndarray) -> np.ndarray:
+    """Return the lower 95% limit of the reads to expect of a feature: one or two say little of its abundance."""
+    return (np.sqrt(reads) - _ROOT_MARGIN) ** 2
+
+
 def octaves(reads: np.ndarray) -> np.ndarray:
     return np.log2(reads).astype(int)
 
@@ -126,15 +132,15 @@ def octaves(reads: np.ndarray) -> np.ndarray:
 class _Mixture:
     """Likelihoods of each origin under several components, whose shares are learnt."""
 
-    def __init__(self, log_likelihoods: np.ndarray, prior: np.ndarray) -> None:
+    def __init__(self, log_likelihoods: np.ndarray) -> None:
         self._peaks = log_likelihoods.max(axis=1)
         self._scaled = np.exp(log_likelihoods - self._peaks[:, None])
-        self._prior = self._shares = prior
+        self._shares = np.full(log_likelihoods.shape[1], 1 / log_likelihoods.shape[1])
 
     def log_likelihoods(self) -> np.ndarray:
         return self._peaks + np.log(self._scaled @ self._shares)
 
     def learn(self, weights: np.ndarray) -> None:
         counts = self._shares * (weights / (self._scaled @ self._shares) @ self._scaled)
-        counts += _PRECISIONS_PRIOR * self._prior
+        counts += _PRECISIONS_PRIOR / len(counts)
         self._shares = counts / counts.sum()

@@ -16,6 +16,7 @@ _BLOCK = 12
 _FEW_BLOCKS = 4  # a few edits can spoil them all
 _MAX_BLOCKS = 62  # a bit for each; those of a long read are spread over it
 _LOG_READS_PER_BLOCK = 3.0  # a parent with one more edit must have about 20 times the reads
+_MAX_HASH_BITS = 20
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -31,19 +32,31 @@ class Pool(NamedTuple):
     log_counts: np.ndarray
 
 
-def new_pool(sequences: PackedSequences, counts: scipy.sparse.csr_matrix, features: np.ndarray) -> Pool:
-    starts = sequences.starts[features]
-    sizes = np.maximum(sequences.starts[features + 1] - starts - _BLOCK + 1, 0)
-    edges = np.append(0, np.cumsum(sizes))
-    places = np.arange(edges[-1]) + np.repeat(starts - edges[:-1], sizes)
-    bits = min(22, int(edges[-1]).bit_length() + 2)
-    shift = np.uint64(64 - bits)
-    hashes = _hash(sequences.words, places, shift).astype(np.int32)
-    by_word = scipy.sparse.csr_matrix((np.ones(len(places), bool), hashes, edges), (len(features), 1 << bits)).tocsc()
-    by_sample = counts[features].tocsc()
-    return Pool(
-        features, by_word.indptr, by_word.indices, shift, by_sample.indptr, by_sample.indices, np.log(by_sample.data)
-    )
+class Pools:
+    """Makes pools of ever more features. Each must begin with those of the last, whose blocks are indexed already."""
+
+    def __init__(self, sequences: PackedSequences, counts: scipy.sparse.csr_matrix) -> None:
+        self._sequences, self._counts = sequences, counts
+        self._by_word = scipy.sparse.csc_matrix((0, 0), dtype=bool)
+
+    def of(self, features: np.ndarray) -> Pool:
+        starts = self._sequences.starts[features]
+        sizes = np.maximum(self._sequences.starts[features + 1] - starts - _BLOCK + 1, 0)
+        bits = min(_MAX_HASH_BITS, int(sizes.sum()).bit_length() + 2)
+        shift = np.uint64(64 - bits)
+        if self._by_word.shape[1] != 1 << bits:
+            self._by_word = scipy.sparse.csc_matrix((0, 1 << bits), dtype=bool)
+        if (indexed := self._by_word.shape[0]) < len(features):
+            sizes[:indexed] = 0
+            edges = np.append(0, np.cumsum(sizes))
+            places = np.arange(edges[-1]) + np.repeat(starts - edges[:-1], sizes)
+            hashes = _hash(self._sequences.words, places, shift).astype(np.int32)
+            added = scipy.sparse.csr_matrix((np.ones(len(places), bool), hashes, edges), (len(features), 1 << bits))
+            self._by_word.resize(added.shape)
+            self._by_word += added.tocsc()
+        by_word, by_sample = self._by_word, self._counts[features].tocsc()
+        log_counts = np.log1p(by_sample.data)  # above 0 wherever there is a read
+        return Pool(features, by_word.indptr, by_word.indices, shift, by_sample.indptr, by_sample.indices, log_counts)
 
 
 def shortlist(

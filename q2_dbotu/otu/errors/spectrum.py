@@ -10,7 +10,7 @@ _FOLDS = 5  # a feature is judged by the edits of the other folds, or its own wo
 _MAX_SITES = 512  # further on, indels have shifted a gene's sites too far to compare
 _USUAL_CHANGES = np.array([0.03, 0.2, 0.2, 0.54, 0.03])  # homopolymer, transversions, transition, other indel
 # The edits that it takes to outweigh the prior: of the table's changes, of a site, and of the changes at a site.
-_CHANGES_PRIOR, _SITE_PRIOR, _SITE_CHANGES_PRIOR = 20.0, 3.0, 5.0
+_CHANGES_PRIOR, _SITE_PRIOR, _SITE_CHANGES_PRIOR = 300.0, 10.0, 20.0
 
 
 class Edits:

@@ -3,14 +3,17 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from q2_dbotu.otu.sequences import PackedSequences
 
 MIN_OVERLAP = 70  # two organisms often share fewer letters of a conserved gene
 _MOST = 0.8  # of a sequence: with this much in common, two are the same window on the gene
+_MATCHES = 8  # the most abundant of the longer matches, and of the shorter: untrimmed reads have hundreds
 _ANCHOR_WORDS = 3
 _FILTER_BITS = 22
 _PLACES_AT_ONCE = 50_000  # few enough to stay in the processor's cache
@@ -30,7 +33,8 @@ class Twins:
     """Sets of twins among some features, each headed by its most abundant one, which has the lowest number."""
 
     def __init__(self, sequences: PackedSequences, features: np.ndarray) -> None:
-        """Join the features that overlap in most of their length."""
+        """Join those that overlap in most of their length, of these features and of any that has an exact copy."""
+        features = np.union1d(features, _repeated(sequences))
         letters, starts, ends = sequences.letters.data, sequences.starts[features], sequences.starts[features + 1]
         texts = {row: bytes(letters[a:b]) for row, a, b in np.column_stack([features, starts, ends]).tolist()}
         overlaps = sorted(set(_overlaps(texts, _possible_starts(sequences, features))))
@@ -70,8 +74,14 @@ class Twins:
         return True
 
 
+def _repeated(sequences: PackedSequences) -> np.ndarray:
+    letters = sequences.letters.data
+    hashes = pd.Index([hash(bytes(letters[start:end])) for start, end in pairwise(sequences.starts.tolist())])
+    return np.flatnonzero(hashes.duplicated(keep=False))
+
+
 def _possible_starts(sequences: PackedSequences, features: np.ndarray) -> Iterator[tuple[int, int]]:
-    """Yield each feature and offset at which the first letters of some feature may be found."""
+    """Yield each feature and offset above 0 at which the first letters of some feature may be found."""
 
     def anchors(places: np.ndarray) -> np.ndarray:
         code = np.zeros(len(places), np.uint64)
@@ -79,7 +89,6 @@ def _possible_starts(sequences: PackedSequences, features: np.ndarray) -> Iterat
             code = (code ^ code >> np.uint64(32) ^ sequences.words[places + 8 * word]) * _SCRAMBLE
         return (code >> np.uint64(64 - _FILTER_BITS)).view(np.int64)
 
-    yield from ((feature, 0) for feature in features.tolist())
     starts = sequences.starts[features]
     lengths = sequences.starts[features + 1] - starts
     last_offsets = lengths - np.maximum(np.minimum(MIN_OVERLAP, _MOST * lengths), 8 * _ANCHOR_WORDS).astype(int)
@@ -94,10 +103,11 @@ def _possible_starts(sequences: PackedSequences, features: np.ndarray) -> Iterat
 
 
 def _overlaps(texts: dict[int, bytes], starts: Iterator[tuple[int, int]]) -> Iterator[Overlap]:
-    """Yield the overlaps that begin at the given features and offsets."""
+    """Yield the overlaps of features that start alike, and those that begin at the given features and offsets."""
     features = sorted(texts, key=texts.__getitem__)
-    ordered = [texts[feature] for feature in features]
+    ordered, numbers = [texts[feature] for feature in features], np.array(features)
     prefixes: list[int] = []  # for each text, the place of the longest earlier one with which it starts
+    chains: dict[int, list[int]] = {-1: []}  # the places of the most abundant, of each text and all such prefixes
 
     def longest_prefix(text: bytes, place: int) -> int:
         while place >= 0 and not text.startswith(ordered[place]):
@@ -106,18 +116,16 @@ def _overlaps(texts: dict[int, bytes], starts: Iterator[tuple[int, int]]) -> Ite
 
     for place, text in enumerate(ordered):
         prefixes.append(longest_prefix(text, place - 1))
-    for feature, offset in starts:
+        chains[place] = sorted([place, *chains[prefixes[place]]], key=features.__getitem__)[:_MATCHES]
+    alike = {(features[each], 0) for pair in enumerate(prefixes) if pair[1] >= 0 for each in pair}
+    for feature, offset in (*alike, *starts):
         text = texts[feature]
         rest = text[offset:]
-        first = last = bisect_left(ordered, rest)
-        while last < len(ordered) and ordered[last].startswith(rest):
-            last += 1
-        places = list(range(first, last))
-        place = longest_prefix(rest, first - 1)
-        while place >= 0:
-            places.append(place)
-            place = prefixes[place]
-        for place in places:
+        first, last = bisect_left(ordered, rest), bisect_left(ordered, rest + b"~")
+        longer = range(first, last)
+        if len(longer) > _MATCHES:
+            longer = (first + numbers[first:last].argpartition(_MATCHES)[:_MATCHES]).tolist()
+        for place in (*longer, *chains[longest_prefix(rest, first - 1)]):
             other, length = features[place], len(ordered[place])
             shared = min(len(rest), length)
             if other != feature and shared >= min(MIN_OVERLAP, _MOST * max(length, len(text))):

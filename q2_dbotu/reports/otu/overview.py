@@ -98,7 +98,7 @@ def _merge_points(tallies: Tallies, drawn: pd.Series) -> dict[str, object]:
     return {
         "mode": "markers",
         "cliponaxis": False,
-        "x": merges["abundance-ratio"].round(2),
+        "x": merges["abundance-ratio"],
         "y": (100 * merges["distance"]).round(3),
         "text": [
             f"{labels[row]}\ninto {labels[tallies.otu_row[row]]}{more}"

@@ -30,14 +30,10 @@ _REASONS = {
     "edited": ("Edited by hand", "The membership doesn't put it where its recorded test did."),
 }
 _MODEL_REASONS = {
-    "merged": (
-        "Error",
-        "Its reads, edits and samples fit an error of a far more abundant feature, or it is too rare to tell from the "
-        "table's many errors.",
-    ),
-    "chimera": ("Chimera", "It is the start of one far more abundant feature and the end of another."),
+    "merged": ("Error", "Its reads, edits and samples fit an error of a more abundant feature."),
+    "chimera": ("Chimera", "It is the start of one more abundant feature and the end of another."),
     "twin": ("Twin", "It is the same sequence as a more abundant feature, reversed or trimmed otherwise."),
-    "organism": ("Organism", "It is close to a far more abundant feature, but doesn't look like an artefact of it."),
+    "organism": ("Organism", "It is close to a more abundant feature, but doesn't look like an artefact of it."),
 }
 
 _TESTS = {
@@ -128,18 +124,17 @@ def _kinds(tallies: Tallies) -> str:
     n_apart = numbers.get("organism", 0) + numbers.get("distribution", 0)
     kept = " Chimeras were left as OTUs, and marked." if _keeps_chimeras(tallies) else ""
     apart = f"It kept {counted(n_apart, 'feature')} apart from similar, more abundant ones."
-    return f"The error model found {found}.{_too_rare(tallies)} {apart}{kept}"
+    return f"The error model found {found}.{_low_scores(tallies)} {apart}{kept}"
 
 
-def _too_rare(tallies: Tallies) -> str:
+def _low_scores(tallies: Tallies) -> str:
     features = tallies.features
     is_unlikely = features["reason"].isin(["merged", "chimera"]) & features["artefact-score"].lt(0.5)
     if not is_unlikely.any():
         return ""
     return (
-        f" That includes {counted(is_unlikely.sum(), 'feature')}, with "
-        f"{counted(features['reads'][is_unlikely].sum(), 'read')} in all, that looked more like an organism (artefact "
-        "score under 0.5) but had too few reads to be kept."
+        f" Of those, {is_unlikely.sum():,}, with {counted(features['reads'][is_unlikely].sum(), 'read')} in all, had "
+        "an artefact score under 0.5: a feature with few reads merges on less evidence."
     )
 
 
@@ -218,10 +213,11 @@ def _model_procedure(settings: Settings, keeps_chimeras: bool) -> str:
         "Features were grouped into operational taxonomic units (OTUs) with the error model of the QIIME 2 plugin "
         f"q2-dbotu {settings['version']}, which extends distribution-based clustering {cite('preheim2013')}. Each "
         "feature was weighed as a sequencing error, a chimera or an organism, at rates learnt from the table. An error "
-        f"or chimera needed parents with more than {settings['abund-crit']:g} times its reads, a sequence less than "
+        f"or chimera needed parents with more than {settings['abund-crit']:g} times its reads (at their lower 95% "
+        "limit), a sequence less than "
         f"{100 * settings['gen-crit']:g}% apart from theirs, {samples}. Errors joined their parent, and chimeras "
-        f"{chimeras}. Features with few reads needed less evidence to merge, and in raw reads the rarest could "
-        "merge without it. Copies of a sequence on the other strand, or trimmed otherwise, were merged."
+        f"{chimeras}. Features with few reads needed less evidence to merge. Copies of a sequence on the other "
+        "strand, or trimmed otherwise, were merged."
     )
 
 

@@ -129,7 +129,7 @@ def _abundance_ratios(reads: np.ndarray, otu_row: np.ndarray, is_merged: np.ndar
     """Return how many times more reads its OTU held when each merged feature was tested, members so far included."""
     moved = reads * is_merged
     held = reads[otu_row] + pd.Series(moved).groupby(otu_row).cumsum().to_numpy() - moved
-    return np.divide(held, moved, out=np.full(len(reads), np.nan), where=moved > 0)
+    return np.divide(held, moved, out=np.full(len(reads), np.nan), where=moved > 0).round(2)
 
 
 def _conflicting_ranks(taxa: list[str], otu_row: np.ndarray) -> np.ndarray:

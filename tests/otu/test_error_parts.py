@@ -62,13 +62,13 @@ def test_the_parents_found_are_the_best_of_all_parents_and_splices(seed):
 
 
 def test_profiles_have_the_dirichlet_multinomials_likelihood():
-    counts = np.array([[900, 300, 0, 50], [100, 700, 40, 0], [5, 1, 2, 0]])
+    counts = np.array([[900, 300, 0, 1], [100, 700, 40, 0], [5, 1, 2, 0]])
     depths, own = counts.sum(axis=0), counts[2]
     origins = Origins(np.array([2, 2]), np.array([0, 0]), np.array([-1, 1]), *[None] * 5)
     found = Samples(scipy.sparse.csr_matrix(counts)).fit_profiles(origins)
     for row, source in enumerate([counts[0], counts[0] * counts[1] / depths]):
         assert found.sources[row] == pytest.approx(source.sum())
-        profiles = [source / source.sum() * counts[0].sum() + depths / depths.sum(), depths]
+        profiles = [source / source.sum() * counts[0].sum() + (1 + 1) * depths / depths.sum(), depths]
         for column, (profile, precision) in enumerate(itertools.product(profiles, PRECISIONS)):
             shapes = precision * profile / profile.sum()
             # Sample by sample, it is a beta-binomial of the reads that are left.

@@ -10,7 +10,6 @@ from q2_dbotu.otu.errors.origins import Origins
 
 # Of a Dirichlet-multinomial: from reads that bunch in one sample to reads that follow a profile closely.
 PRECISIONS = np.array([0.5, 4.0, 32.0, 256.0, 4096.0])
-_UNSEEN_READS = 1.0  # a parent can be in a sample, and leave an error there, without leaving a correct read
 
 
 class Profiles(NamedTuple):
@@ -29,6 +28,9 @@ class Samples:
         self.reads, self._depths = (np.asarray(counts.sum(axis=axis)).ravel() for axis in (1, 0))
         starts, sizes = counts.indptr[:-1], np.diff(counts.indptr)
         self._keys = np.repeat(np.arange(len(sizes)) * len(self._depths), sizes) + counts.indices
+        # A parent can be in a sample, and leave an error there, without leaving a correct read. Such samples hold
+        # about as many of its reads as those where it has just one (Good and Turing's estimate).
+        self._unseen = 1 + np.add.reduceat(counts.data == 1, starts, dtype=int)
         peaks = np.flatnonzero(counts.data == np.repeat(np.maximum.reduceat(counts.data, starts), sizes))
         self.main = counts.indices[peaks[np.searchsorted(peaks, starts)]]  # where each feature has its highest count
 
@@ -45,7 +47,7 @@ class Samples:
         sources[is_splice] = (firsts.multiply(seconds) @ (1 / depths))[pair_of]
 
         by_depth = (depths / depths.sum())[own.indices]
-        unseen = _UNSEEN_READS * sources / reads[origins.parent]
+        unseen = self._unseen[origins.parent] * sources / reads[origins.parent]
         by_source = (beside + unseen[rows] * by_depth) / (sources + unseen)[rows]
         log_likelihoods = np.hstack([_log_likelihoods(own, rows, shares) for shares in (by_source, by_depth)])
         return Profiles(sources, np.bincount(rows, beside, len(sources)) > 0, log_likelihoods)

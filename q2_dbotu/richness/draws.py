@@ -7,7 +7,7 @@ from scipy.special import exprel, ndtr, ndtri
 
 N_DRAWS = 2000
 N_SCENARIOS = 20  # each is a detection curve and a window of counts, and has an equal block of the draws
-_LARGEST_EXACT_MEAN = 15
+_LARGEST_EXACT_MEAN = 5  # from here up, the expansion is off by one in about a draw in fifty
 _STEPS_AT_ONCE = 6  # setting finished draws aside costs more than a step
 _TINY = 1e-12
 _NEGLIGIBLE_LOG_WEIGHT = -40
@@ -49,13 +49,13 @@ def count_at_score(mean: np.ndarray, variance: np.ndarray, score: np.ndarray) ->
     mean = np.maximum(mean, np.zeros_like(score))
     success = bounded(1 - variance / np.maximum(mean, _TINY), _TINY, 1 - _TINY)
     is_small = mean < _LARGEST_EXACT_MEAN
-    level = np.broadcast_to(ndtr(score), mean.shape) if is_small.any() else mean
+    scores = np.broadcast_to(score, mean.shape)
     if is_small.all():
-        return _invert_binomial(mean.ravel(), success.ravel(), level.ravel()).reshape(mean.shape)
+        return _invert_binomial(mean.ravel(), success.ravel(), ndtr(scores).ravel()).reshape(mean.shape)
     spread = np.sqrt(mean * (1 - success))
     skew = (1 - 2 * success) * (score**2 - 1) / 6 * np.minimum(spread, 1)
     counts = np.floor(mean + spread * score + skew + 0.5)
-    counts[is_small] = _invert_binomial(mean[is_small], success[is_small], level[is_small])
+    counts[is_small] = _invert_binomial(mean[is_small], success[is_small], ndtr(scores[is_small]))
     return np.maximum(counts, 0)
 
 

@@ -75,9 +75,10 @@ class Tuner:
         models = [replace(self._model, concentration=value, cleaning=cleaning) for value in self._concentrations]
         if len(models) == 1:
             return models[0]
+        is_named = np.isin(list(self._samples), names)
         # Where no sample tells candidates apart, Downey's value wins.
         return max(
-            models, key=lambda model: (self._evidence(model)[names].sum(), model.concentration == DOWNEY_CONCENTRATION)
+            models, key=lambda each: (self._evidence(each) @ is_named, each.concentration == DOWNEY_CONCENTRATION)
         )
 
     def _clean(self, cleaning: float) -> list[Sample]:

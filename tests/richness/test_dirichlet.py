@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from scipy import stats
 from scipy.special import gammaln, softmax
 
 from q2_dbotu.richness import estimate_richness, fit_richness
 from q2_dbotu.richness.models.dirichlet import DirichletPosterior, total_posterior
+from q2_dbotu.richness.models.mixture import Components, MixtureLikelihood
 from q2_dbotu.richness.sample import Sample
 
 COUNTS = [92, 53, 47, 38, 15, 14, 12, 10, 8, 7, 7, 5, 5, 3, 3, 2, 2, 2, 1, 1, 1, 1, 1, 1]
@@ -84,3 +86,10 @@ def test_prevalences_leave_out_what_cleaning_deleted(table_of):
 def test_prevalences_need_the_dirichlet_model(table_of):
     with pytest.raises(ValueError, match="need the model 'dirichlet'"):
         fit_richness(table_of({"a": COUNTS})).prevalences("a")
+
+
+def test_the_mixtures_likelihood_is_that_of_two_truncated_negative_binomials():
+    counts, parts = np.array([1, 1, 1, 2, 2, 3, 9, 700]), Components.from_scores(np.eye(5) - 0.3, 1000)
+    laws = stats.nbinom(parts.shape[..., None], 1 / (1 + parts.scale[..., None]))
+    expected = np.log((parts.share[..., None] * laws.pmf(counts) / laws.sf(0)).sum(axis=0)).sum(axis=1)
+    assert MixtureLikelihood(Sample.of(counts)).log(parts) == pytest.approx(expected, rel=1e-5)

@@ -9,12 +9,14 @@ LEVELS = (np.arange(500) + 0.5) / 500
 SCORES = stats.norm.ppf(LEVELS)
 
 
-@pytest.mark.parametrize("mean", [0, 0.01, 0.7, 6, 14.9])
+@pytest.mark.parametrize("mean", [0, 0.01, 0.7, 3, 4.9])
 def test_small_poisson_counts_are_scipys_quantiles(mean):
     assert np.array_equal(count_at_score(mean, mean, SCORES), stats.poisson.ppf(LEVELS, mean))
 
 
-@pytest.mark.parametrize(("trials", "chance"), [(5, 0.9), (30, 0.3), (40, 0.5), (20, 0.97), (10**6, 1e-4)])
+@pytest.mark.parametrize(
+    ("trials", "chance"), [(5, 0.9), (500, 0.011), (30, 0.3), (40, 0.5), (20, 0.97), (10**6, 1e-4)]
+)
 def test_binomial_counts_are_within_one_of_scipys_quantiles(trials, chance):
     exact = stats.binom(trials, chance)
     errors = count_at_score(exact.mean(), exact.var(), SCORES) - exact.ppf(LEVELS)

@@ -1,16 +1,24 @@
 """Downey's model: prevalences are symmetric Dirichlet, and the number of features is uniform up to a bound."""
 
 import numpy as np
-from scipy.special import betaln, gammaln, logsumexp
+from scipy.special import betaln, gammaln
 
-from q2_dbotu.richness.draws import N_DRAWS, count_at_score, draw_indices, draw_seen_features, normal_scores
+from q2_dbotu.richness.draws import (
+    N_DRAWS,
+    count_at_score,
+    draw_indices,
+    draw_seen_features,
+    normal_scores,
+    relative_weights,
+)
 from q2_dbotu.richness.models.posterior import Posterior
 from q2_dbotu.richness.sample import Sample
 
 _FIRST_BOUND = 1000
 _MAX_CUT_OFF = 1e-6
 _LARGEST_TOTAL = 1e18
-_GRID_POINTS = 500
+_GRID = np.linspace(0, 1, 500)
+_COARSE_GRID = np.linspace(0, 1, 100)  # enough for an integral, though not to draw from
 
 
 def bounds_total(sample: Sample) -> bool:
@@ -19,30 +27,30 @@ def bounds_total(sample: Sample) -> bool:
 
 
 def total_posterior(
-    sample: Sample, concentration: float, bound: float | None = None
+    sample: Sample, concentration: float, bound: float | None = None, grid: np.ndarray = _GRID
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """Return values of n, the log of the likelihood summed over the values that each stands for, and the bound.
 
     Unless given, the bound starts at 1,000 and widens tenfold until it cuts off under 1e-6 of the posterior.
     """
-    totals, log_mass = _on_grid(sample, concentration, sample.observed, bound or _LARGEST_TOTAL)
+    totals, log_mass = _on_grid(sample, concentration, sample.observed, bound or _LARGEST_TOTAL, grid)
     if bound is None:
-        mass = np.exp(log_mass - logsumexp(log_mass))
+        mass = relative_weights(log_mass)
         next_totals = np.append(totals[1:], np.inf)
         bound = _FIRST_BOUND
         # Half the allowance is a margin for the coarse grid.
-        while bound < _LARGEST_TOTAL and mass[next_totals > bound].sum() > _MAX_CUT_OFF / 2:
+        while bound < _LARGEST_TOTAL and mass[next_totals > bound].sum() > mass.sum() * _MAX_CUT_OFF / 2:
             bound *= 10
     plausible = np.flatnonzero(log_mass > log_mass.max() - 20)
     low, high = totals[max(plausible[0] - 1, 0)], totals[min(plausible[-1] + 1, totals.size - 1)]
-    return *_on_grid(sample, concentration, low, min(high, bound)), bound
+    return *_on_grid(sample, concentration, low, min(high, bound), grid), bound
 
 
 def log_evidence(sample: Sample, concentration: float) -> float:
     """Return the log marginal likelihood of a concentration α, up to a constant, with a flat prior on nα."""
-    _, log_mass, _ = total_posterior(sample, concentration)
+    _, log_mass, _ = total_posterior(sample, concentration, _LARGEST_TOTAL, _COARSE_GRID)
     seen = (gammaln(concentration + sample.counts) - gammaln(concentration)) @ sample.features
-    return float(logsumexp(log_mass) + seen + np.log(concentration))
+    return float(log_mass.max() + np.log(relative_weights(log_mass).sum()) + seen + np.log(concentration))
 
 
 class DirichletPosterior(Posterior):
@@ -102,10 +110,12 @@ class DirichletPosterior(Posterior):
         return self._unseen_weight / np.maximum(self._unseen, 1), self._seen_weight + self._unseen_weight
 
 
-def _on_grid(sample: Sample, concentration: float, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
+def _on_grid(
+    sample: Sample, concentration: float, low: float, high: float, grid: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Return whole values of n, evenly spaced in the log of the unseen features, and the log likelihood near each."""
     offset = sample.observed - 1
-    totals = offset + np.unique(np.geomspace(low - offset, high - offset, _GRID_POINTS).round())
+    totals = offset + np.unique(((low - offset) * ((high - offset) / (low - offset)) ** grid).round())
     widths = np.gradient(totals) if totals.size > 1 else 1
     # n!/(n − S)! · Γ(nα)/Γ(nα + N), through beta functions, which stay accurate for huge n.
     log_likelihood = betaln(totals * concentration, sample.reads) - betaln(totals - offset, sample.observed)

@@ -1,16 +1,19 @@
 """A mixture of a rare and a dominant component, each the Poisson form of a symmetric Dirichlet distribution."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import gammaln, ndtr
 
-from q2_dbotu.richness.draws import N_DRAWS, draw_indices, draw_seen_features, relative_weights
+from q2_dbotu.richness.draws import N_DRAWS, bounded, draw_indices, draw_seen_features, relative_weights
 from q2_dbotu.richness.models.posterior import Posterior, draw_expected_reads, share_of_reads
 from q2_dbotu.richness.sample import Sample
 
-_LOWEST_SHAPES = np.array([[0.01], [0.1]])  # rare, dominant
-_SHAPE_RANGE = 100
+# Shapes lie on a fine grid, so that the likelihood's gamma functions are worked out once for a sample.
+_SHAPES = np.geomspace(0.01, 10, 900)
+_SHAPES_EACH = 600
+_FIRST_SHAPES = np.array([[0], [_SHAPES.size - _SHAPES_EACH]])  # rare, dominant
 _LOWEST_SCALE = 0.02
 _PRIOR_EDGE = 2  # within this factor of a lowest value, the prior limits the total and the data don't
 _PARAMETERS = 5
@@ -23,16 +26,16 @@ _GROUP_RATIO = 1.25  # counts this close are scored together
 class Components:
     """Each component's gamma distribution and its share of the seen features, with shape (2, draws)."""
 
-    shape: np.ndarray
+    shape_index: np.ndarray
     scale: np.ndarray
     share: np.ndarray
 
     @classmethod
     def from_scores(cls, scores: np.ndarray, highest_scale: float) -> "Components":
         """Map standard normal scores, with shape (5, draws), to log-uniform shapes and scales and a uniform share."""
-        uniform = np.clip(ndtr(scores), 1e-9, 1 - 1e-9)
+        uniform = bounded(ndtr(scores), 1e-9, 1 - 1e-9)
         return cls(
-            _LOWEST_SHAPES * np.exp(np.log(_SHAPE_RANGE) * uniform[:2]),
+            _FIRST_SHAPES + (_SHAPES_EACH * uniform[:2]).astype(int),
             _LOWEST_SCALE * np.exp(np.log(highest_scale / _LOWEST_SCALE) * uniform[2:4]),
             np.array([uniform[4], 1 - uniform[4]]),
         )
@@ -41,20 +44,22 @@ class Components:
     def from_prior(cls, rng: np.random.Generator, highest_scale: float) -> "Components":
         return cls.from_scores(rng.standard_normal((_PARAMETERS, 1)), highest_scale)
 
-    @property
+    @cached_property
+    def shape(self) -> np.ndarray:
+        return _SHAPES[self.shape_index]
+
+    @cached_property
     def unseen_per_seen(self) -> np.ndarray:
         return 1 / np.expm1(self.shape * np.log1p(self.scale))
 
-    @property
+    @cached_property
     def unseen_scale(self) -> np.ndarray:
         """The gamma scale of a feature's expected reads, given that it had none."""
         return self.scale / (1 + self.scale)
 
     @property
     def is_at_prior_edge(self) -> np.ndarray:
-        return (self.shape[0] < _PRIOR_EDGE * _LOWEST_SHAPES[0]) | (self.scale < _PRIOR_EDGE * _LOWEST_SCALE).any(
-            axis=0
-        )
+        return (self.shape[0] < _PRIOR_EDGE * _SHAPES[0]) | (self.scale.min(axis=0) < _PRIOR_EDGE * _LOWEST_SCALE)
 
     def draw_seen(self, rng: np.random.Generator, features: int, draw: int) -> np.ndarray:
         """Return the reads and the expected reads of seen features, as rows."""
@@ -62,15 +67,26 @@ class Components:
         parts = zip(sizes, self.shape[:, draw], self.scale[:, draw], strict=True)
         return np.hstack([draw_seen_features(rng, *part) for part in parts])
 
-    def log_likelihood(self, counts: np.ndarray, features: np.ndarray) -> np.ndarray:
-        """Return the log likelihood of the mixture of zero-truncated negative binomials, up to a constant."""
-        shape = self.shape[..., None]
-        constant = np.log(self.share * self.unseen_per_seen) - gammaln(self.shape)
-        log_mass = gammaln(counts + shape) + counts * np.log(self.unseen_scale)[..., None] + constant[..., None]
-        rare, dominant = log_mass
+
+class MixtureLikelihood:
+    """The mixture of zero-truncated negative binomials. Single precision has much faster logarithms."""
+
+    def __init__(self, sample: Sample) -> None:
+        _, group = np.unique(np.floor(np.log(sample.counts) / np.log(_GROUP_RATIO)), return_inverse=True)
+        self._features = np.bincount(group, sample.features).astype(np.float32)
+        counts = np.bincount(group, sample.features * sample.counts) / self._features
+        shapes = _SHAPES[:, None]
+        self._log_ways = (gammaln(counts + shapes) - gammaln(shapes) - gammaln(counts + 1)).astype(np.float32)
+        self._powers = np.array([counts, np.ones(counts.size)], dtype=np.float32)
+
+    def log(self, parts: Components) -> np.ndarray:
+        """Return the log likelihood of each draw."""
+        factors = np.log(np.stack([parts.unseen_scale, parts.share * parts.unseen_per_seen], axis=-1))
+        log_masses = self._log_ways.take(parts.shape_index, axis=0)
+        log_masses += factors.astype(np.float32) @ self._powers
         # This is np.logaddexp, which takes several times as long.
-        log_sum = np.maximum(rare, dominant) + np.log(1 + np.exp(np.maximum(-np.abs(rare - dominant), -40)))
-        return (log_sum - gammaln(counts + 1)) @ features
+        larger = np.maximum(*log_masses)
+        return ((larger + np.log(1 + np.exp(np.minimum(*log_masses) - larger))) @ self._features).astype(float)
 
 
 class MixturePosterior(Posterior):
@@ -107,12 +123,10 @@ class MixturePosterior(Posterior):
 
 def _sample_posterior(sample: Sample, highest_scale: float, rng: np.random.Generator) -> np.ndarray:
     """Return normal scores with shape (5, particles), by sequential Monte Carlo from the prior to the posterior."""
-    _, group = np.unique(np.floor(np.log(sample.counts) / np.log(_GROUP_RATIO)), return_inverse=True)
-    features = np.bincount(group, sample.features)
-    counts = np.bincount(group, sample.features * sample.counts) / features
+    likelihood = MixtureLikelihood(sample)
 
     def log_likelihood(scores: np.ndarray) -> np.ndarray:
-        return Components.from_scores(scores, highest_scale).log_likelihood(counts, features)
+        return likelihood.log(Components.from_scores(scores, highest_scale))
 
     scores = rng.standard_normal((_PARAMETERS, _PARTICLES))
     fit = log_likelihood(scores)
@@ -122,20 +136,23 @@ def _sample_posterior(sample: Sample, highest_scale: float, rng: np.random.Gener
         remaining -= step
         survivors = draw_indices(rng, step * fit, _PARTICLES)
         scores, fit = scores[:, survivors], fit[survivors]
-        for _ in range(_MOVES):
+        lengths, luck = rng.random((2, _MOVES, _PARTICLES))
+        jitters = rng.uniform(-2e-3, 2e-3, (_MOVES, _PARAMETERS, 1))
+        for length, jitter, threshold in zip(0.05 + 0.75 * lengths, jitters, np.log1p(-luck), strict=True):
             # Differential evolution: differences between particles have the posterior's own shape.
-            jumps = scores[:, rng.permutation(_PARTICLES)] - scores[:, rng.permutation(_PARTICLES)]
-            proposed = scores + jumps * rng.uniform(0.05, 0.8, _PARTICLES) + rng.normal(0, 1e-3, scores.shape)
+            others = scores.take(rng.permutation(_PARTICLES + 1), axis=1, mode="wrap")
+            proposed = scores + (others[:, 1:] - others[:, :-1]) * length + jitter
             proposed_fit = log_likelihood(proposed)
             log_ratio = (1 - remaining) * (proposed_fit - fit) + (scores**2 - proposed**2).sum(axis=0) / 2
-            accepted = -rng.exponential(size=_PARTICLES) < log_ratio
+            accepted = threshold < log_ratio
             scores, fit = np.where(accepted, proposed, scores), np.where(accepted, proposed_fit, fit)
     return scores
 
 
 def _tempering_step(fit: np.ndarray, remaining: float) -> float:
-    """Return the longest step towards the posterior that leaves two fifths of the particles effective."""
-    step = remaining
-    while (weights := relative_weights(step * fit)).sum() ** 2 < 0.4 * _PARTICLES * (weights @ weights):
-        step /= 1.5
+    """Return the longest step towards the posterior that leaves a third of the particles effective."""
+    # A longer step would leave half of them next to no weight.
+    step = min(remaining, 3 / (fit.max() - np.partition(fit, _PARTICLES // 2)[_PARTICLES // 2] + 1e-9))
+    while (weights := relative_weights(step * fit)).sum() ** 2 < _PARTICLES / 3 * (weights @ weights):
+        step /= 1.3
     return step

@@ -19,6 +19,7 @@ _MOST_TEACHERS = 100
 _FEWEST_TEACHERS = 3
 _LEAST_DOUBT = 0.2  # the chance that a sample is unlike all the others
 _LEAST_LOG = -40  # lower likelihoods would give denormal products, which are slow
+_DRAWS_EACH = N_DRAWS // N_SCENARIOS
 _DEPTH_STEP = 0.2  # samples this close in log depth have the same prior
 
 
@@ -30,7 +31,7 @@ class SharedPrior:
         scenarios = np.column_stack([detection.curve_of_scenario, np.arange(N_SCENARIOS) % _USUAL_WINDOWS])
         distinct, inverse = np.unique(scenarios, axis=0, return_inverse=True)
         self._curve, self._window = distinct.T
-        self._row_of_draw = by_draw(inverse.ravel())
+        self._row_of_scenario = inverse.ravel()
         self._rows = np.arange(len(distinct))
         ends, reported, dropped_reads = map(np.array, zip(*map(_windows, detection.distinct), strict=True))
         self._ends, self._reported = ends[self._curve], reported
@@ -59,11 +60,13 @@ class SharedPrior:
         cumulative = (likelihood * prior).astype(float).cumsum()
         n_laws = likelihood.shape[1]
         bounds = np.append(0, cumulative[n_laws - 1 :: n_laws])
-        row = self._row_of_draw
-        places = cumulative.searchsorted(bounds[row] + rng.random(N_DRAWS) * np.diff(bounds)[row])
-        law = bounded(places - row * n_laws, 0, n_laws - 1)
-        window = window[row]
-        return law, self._ends[row, window], features[row], self._reported[self._curve[row], window, law]
+        row = self._row_of_scenario[:, None]
+        # Evenly spaced levels are less noisy than random ones, and quicker to look up before they are shuffled.
+        levels = (np.arange(_DRAWS_EACH) + rng.random(row.shape)) / _DRAWS_EACH
+        places = cumulative.searchsorted(bounds[row] + levels * np.diff(bounds)[row])
+        law = bounded(places - row * n_laws, 0, n_laws - 1)[:, rng.permutation(_DRAWS_EACH)]
+        expected = self._reported[self._curve[row], window[row], law]
+        return law.ravel(), by_draw(self._ends[row, window[row]]), by_draw(features[row]), expected.ravel()
 
     def _likelihood(self, sample: Sample) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the relative likelihood of each law in each scenario, the scenarios' windows, and their features."""

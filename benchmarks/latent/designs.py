@@ -55,7 +55,7 @@ def two_groups(
     if kind == "Log counts":
         values = np.log1p(rng.poisson(np.exp(2 * (values + effect * group[:, None]) - 2.5)))
     else:
-        values = np.exp(values) if kind == "Lognormal" else values
+        values = np.exp(values) - np.exp(0.5) if kind == "Lognormal" else values
         values = values * np.where(group, spread, 1)[:, None] + effect * group[:, None]
     if missing:
         values[:, 1:][rng.random((n, count - 1)) < missing * (1 + np.tanh(values[:, :1]))] = np.nan
@@ -144,6 +144,7 @@ def _by_kind(model_of: Callable[[str, str], str], hypotheses: Sequence[str] | No
 
 _BY_PERSON = {"subject": "person"}
 _EVEN, _UNEVEN = (3,) * 12, (1, 2, 2, 3, 8, 2, 4, 10, 3, 6, 2, 1)
+_LOPSIDED = (15, 15, *[2] * 10)
 _CHANGE = "y1 ~ group + time + group:time"
 _TWO_FACTORS = "a =~ y1 + y2 + y3; b =~ y4 + y5 + y6; a ~ group; b ~ a + group"
 
@@ -157,12 +158,18 @@ DESIGNS: dict[str, dict[str, Design]] = {
         "16 + 4, × 3, 1 outcome": Design(_groups(16, 4, count=1, spread=3), on_outcomes(1)),
         "16 + 4, × 2, 5 outcomes": Design(_groups(16, 4, count=5, spread=2), on_outcomes(5)),
         "30 + 8, lognormal, 5 outcomes": Design(_groups(30, 8, count=5, kind="Lognormal"), on_outcomes(5)),
+        "30 + 8, lognormal, × 3, 5 outcomes": Design(
+            _groups(30, 8, count=5, kind="Lognormal", spread=3), on_outcomes(5)
+        ),
     },
     "subjects": {
         "12 × 3, between": Design(partial(repeated, sizes=_EVEN), "y1 ~ group", options=_BY_PERSON),
         "12 × 3, within": Design(partial(repeated, sizes=_EVEN), _CHANGE, ["time", "group:time"], _BY_PERSON),
         "12 × 1 to 10, between": Design(partial(repeated, sizes=_UNEVEN), "y1 ~ group", options=_BY_PERSON),
         "12 × 1 to 10, within": Design(partial(repeated, sizes=_UNEVEN), "y1 ~ group + time", ["time"], _BY_PERSON),
+        "2 × 15 and 10 × 2, within": Design(
+            partial(repeated, sizes=_LOPSIDED), "y1 ~ group + time", ["time"], _BY_PERSON
+        ),
         "12 × 1 to 10, both, on a factor": Design(
             partial(repeated, sizes=_UNEVEN, count=4), on_factor(4, "group + time"), None, _BY_PERSON
         ),

@@ -31,6 +31,14 @@ class Scores:
     def joined(cls, parts: Sequence["Scores"]) -> "Scores":
         return cls(*map(np.hstack, zip(*(vars(each).values() for each in parts), strict=True)))
 
+    @property
+    def effective_df(self) -> np.ndarray:
+        """The effective number of subjects less two, as for two groups: few, if some have most of the samples.
+
+        Flipping signs finds too much there, so no test of repeated samples is surer than Student's t with these.
+        """
+        return np.maximum(self.variances.sum(axis=0) ** 2 / (self.variances**2).sum(axis=0) - 2, 1)
+
     def take(self, tests: np.ndarray) -> "Scores":
         return Scores(*(each[:, tests] for each in vars(self).values()))
 

@@ -182,7 +182,7 @@ def test_an_effect_that_two_subjects_decide_is_judged_as_one_of_few_subjects():
     rng, sizes = np.random.default_rng(0), [2] * 10 + [12, 12]
     mouse, week = np.repeat(np.arange(12), sizes), np.concatenate([np.arange(size) for size in sizes])
     noise, squares = rng.standard_normal(len(week)), np.bincount(mouse, (week - week.mean()) ** 2)
-    df, seen = squares.sum() ** 2 / (squares**2).sum() - 1, set()
+    df, seen = squares.sum() ** 2 / (squares**2).sum() - 2, set()
     for slope in (0.2, 0.4, 3):
         data = pd.DataFrame({"mouse": mouse, "week": week, "y": slope * week + noise})
         result = fit_latent_model(data, "y ~ week", subject="mouse")

@@ -13,7 +13,6 @@ from q2_dbotu.latent.inference.wald import GlobalTest, SingleTests, chi_squared_
 from q2_dbotu.latent.model.hypotheses import Family
 from q2_dbotu.stats.flips import WILD_BOOTSTRAP, Resampled, flip_jointly, flip_singly
 from q2_dbotu.stats.max_test import ALPHA, FEWEST_USEFUL_RESAMPLES, MaxTest, two_sided_p
-from q2_dbotu.stats.scores import Scores
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,7 @@ def infer(
         resampled = flip_singly(scores, n_resamples, np.random.default_rng(resampling_seed))
         criticals = np.full(len(family), resampled.adjusted.critical_value)
         if fitted.is_clustered:
-            resampled, criticals = _held_to_student(resampled, scores)
+            resampled, criticals = _held_to_student(resampled, scores.effective_df)
     if resampled and n_resamples >= FEWEST_USEFUL_RESAMPLES:
         lower, upper = inverted_intervals(profile, fitted, resampled, criticals)
         overall = _resampled_overall(fitted, profile, resampled, resampling_seed)
@@ -65,12 +64,8 @@ def infer(
     )
 
 
-def _held_to_student(test: Resampled, scores: Scores) -> tuple[Resampled, np.ndarray]:
-    """Return a test that is no surer than Student's t for the effective number of subjects, and its critical values.
-
-    Flipping signs finds too much where a few subjects with many samples decide an effect.
-    """
-    df = np.maximum(scores.variances.sum(axis=0) ** 2 / (scores.variances**2).sum(axis=0) - 1, 1)
+def _held_to_student(test: Resampled, df: np.ndarray) -> tuple[Resampled, np.ndarray]:
+    """Return a test that is no surer than Student's t, and its critical values."""
     adjusted = replace(test.adjusted, p_values=np.fmax(test.adjusted.p_values, two_sided_p(test.statistics, df)))
     return replace(test, adjusted=adjusted), np.fmax(adjusted.critical_value, -special.stdtrit(df, ALPHA / 2))
 

@@ -1,5 +1,6 @@
 """compare-richness: false findings where only depth differs, and power beside Welch's test."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import biom
@@ -22,6 +23,10 @@ _SPLITS = 50
 _STUDIES = 100
 _EVEN_STUDIES = 20
 _NULL_STUDIES = 1000
+_AWKWARD = ((30, 8, 1), (30, 8, 3), (10, 10, 3), (12, 4, 3), (4, 4, 3))
+_SHAPES_FROM = ("qin-cirrhosis", "turnbaugh-obesity")
+_LAW_READS = 1000
+Law = Callable[[np.random.Generator, int], np.ndarray]  # draws samples × measures, with mean zero
 
 
 def main() -> None:
@@ -38,8 +43,13 @@ def main() -> None:
         "Samples of cfs at one depth, with features taken from one group",
         [_power(counts, *each, rng) for each in designs],
     )
-    awkward = [(30, 8, 1, 1), (30, 8, 0, 3), (4, 4, 0, 3), (12, 4, 0, 3), (30, 8, 1, 3)]
-    print_table("False findings in simulated measures of equal means", [_level(*each, rng) for each in awkward])
+    laws: dict[str, Law] = {"normal": _normal, "lognormal": lambda rng, size: np.exp(_normal(rng, size)) - np.exp(0.5)}
+    laws |= {name: _law_of(load_counts(data / "case-control" / name), rng) for name in _SHAPES_FROM}
+    rows = [
+        {"Law": name} | {"{} + {}; {}×".format(*design): _level(law, *design, rng) for design in _AWKWARD}
+        for name, law in laws.items()
+    ]
+    print_table("% false findings at equal means, by samples and second group's spread; Welch's in brackets", rows)
 
 
 def _mixed_depths(run: Path, rng: np.random.Generator) -> int:
@@ -64,10 +74,7 @@ def _power(counts: np.ndarray, first: int, second: int, removed: float, rng: np.
         chosen = rng.choice(counts, first + second, replace=False)
         chosen[is_first] *= rng.random((first, counts.shape[1])) >= removed
         chosen = thinned(chosen, min(2000, chosen.sum(axis=1).min()), rng)
-        measures = np.array(
-            [[each.observed, *np.exp(log_hill_numbers(each.sums))] for each in by_name(chosen).values()]
-        )
-        welch += _welch_finds(measures, is_first)
+        welch += _welch_finds(_measures(chosen), is_first)
         ours += _has_finding(as_table(chosen), is_first)
     return {
         "Samples": f"{first} + {second}",
@@ -77,24 +84,30 @@ def _power(counts: np.ndarray, first: int, second: int, removed: float, rng: np.
     }
 
 
-def _level(first: int, second: int, is_skewed: int, spread: float, rng: np.random.Generator) -> dict[str, object]:
+def _normal(rng: np.random.Generator, size: int) -> np.ndarray:
+    return 0.8 * rng.normal(size=(size, 1)) + 0.6 * rng.normal(size=(size, 3))
+
+
+def _law_of(counts: np.ndarray, rng: np.random.Generator) -> Law:
+    measures = _measures(thinned(counts[counts.sum(axis=1) >= _LAW_READS], _LAW_READS, rng))
+    return lambda rng, size: rng.choice(measures, size) - measures.mean(axis=0)
+
+
+def _level(law: Law, first: int, second: int, spread: float, rng: np.random.Generator) -> str:
     metadata = pd.DataFrame({"group": ["first"] * first + ["second"] * second}).rename(str)
     design = build_design(metadata, metadata, Question("group"))
     is_second = design.contrasts[0].tested > 0
     no_errors, ours, welch = np.zeros((first + second, 3, 1)), 0, 0
     for _ in range(_NULL_STUDIES):
-        measures = 0.8 * rng.normal(size=(first + second, 1)) + 0.6 * rng.normal(size=(first + second, 3))
-        measures = np.exp(measures) - np.exp(0.5) if is_skewed else measures
+        measures = law(rng, first + second)
         measures[is_second] *= spread
         welch += _welch_finds(measures, is_second)
         ours += judge_effects(design, measures, no_errors, 0.95, 399, rng)["p-adjusted"].min() <= LEVEL
-    return {
-        "Samples": f"{first} + {second}",
-        "Law": "lognormal" if is_skewed else "normal",
-        "Second's spread": f"{spread}×",
-        "compare-richness": f"{ours / _NULL_STUDIES:.1%}",
-        "Welch, Bonferroni": f"{welch / _NULL_STUDIES:.1%}",
-    }
+    return f"{100 * ours / _NULL_STUDIES:.1f} ({100 * welch / _NULL_STUDIES:.1f})"
+
+
+def _measures(counts: np.ndarray) -> np.ndarray:
+    return np.array([[each.observed, *np.exp(log_hill_numbers(each.sums))] for each in by_name(counts).values()])
 
 
 def _welch_finds(measures: np.ndarray, is_first: np.ndarray) -> bool:

@@ -9,7 +9,17 @@ import pandas as pd
 
 from benchmarks.common import load_table, parser_with_data, print_table
 from benchmarks.richness.peers import peer_results
-from benchmarks.richness.scoring import LIMITS, held, held_by_measure, median_error, of_richness, predictions
+from benchmarks.richness.scoring import (
+    FILTERS,
+    LIMITS,
+    Filter,
+    held,
+    held_by_measure,
+    median_error,
+    of_richness,
+    predict,
+    predictions,
+)
 from q2_dbotu.richness import RichnessFit, estimate_richness
 from q2_dbotu.richness.checks.validation import SCORED_LEVEL, interval_score
 from q2_dbotu.richness.models.detection import DENOISERS, Denoisers
@@ -32,6 +42,7 @@ _CANDIDATES = [
     for misfit, shortfall in product((0.06, 0.12), (0, 0.25))
 ]
 _STRAYS = 5
+_FILTERS = {name: keep for name, keep in FILTERS.items() if name.startswith(("total", "in "))}
 
 
 class Run:
@@ -46,6 +57,10 @@ class Run:
         settings = Settings(credible_level=SCORED_LEVEL)
         fits = {percent: RichnessFit(table, settings, denoisers) for percent, table in self.tables.items()}
         return pd.concat(predictions(fits[start], self.samples[end]) for start, end in _STEPS)
+
+    def scores_behind(self, keep: Filter) -> pd.DataFrame:
+        counts = {percent: keep(table.matrix_data.T.toarray().astype(int)) for percent, table in self.tables.items()}
+        return of_richness(pd.concat(predict(counts[start], counts[end]) for start, end in _STEPS))
 
     def scores_of_inext(self) -> pd.DataFrame:
         pairs = [
@@ -84,6 +99,10 @@ def main() -> None:
         for name, scores in ours.items()
     ]
     print_table("90% intervals that held for richness / Shannon / Simpson; the rest is of richness", rows)
+    unpooled = [run for run in runs if run.name not in _HALF_THINNED]
+    filtered = {name: pd.concat(run.scores_behind(keep) for run in unpooled) for name, keep in _FILTERS.items()}
+    row: dict[str, object] = {name: f"{held(part):.0%}; {median_error(part):.0%}" for name, part in filtered.items()}
+    print_table("The unpooled runs, filtered: 90% intervals for richness that held; median error", [row])
 
 
 def leave_each_study_out(runs: list[Run]) -> None:

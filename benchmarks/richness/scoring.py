@@ -1,6 +1,6 @@
-"""What the richness benchmarks share: tables from arrays, thinning, and scores against a known truth."""
+"""What the richness benchmarks share: tables from arrays, thinning, filters, and scores against a known truth."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import biom
@@ -9,12 +9,32 @@ import pandas as pd
 import scipy.sparse
 
 from benchmarks.common import load_table
-from q2_dbotu.richness import RichnessFit
+from q2_dbotu.richness import RichnessFit, fit_richness
+from q2_dbotu.richness.checks.validation import SCORED_LEVEL
 from q2_dbotu.richness.hill import MEASURES
 from q2_dbotu.richness.sample import Sample
 from q2_dbotu.richness.sums import log_hill_numbers
 
 LIMITS = ["estimate", "lower", "upper"]
+Filter = Callable[[np.ndarray], np.ndarray]
+
+
+def _on_totals(least: int) -> Filter:
+    return lambda counts: counts * (counts.sum(axis=0) >= least)
+
+
+def _on_prevalence(least: int) -> Filter:
+    return lambda counts: counts * ((counts > 0).sum(axis=0) >= least)
+
+
+FILTERS: dict[str, Filter] = {
+    "total of 10": _on_totals(10),
+    "total of 100": _on_totals(100),
+    "in 2 samples": _on_prevalence(2),
+    "in 5 samples": _on_prevalence(5),
+    "as Deblur": lambda counts: _on_totals(10)(counts * (counts > 1)),
+    "10 in the sample": lambda counts: counts * (counts >= 10),
+}
 
 
 def load_counts(study: Path, name: str = "table") -> np.ndarray:
@@ -47,6 +67,10 @@ def predictions(fit: RichnessFit, targets: Mapping[str, Sample]) -> pd.DataFrame
         limits = fit[name].diversity_at(target.reads)[..., 0]
         rows += [(measure, *values, truth) for measure, values, truth in zip(MEASURES, limits, truths, strict=True)]
     return pd.DataFrame(rows, columns=["measure", *LIMITS, "truth"])
+
+
+def predict(given: np.ndarray, target: np.ndarray) -> pd.DataFrame:
+    return predictions(fit_richness(as_table(given), credible_level=SCORED_LEVEL), by_name(target))
 
 
 def of_richness(scores: pd.DataFrame) -> pd.DataFrame:

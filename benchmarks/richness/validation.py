@@ -1,6 +1,5 @@
 """The default model on real reads that were not denoised: held out, filtered, and clustered afresh."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import biom
@@ -13,13 +12,14 @@ from benchmarks.common import load_table, parser_with_data, print_table
 from benchmarks.otu.measures import load_sequences
 from benchmarks.richness.peers import peer_results, pitman_yor
 from benchmarks.richness.scoring import (
+    FILTERS,
     as_table,
-    by_name,
     held,
     held_by_measure,
     load_counts,
     median_error,
     of_richness,
+    predict,
     predictions,
     thinned,
 )
@@ -34,25 +34,6 @@ STUDIES = ("bci", "global-patterns", "lulu", "miseq-sop-raw")
 _CASES_PER_STUDY = 200
 _MOST_SPLITS = 5
 _DEEP = 50_000
-Filter = Callable[[np.ndarray], np.ndarray]
-
-
-def _on_totals(least: int) -> Filter:
-    return lambda counts: counts * (counts.sum(axis=0) >= least)
-
-
-def _on_prevalence(least: int) -> Filter:
-    return lambda counts: counts * ((counts > 0).sum(axis=0) >= least)
-
-
-FILTERS: dict[str, Filter] = {
-    "total of 10": _on_totals(10),
-    "total of 100": _on_totals(100),
-    "in 2 samples": _on_prevalence(2),
-    "in 5 samples": _on_prevalence(5),
-    "as Deblur": lambda counts: _on_totals(10)(counts * (counts > 1)),
-    "10 in the sample": lambda counts: counts * (counts >= 10),
-}
 
 
 def main() -> None:
@@ -72,7 +53,7 @@ def compare_on_held_out_reads(studies: dict[str, np.ndarray], share: float) -> N
         rng = np.random.default_rng(0)
         n_splits = min(round(_CASES_PER_STUDY / len(counts)), _MOST_SPLITS)
         splits = [thinned(counts, (share * counts.sum(axis=1)).astype(int), rng) for _ in range(n_splits)]
-        scores[name] = pd.concat(_predict(kept, counts) for kept in splits)
+        scores[name] = pd.concat(predict(kept, counts) for kept in splits)
         cases = [(row[row > 0], reads) for kept in splits for row, reads in zip(kept, counts.sum(axis=1), strict=True)]
         peers = {
             "Pitman–Yor": np.array([pitman_yor(Sample.of(row), reads) for row, reads in cases]),
@@ -101,10 +82,10 @@ def check_small_and_mixed_tables(studies: dict[str, np.ndarray]) -> None:
     row: dict[str, object] = {}
     for size in (1, 2, 3):
         parts = [slice(start, start + size) for start in range(0, 18, size)]
-        scores = pd.concat(_predict(kept[name][part], deep[name][part]) for name in STUDIES for part in parts)
+        scores = pd.concat(predict(kept[name][part], deep[name][part]) for name in STUDIES for part in parts)
         row[f"Tables of {size}"] = f"{held(of_richness(scores)):.0%}"
     scores = pd.concat(
-        _predict(block_diag(kept[stranger][[place]], kept[host]), deep[stranger][[place]])
+        predict(block_diag(kept[stranger][[place]], kept[host]), deep[stranger][[place]])
         for stranger in STUDIES
         for host in STUDIES
         for place in range(6 * (stranger != host))
@@ -122,7 +103,7 @@ def check_filters(studies: dict[str, np.ndarray]) -> None:
     for name, keep in FILTERS.items():
         row: dict[str, object] = {"Features kept": name}
         for step, tables in pairs_by_step.items():
-            scores = [of_richness(_predict(keep(given), keep(target))) for given, target in tables]
+            scores = [of_richness(predict(keep(given), keep(target))) for given, target in tables]
             row[step] = f"{' / '.join(f'{held(part):.0%}' for part in scores)}; {median_error(pd.concat(scores)):.0%}"
         rows.append(row)
     print_table("Filtered again at another depth: held in global-patterns / lulu / miseq-sop-raw; median error", rows)
@@ -150,10 +131,6 @@ def check_otus(study: Path) -> None:
         "Found ÷ predicted, median": f"{(scores['truth'] / scores['estimate']).median():.2f}",
     }
     print_table("call-otus run afresh on twice the reads", [row])
-
-
-def _predict(given: np.ndarray, target: np.ndarray) -> pd.DataFrame:
-    return predictions(fit_richness(as_table(given), credible_level=SCORED_LEVEL), by_name(target))
 
 
 if __name__ == "__main__":

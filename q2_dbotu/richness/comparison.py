@@ -11,7 +11,7 @@ from q2_dbotu.counts import require_metadata_for, sample_ids
 from q2_dbotu.facts import Fact
 from q2_dbotu.options import checked_whole
 from q2_dbotu.richness.draws import N_DRAWS
-from q2_dbotu.richness.effects import judge_effects
+from q2_dbotu.richness.effects import judge_effects, name_of
 from q2_dbotu.richness.facts import MANY, FewWithoutValues, ManyWithoutValues
 from q2_dbotu.richness.fit import ID_HEADER, RichnessFit, with_limits
 from q2_dbotu.richness.hill import MEASURES
@@ -94,14 +94,17 @@ def compare_richness(
     -----
     The statistic is b / √(V + B). V is the jackknife variance of the coefficient b, and at least what it would be if
     all subjects had one spread. B is the variance of b over the joint posterior draws of all samples, so an error that
-    they share doesn't average out. Each resample of the null adds one such draw to a wild bootstrap of the subjects'
-    scores [1]_, and the p-values are adjusted by the step-down max-test [2]_.
+    they share doesn't average out. The statistic t is lowered to t + κt²/3 + κ²t³/27 + κ/6 where that is smaller, with
+    κ the skewness of b [1]_. Each resample of the null adds one posterior draw to a wild bootstrap of the subjects'
+    scores [2]_, and the p-values are adjusted by the step-down max-test [3]_.
 
     References
     ----------
-    .. [1] Kline P, Santos A (2012). A score based approach to wild bootstrap inference. Journal of Econometric Methods
+    .. [1] Hall P (1992). On the removal of skewness by transformation. Journal of the Royal Statistical Society B
+       54:221–228.
+    .. [2] Kline P, Santos A (2012). A score based approach to wild bootstrap inference. Journal of Econometric Methods
        1:23–41.
-    .. [2] Westfall PH, Young SS (1993). Resampling-Based Multiple Testing. Wiley.
+    .. [3] Westfall PH, Young SS (1993). Resampling-Based Multiple Testing. Wiley.
 
     Examples
     --------
@@ -117,10 +120,7 @@ def compare_richness(
     question = Question(
         group, reference, comparisons, as_names(covariates), interaction, as_names(continuous), subject, independent
     )
-    settings = Settings(
-        depth, coverage, credible_level=credible_level, min_reliable_count=min_reliable_count, random_seed=random_seed
-    )
-    return compare(table, metadata, question, settings, n_resamples).tests
+    return compare(table, metadata, question, Settings.among(locals()), n_resamples).tests
 
 
 def compare(
@@ -142,7 +142,7 @@ def compare(
     too_few = [contrast for contrast in design.contrasts if contrast.n_subjects < FEWEST_SUBJECTS]
     if len(too_few) == len(design.contrasts):
         raise ValueError(
-            f"The comparison {too_few[0].name!r} has {too_few[0].n_subjects} "
+            f"The comparison {name_of(too_few[0])!r} has {too_few[0].n_subjects} "
             f"{'samples' if question.subject is None else 'subjects'}, and no test of under {FEWEST_SUBJECTS} can "
             "reach 0.05. Describe the samples with visualize-richness instead."
         )
@@ -150,7 +150,7 @@ def compare(
     rng = np.random.default_rng(int(settings.random_seed))
     tests = judge_effects(design, outcomes, draws, settings.credible_level, n_resamples, rng)
     facts = [*fit.facts_about(estimates), *samples.facts, *design.facts]
-    facts += [TooFewSubjects(contrast.name, contrast.n_subjects, question.subject) for contrast in too_few]
+    facts += [TooFewSubjects(name_of(contrast), contrast.n_subjects, question.subject) for contrast in too_few]
     reasons = dict(zip(samples.left_out["id"], samples.left_out["reason"], strict=True))
     if reasons:
         kind = ManyWithoutValues if len(reasons) > MANY * len(fit.sample_ids) else FewWithoutValues

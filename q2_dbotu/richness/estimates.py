@@ -53,8 +53,8 @@ def fit_richness(
     Notes
     -----
     Under `rare-counts`, the features reported with k reads are Poisson with mean D(k) ∫ Poisson(k; λ) ν(λ) dλ. The
-    detection curve D is the table's. The law ν is the sample's own, an extended negative binomial [1]_ or a lognormal,
-    under a prior learnt from all samples. So a result depends on the other samples, though not on their order.
+    detection curve D is the table's. The law ν is the sample's own, an extended negative binomial [1]_, a lognormal or
+    a Pareto law, under a prior learnt from all samples. So a result depends on the others, though not on their order.
 
     References
     ----------
@@ -67,12 +67,7 @@ def fit_richness(
     >>> fit_richness(table, min_reliable_count=1)["gut"].richness_at([1, 50, 100])[0].round(1).tolist()
     [1.0, 5.6, 7.0]
     """
-    return RichnessFit(
-        table,
-        Settings(
-            depth, coverage, model, credible_level, min_reliable_count, concentration, cleaning, unbias, random_seed
-        ),
-    )
+    return RichnessFit(table, Settings.among(locals()))
 
 
 def estimate_richness(
@@ -109,7 +104,4 @@ def estimate_richness(
     >>> estimate_richness(table)[["richness", "hill-shannon", "hill-simpson"]].round(2).loc["gut"].tolist()
     [3.0, 2.83, 2.67]
     """
-    settings = Settings(
-        depth, coverage, model, credible_level, min_reliable_count, concentration, cleaning, unbias, random_seed
-    )
-    return RichnessFit(table, settings).estimates()
+    return RichnessFit(table, Settings.among(locals())).estimates()

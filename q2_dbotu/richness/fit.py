@@ -19,11 +19,15 @@ from q2_dbotu.richness.notes import sample_facts, table_facts
 from q2_dbotu.richness.sample import Sample
 from q2_dbotu.richness.sample_fit import Diversity, SampleFit
 from q2_dbotu.richness.settings import AUTO, DIRICHLET, Settings
-from q2_dbotu.richness.table import SampleTable, is_presence_absence
+from q2_dbotu.richness.table import SampleTable
 from q2_dbotu.richness.tuning import Tuner
 
 ID_HEADER = "sample-id"
 _MUCH_LOWER = 4
+
+
+class PresenceOnlyError(ValueError):
+    """The table holds only zeros and ones."""
 
 
 @dataclass(frozen=True)
@@ -53,8 +57,8 @@ class RichnessFit:
         self.table, self.settings = SampleTable(table, settings.min_reliable_count), settings
         samples = self.table.samples.values()
         _require_usable([sample.reads for sample in samples], "Check whether an earlier filter emptied it.")
-        if is_presence_absence(table):
-            raise ValueError(
+        if self.table.cells.counts[-1] == 1:
+            raise PresenceOnlyError(
                 f"{facts.PresenceOnly().sentence()} For richness against the number of samples, run "
                 "visualize-richness (pooled_richness in Python)."
             )
@@ -144,9 +148,8 @@ class RichnessFit:
         if (n_far := int(self.is_extrapolated_far(estimates).sum())) > facts.MANY * len(estimates):
             found.append(facts.ManyExtrapolatedFar(n_far, len(estimates), self.model.validated_extrapolation))
         estimated = estimates.index[estimates["richness"].notna()]
-        if (n_raw := sum(self.table.samples[name].is_mostly_singletons for name in estimated)) > facts.MANY * len(
-            estimates
-        ):
+        n_raw = sum(self.table.samples[name].is_mostly_singletons for name in estimated)
+        if n_raw > facts.MANY * len(estimates):
             found.append(facts.ManySingletons(n_raw, len(estimates)))
         return found
 

@@ -5,8 +5,8 @@ import numpy as np
 from q2_dbotu.counts import looks_rarefied
 from q2_dbotu.facts import Fact
 from q2_dbotu.richness import facts
-from q2_dbotu.richness.models.floor import abrupt_start
 from q2_dbotu.richness.models.model import MIN_READS, Model
+from q2_dbotu.richness.models.onset import find_onset
 from q2_dbotu.richness.sample_fit import FURTHEST_FORECAST, SampleFit
 from q2_dbotu.richness.settings import MAX_RELIABLE_COUNT, RARE_COUNTS, Settings
 from q2_dbotu.richness.table import SampleTable
@@ -17,13 +17,13 @@ def table_facts(table: SampleTable, model: Model, settings: Settings) -> list[Fa
     declared = settings.min_reliable_count
     if model.detection.is_denoised:
         found.append(facts.Denoised(int(declared or model.detection.reliable_count), declared is not None))
-    if model.floor:
+    if model.floor and model.floor.is_likely:
         found.append(facts.Filtered(model.floor.reads, model.floor.samples))
     if model.drops_features and model.name != RARE_COUNTS:
         found.append(facts.NoAllowanceBeyond(model.name))
     if looks_rarefied(sample.reads for sample in table.samples.values()):
         found.append(facts.LooksRarefied(declared is not None and model.detection.is_denoised))
-    if table.cells.counts[0] > MAX_RELIABLE_COUNT and abrupt_start(table.matrix.data) > 1:
+    if table.cells.counts[0] > MAX_RELIABLE_COUNT and find_onset(table.matrix.data)[1] > 0.5:
         found.append(facts.CutOffTooHigh(int(table.cells.counts[0])))
     return found
 

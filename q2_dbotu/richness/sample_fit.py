@@ -212,4 +212,4 @@ class SampleFit:
         if isinstance(self.posterior, RareCountsPosterior):
             return self.posterior.misfit
         rng = self.sample.generator(self.model.seed, "misfit")
-        return Misfit(self.model.detection, self._margin is not None, rng)
+        return Misfit(self.model.detection, self._margin, rng)

@@ -1,6 +1,8 @@
 """The settings that the richness functions share, as a user gave them."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
 
 from q2_dbotu.counts import MAX_READS
 from q2_dbotu.options import checked_seed, checked_whole, require_choice, require_level, require_number
@@ -15,7 +17,7 @@ _MODELS_WITH = {"concentration": [DIRICHLET], "unbias": [DIRICHLET], "cleaning":
 _OR_AUTO = f"To have it chosen from the data, write {AUTO!r}."
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Settings:
     """Checked settings. `fit_richness` says what each means."""
 
@@ -28,6 +30,11 @@ class Settings:
     cleaning: float | str = 0.0
     unbias: bool = False
     random_seed: int = 0
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> "Settings":
+        """Take the settings by name from a function's arguments, which must spell them out for its users."""
+        return cls(**{field.name: arguments[field.name] for field in fields(cls) if field.name in arguments})
 
     def __post_init__(self) -> None:
         require_choice("model", self.model, MODELS)

@@ -13,11 +13,6 @@ from q2_dbotu.richness.sample import Sample
 _LOW_CELLS = 0.1  # the share of the cells that stands for those near the limit of detection
 
 
-def is_presence_absence(table: biom.Table) -> bool:
-    values = table.matrix_data.data
-    return bool(values.any() and np.isin(values, (0, 1)).all())
-
-
 class SampleTable:
     """Checked counts. If the user says that nothing was removed, no floor is sought.
 
@@ -48,7 +43,7 @@ class SampleTable:
 
     def detection(self, denoisers: Denoisers = DENOISERS) -> Detection:
         cells, totals = self.cells, None
-        if self.floor:
+        if self.floor and self.floor.is_likely:
             cells = Sample.of(np.concatenate([sample.feature_counts() for sample in self.secure_samples.values()]))
         elif len(self.samples) > 1:
             totals = Sample.of(np.bincount(self.matrix.indices, self.matrix.data))

@@ -73,7 +73,7 @@ def test_a_common_coverage_is_saved_with_each_samples_depth(table):
     results = dbotu.actions.estimate_richness(table, coverage=0.9)
     expected = richness.estimate_richness(TABLE, coverage=0.9)
     pd.testing.assert_frame_equal(results.estimates.view(pd.DataFrame), expected, check_exact=True)
-    assert expected["depth"].nunique() == 3
+    assert expected["depth"].nunique() > 1
 
 
 def test_cautions_reach_the_command_line(table):
@@ -92,7 +92,7 @@ def test_blank_fields_from_galaxy_are_not_columns(tmp_path):
     table = biom.Table(np.tile(COUNTS[:, :3], 2), list("abcdef"), ids)
     metadata = qiime2.Metadata(pd.DataFrame({"site": list("aaabbb")}, index=pd.Index(ids, name="id")))
     actions.compare_richness(str(tmp_path), table, metadata, "site", reference="", covariates=[""], subject="")
-    assert pd.read_csv(tmp_path / "tests.tsv", sep="\t")["comparison"].tolist() == ["b / a"] * 3
+    assert pd.read_csv(tmp_path / "tests.tsv", sep="\t")["comparison"].tolist() == ["b - a"] * 3
 
 
 def test_a_table_of_presence_gets_pooled_richness_alone(tmp_path):

@@ -29,7 +29,7 @@ def test_at_equal_depths_it_is_close_to_welchs_test(table_of, measures_of):
     tests = compare_richness(table, described(table, site=GROUPS), "site")
     first, second = np.split(measures_of(counts), 2)
     assert tests["measure"].tolist() == ["richness", "hill-shannon", "hill-simpson"]
-    assert set(tests["comparison"]) == {"b / a"}
+    assert set(tests["comparison"]) == {"b - a"}
     assert tests["estimate"].to_numpy() == pytest.approx(second.mean(axis=0) - first.mean(axis=0), rel=1e-4)
     assert tests["p-value"].to_numpy() == pytest.approx(
         stats.ttest_ind(first, second, equal_var=False).pvalue, abs=0.04

@@ -9,9 +9,9 @@ from q2_dbotu.facts import Caution, worded
 from q2_dbotu.plugin.framework import as_frame, given, show_cautions
 from q2_dbotu.richness.checks import table as checks
 from q2_dbotu.richness.comparison import DEFAULT_RESAMPLES, compare
-from q2_dbotu.richness.fit import RichnessFit
+from q2_dbotu.richness.fit import PresenceOnlyError, RichnessFit
 from q2_dbotu.richness.settings import RARE_COUNTS, Settings
-from q2_dbotu.richness.table import SampleTable, is_presence_absence
+from q2_dbotu.richness.table import SampleTable
 from q2_dbotu.stats.question import Question, as_names
 
 
@@ -27,9 +27,7 @@ def estimate_richness(
     random_seed: int = Settings.random_seed,
     coverage: float | None = None,
 ) -> (pd.Series, pd.DataFrame):  # type: ignore[syntax]
-    settings = Settings(
-        depth, coverage, model, credible_level, min_reliable_count, concentration, cleaning, unbias, random_seed
-    )
+    settings = Settings.among(locals())
     fit = RichnessFit(table, settings)
     estimates = fit.estimates()
     standard = f"{fit.depth}_reads" if fit.depth else f"{coverage}_coverage"
@@ -64,14 +62,14 @@ def visualize_richness(
 
     if metadata is not None:
         require_metadata_for(table, metadata.ids)
-    settings = Settings(
-        depth, coverage, model, credible_level, min_reliable_count, concentration, cleaning, unbias, random_seed
-    )
+    settings = Settings.among(locals())
     columns = None if metadata is None else metadata.to_dataframe()
-    if is_presence_absence(table):
+    try:
+        fit = RichnessFit(table, settings)
+    except PresenceOnlyError:
         show_cautions(write_presence_report(output_dir, SampleTable(table), columns, settings))
     else:
-        show_cautions(write_richness_report(output_dir, RichnessFit(table, settings), columns, target_coverage))
+        show_cautions(write_richness_report(output_dir, fit, columns, target_coverage))
 
 
 def compare_richness(
@@ -99,9 +97,7 @@ def compare_richness(
     question = Question(
         group, given(reference), comparisons, adjusted, given(interaction), numeric, given(subject), independent
     )
-    settings = Settings(
-        depth, coverage, credible_level=credible_level, min_reliable_count=min_reliable_count, random_seed=random_seed
-    )
+    settings = Settings.among(locals())
     show_cautions(
         write_comparison_report(output_dir, compare(table, as_frame(metadata), question, settings, n_resamples))
     )
@@ -123,7 +119,5 @@ def check_richness(
 ) -> None:
     from q2_dbotu.reports.richness import write_checks_report
 
-    settings = Settings(
-        depth, coverage, model, credible_level, min_reliable_count, concentration, cleaning, unbias, random_seed
-    )
+    settings = Settings.among(locals())
     show_cautions(write_checks_report(output_dir, checks.check_richness(RichnessFit(table, settings), n_simulations)))

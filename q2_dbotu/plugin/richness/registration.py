@@ -134,7 +134,7 @@ def register(plugin: Plugin) -> None:
             "n_resamples": "Resamples behind the p-values and the intervals.",
         },
         examples={"compare_habitats": examples.compare_habitats},
-        citations=cited("engen1974", "chao2014", "kline2012", "westfall1993"),
+        citations=cited("engen1974", "chao2014", "hall1992", "kline2012", "westfall1993"),
     )
     plugin.visualizers.register_function(
         function=actions.check_richness,

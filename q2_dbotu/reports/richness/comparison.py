@@ -9,9 +9,10 @@ from q2_dbotu.facts import Caution, Choice, worded
 from q2_dbotu.reports import PALETTE, Chart, Column, Download, Table, cite, counted, listed, write_page
 from q2_dbotu.reports.richness.methods import MEASURE_NAMES, describe_fit, describe_standard, percent, standard_of
 from q2_dbotu.richness.comparison import RichnessComparison
+from q2_dbotu.richness.effects import name_of
 from q2_dbotu.stats.design import Contrast, Design
+from q2_dbotu.stats.max_test import ALPHA
 
-LEVEL = 0.05
 _MOST_FINDINGS_WORDED = 6
 _MOST_ERROR_BARS = 100
 _GOLDEN = 0.618  # spreads dots evenly, however many there are
@@ -54,7 +55,7 @@ def write_comparison_report(output_dir: Path | str, comparison: RichnessComparis
 
 def _findings(comparison: RichnessComparison, level: str) -> list[str]:
     tests, design = comparison.tests, comparison.design
-    found = tests[tests["p-adjusted"] <= LEVEL]
+    found = tests[tests["p-adjusted"] <= ALPHA]
     scope = (
         f"{counted(int(tests['p-adjusted'].count()), 'test')} of {counted(len(design.sample_ids), 'sample')} at "
         f"{standard_of(comparison.fit)}"
@@ -71,10 +72,10 @@ def _findings(comparison: RichnessComparison, level: str) -> list[str]:
             f"{tests['p-adjusted'].min():.3g}). That doesn't show that there is none: the intervals say how large one "
             "could be."
         ]
-    contrasts = {contrast.name: contrast for contrast in design.contrasts}
+    contrasts = {name_of(contrast): contrast for contrast in design.contrasts}
     return [
         f"Of {scope}, {len(found):,} found a {sought}, with the chance of any false finding (the family-wise error "
-        f"rate) held at {LEVEL:.0%}.",
+        f"rate) held at {ALPHA:.0%}.",
         *(
             f"{_effect(contrasts[test['comparison']], MEASURE_NAMES[test['measure']], test['estimate'])} ({level} "
             f"interval {_number(test['lower'])} to {_number(test['upper'])}; adjusted p-value "
@@ -106,9 +107,9 @@ def _methods(comparison: RichnessComparison) -> str:
         f"regressed on {tested}{f', adjusting for {listed(question.covariates)}' if question.covariates else ''}. "
         "Standard errors combined a jackknife estimate"
         f"{f', clustered by {question.subject},' if question.subject else ''} with the posterior variance of the "
-        f"estimates. P-values came from {comparison.n_resamples:,} resamples of a wild bootstrap of scores "
-        f"{cite('kline2012')}, and were adjusted over all measures and comparisons by the step-down max-test "
-        f"{cite('westfall1993')}."
+        f"estimates, and the statistics were corrected for skewness {cite('hall1992')}. P-values came from "
+        f"{comparison.n_resamples:,} resamples of a wild bootstrap of scores {cite('kline2012')}, and were adjusted "
+        f"over all measures and comparisons by the step-down max-test {cite('westfall1993')}."
     )
 
 

@@ -38,8 +38,8 @@ def describe_fit(fit: RichnessFit) -> str:
     model, settings = fit.model, fit.settings
     description = {
         RARE_COUNTS: (
-            f"a Bayesian fit of extended negative binomial {cite('engen1974')} and Poisson-lognormal laws to the rare "
-            "counts, under a prior learnt from all samples"
+            f"a Bayesian fit of extended negative binomial {cite('engen1974')}, lognormal and Pareto laws to the "
+            "rare counts, under a prior learnt from all samples"
         ),
         DIRICHLET: (
             f"a symmetric Dirichlet model {cite('downey2013')} with concentration {model.concentration:g}"
@@ -71,5 +71,8 @@ def describe_fit(fit: RichnessFit) -> str:
             f"table's counts{limit}; the probability that any were dropped was {model.detection.denoised_chance:.0%}."
         )
     if model.floor:
-        sentences.append(f"A filter on the features' totals or prevalence was recognised, and allowed for{limit}.")
+        sentences.append(
+            f"A filter on the features' totals or prevalence was allowed for{limit}; its probability was "
+            f"{model.floor.chance:.0%}."
+        )
     return " ".join(sentences)

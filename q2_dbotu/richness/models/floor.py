@@ -12,6 +12,7 @@ import scipy.sparse
 from scipy.special import ndtr
 
 from q2_dbotu.richness.models.detection import Detection
+from q2_dbotu.richness.models.onset import find_onset
 from q2_dbotu.richness.sample import Sample
 from q2_dbotu.richness.sums import FEATURES, PAIRS, READS, terms
 
@@ -19,20 +20,24 @@ FRACTIONS = 2.0 ** -np.array([0, 0.25, 0.5, 1, 1.5, 2, 2.5, 3, 4, 5, 7, 10])
 _HALVINGS = [0, 3, 5]  # the places of 1, 1/2 and 1/4
 _GROWTH_RANGE = (-0.5, 0.9)
 _SLOWING = 0.1  # communities run out of features, so the bands grow less than they did
-_MIN_FEATURES_AT_FLOOR = 10
-_STEEPEST_FALL = 20  # a steeper one is a community of equals, and no filter
-_MOST_STRAYS = 0.02
 _STRAY_CELLS = 0.005
-_ABOVE_DENOISERS = 5
-_USUAL_PER_SAMPLE = 10
+_USUAL_PER_SAMPLE = 10  # filters seldom ask for more reads than this for each sample
+_LEAST_CHANCE = 0.025  # a less likely floor would move no limit of a 95% interval
+_MISFIT = 0.25  # of the log of the features that a floor hides
+_NOISE_OF_TREND = 3  # that log's variance, times the features in the last band
 
 
 @dataclass(frozen=True)
 class Floor:
-    """The fewest reads, and the fewest samples, that a feature needs to be in the table."""
+    """The fewest reads and samples that a feature needs to be in the table, and the chance of such a filter."""
 
     reads: int = 1
     samples: int = 1
+    chance: float = 1.0
+
+    @property
+    def is_likely(self) -> bool:
+        return self.chance > 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,51 +52,39 @@ class Margin:
         The share of each of the four sums that the floor leaves, at each of `FRACTIONS` of the study's reads.
     admitted : ndarray of shape (4, fractions)
         What features that now fail add to the sums, at the inverse of each fraction.
+    chance, spread
+        The chance that there is a floor, and the standard deviation of the log of its effect if so.
     """
 
     secure: Sample
     kept: np.ndarray
     admitted: np.ndarray
+    chance: float
+    spread: float
 
 
 def find_floor(matrix: scipy.sparse.csc_matrix) -> Floor | None:
-    """Return the filter that a table of features × samples shows, if any."""
+    """Return the filter that a table of features × samples may have been through, if any."""
     if not matrix.nnz:
         return None
     totals, prevalences = np.bincount(matrix.indices, matrix.data), np.bincount(matrix.indices)
-    reads = abrupt_start(totals[totals > 0], _USUAL_PER_SAMPLE * matrix.shape[1])
-    samples = abrupt_start(prevalences[prevalences > 0])
+    # Totals range widely, unless the community is even, and no denoiser reports a feature of one read.
+    usual = _USUAL_PER_SAMPLE * matrix.shape[1]
+    reads, of_reads = find_onset(totals[totals > 0], span=4, fades_from=2, highest_usual=usual)
+    samples, of_samples = find_onset(prevalences[prevalences > 0])
+    samples = samples if of_samples > of_reads / 2 else 1
     # A cut-off in each sample puts a floor under the totals too, and is the detection curve's to explain.
-    is_of_totals = reads > samples * np.quantile(matrix.data, _STRAY_CELLS)
-    return Floor(reads if is_of_totals else 1, samples) if is_of_totals or samples > 1 else None
-
-
-def abrupt_start(values: np.ndarray, highest_usual: float = np.inf) -> int:
-    """Return the value at which these start at their densest, as after a filter, or else 1. A few may stray below."""
-    if values.size < _MIN_FEATURES_AT_FLOOR:
-        return 1
-    tally = Sample.of(values)
-    before = np.append(0, tally.features.cumsum())
-    width = (tally.counts + 1) // 2
-    start, middle, end = (before[tally.counts.searchsorted(tally.counts + steps * width)] for steps in range(3))
-    first, second = middle - start, end - middle
-    # A denoiser's totals start at a few reads too, and an even community's at many, but neither starts by falling.
-    is_usual = (tally.counts >= _ABOVE_DENOISERS) & (tally.counts <= highest_usual)
-    needed = second + np.where(is_usual, -1, 2) * np.sqrt(first + second)
-    is_start = (
-        (first >= np.maximum(_MIN_FEATURES_AT_FLOOR, needed))
-        & (first <= _STEEPEST_FALL * second)
-        & (start <= _MOST_STRAYS * first)
-    )
-    return int(tally.counts[is_start][np.argmax(tally.features[is_start])]) if is_start.any() else 1
+    of_reads *= reads > samples * np.quantile(matrix.data, _STRAY_CELLS)
+    chance = float(max(of_reads, of_samples * (samples > 1)))
+    return Floor(reads if of_reads > chance / 2 else 1, samples, chance) if chance > _LEAST_CHANCE else None
 
 
 def secure_counts(matrix: scipy.sparse.csc_matrix, floor: Floor) -> list[Sample]:
-    """Return each sample's `Margin.secure`."""
+    """Return each sample's `Margin.secure`. Under an unlikely floor that is all its counts."""
     counts, feature = matrix.data, matrix.indices
     elsewhere = np.bincount(feature, counts)[feature] - counts
     is_secure = (elsewhere >= floor.reads) & (np.bincount(feature)[feature] > floor.samples)
-    return list(map(Sample.of, np.split(counts * is_secure, matrix.indptr[1:-1])))
+    return list(map(Sample.of, np.split(counts * (is_secure | (not floor.is_likely)), matrix.indptr[1:-1])))
 
 
 def find_margins(matrix: scipy.sparse.csc_matrix, floor: Floor, detection: Detection) -> list[Margin]:
@@ -130,7 +123,9 @@ def find_margins(matrix: scipy.sparse.csc_matrix, floor: Floor, detection: Detec
     growth = np.clip(np.log2(last / earlier), *_GROWTH_RANGE) - _SLOWING
     admitted = np.stack(marginal, axis=-1) * FRACTIONS**-growth
     admitted = np.maximum.accumulate(admitted, axis=-1)
-    return list(map(Margin, secure_counts(matrix, floor), np.stack(kept, axis=-1), admitted))
+    spread = float(np.sqrt(_MISFIT**2 + _NOISE_OF_TREND / (last + _NOISE_OF_TREND)))
+    parts = zip(secure_counts(matrix, floor), np.stack(kept, axis=-1), admitted, strict=True)
+    return [Margin(*part, floor.chance, spread) for part in parts]
 
 
 def _thinned_moments(counts: np.ndarray, fraction: float, detection: Detection) -> np.ndarray:

@@ -9,7 +9,7 @@ from functools import cache, cached_property
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
-from scipy.special import gammaln
+from scipy.special import expit, gammaln
 
 HIGHEST_COUNT = 400  # the rates lie too far apart to resolve higher ones
 _STEP = 0.1
@@ -33,7 +33,7 @@ class _Family:
 
 
 class Laws:
-    """Engen's extended negative binomial laws, the same with one-offs, and Poisson-lognormal laws.
+    """Engen's extended negative binomial laws, the same with one-offs, lognormal laws and Pareto laws.
 
     Attributes
     ----------
@@ -46,7 +46,7 @@ class Laws:
     """
 
     def __init__(self) -> None:
-        self._families = [_engen_family(), _one_off_family(), _lognormal_family()]
+        self._families = [_engen_family(), _one_off_family(), _lognormal_family(), _pareto_family()]
         features = np.vstack([family.features.reshape(-1, RATES.size) for family in self._families]) + 1e-100
         frequencies = features @ poisson_chances(RATES, np.arange(1, HIGHEST_COUNT + 1))
         seen = frequencies.sum(axis=1, keepdims=True)
@@ -98,7 +98,7 @@ def poisson_chances(means: np.ndarray, counts: np.ndarray) -> np.ndarray:
 def _engen_family() -> _Family:
     sigma = np.concatenate([np.linspace(-2, -0.6, 8), np.linspace(-0.48, 0.98, 38)])
     log_scale = np.linspace(-1.1, 6.5, 22)
-    return _Family(0.55, _engen(sigma, log_scale), log_scale[1] - log_scale[0])
+    return _Family(0.52, _engen(sigma, log_scale), log_scale[1] - log_scale[0])
 
 
 def _one_off_family() -> _Family:
@@ -116,7 +116,14 @@ def _lognormal_family() -> _Family:
     spread = np.concatenate([[0.1, 0.25, 0.4], np.linspace(0.5, 4.5, 29)])[:, None]
     centre = np.linspace(-2.5 - 0.95 * spread[:, 0] ** 2, 5.5, 48, axis=1)
     features = np.exp(-0.5 * ((_LOG_RATES - centre[..., None]) / spread[..., None]) ** 2)
-    return _Family(0.35, features, centre[:, 1:2] - centre[:, :1])
+    return _Family(0.33, features, centre[:, 1:2] - centre[:, :1])
+
+
+def _pareto_family() -> _Family:
+    """Power laws that end at a rarest feature, as Zipf's does in a community of a given size."""
+    power, log_rarest = np.linspace(0.4, 1.6, 7)[:, None, None], np.linspace(-3.6, 0.4, 17)
+    features = RATES**-power * expit(8 * (_LOG_RATES - log_rarest[:, None]))
+    return _Family(0.05, features, log_rarest[1] - log_rarest[0])
 
 
 def _engen(sigma: np.ndarray, log_scale: np.ndarray) -> np.ndarray:

@@ -3,20 +3,19 @@
 from functools import lru_cache
 
 import numpy as np
+from scipy.special import ndtri
 
 from q2_dbotu.richness.draws import by_draw, normal_scores
 from q2_dbotu.richness.models.detection import Detection
+from q2_dbotu.richness.models.floor import Margin
 
 _OF_CUT = 0.1  # for each unit of the log of the cut-off: what it hides is known only through the law
 _OF_POOLING = 0.22  # what a sample shows then depends on how deep the others are, too
-_OF_FLOOR = 0.25
 # A denoiser gives the reads of the features that it drops to their nearest relatives, which moves the Hill numbers of
 # orders 1 and 2 by this much of the change in log richness.
 _REASSIGNED_IN_RUN = np.array([0.14, 0.13])[:, None, None]
 _REASSIGNED_IN_SAMPLE = np.array([0.07, 0.08])[:, None, None]
-_REASSIGNED_IF_POOLED = (
-    1.6  # pooling keeps more of the rare features, so richness changes less for the same reads moved
-)
+_REASSIGNED_IF_POOLED = 1.6  # pooling keeps more rare features, so richness changes less for the reads moved
 
 
 class Misfit:
@@ -26,15 +25,17 @@ class Misfit:
     ----------
     gain, loss, floor : ndarray of shape (draws,)
         Factors on the features gained at a higher depth, on those lost at a lower, and on those due to a floor.
+        The last is 0 in the draws that have no floor.
     reassigned : ndarray of shape (2, 1, draws)
         The change in the log Hill numbers for each unit of change in log richness.
     """
 
-    def __init__(self, detection: Detection, has_floor: bool, rng: np.random.Generator) -> None:
+    def __init__(self, detection: Detection, margin: Margin | None, rng: np.random.Generator) -> None:
         reassigning, self.gain, self.loss = _of_run(detection)
-        _, of_floor, of_hill = _shared_scores()
-        own, own_hill = rng.standard_normal((2, of_floor.size)) if detection.denoised_chance or has_floor else (0, 0)
-        self.floor = np.exp(_OF_FLOOR * (0.8 * of_floor + 0.6 * own))
+        _, of_floor, of_hill, of_filter = _shared_scores()
+        own, own_hill = rng.standard_normal((2, of_floor.size)) if detection.denoised_chance or margin else (0, 0)
+        chance, spread = (margin.chance, margin.spread) if margin else (0, 0)
+        self.floor = np.exp(spread * (0.8 * of_floor + 0.6 * own)) * (of_filter < ndtri(chance))
         self.reassigned = reassigning * (_REASSIGNED_IN_RUN * of_hill + _REASSIGNED_IN_SAMPLE * own_hill)
 
 
@@ -57,4 +58,4 @@ def _of_run(detection: Detection) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 def _shared_scores() -> list[np.ndarray]:
     # These are evenly spaced, so the seed only pairs them with the scenarios, and needn't be the user's.
     rng = np.random.default_rng(0)
-    return [normal_scores(rng) for _ in range(3)]
+    return [normal_scores(rng) for _ in range(4)]

@@ -29,7 +29,7 @@ class Model:
     @property
     def drops_features(self) -> bool:
         """Whether the pipeline probably drops rare features, so that thinning the table isn't what it would do."""
-        return self.detection.is_denoised or self.floor is not None
+        return self.detection.is_denoised or (self.floor is not None and self.floor.is_likely)
 
     @property
     def validated_extrapolation(self) -> int:

@@ -34,9 +34,9 @@ class RareCountsPosterior(Posterior):
         self._column = self._tables.first_column + self._law
         luck = rng.gamma(features + 0.5) / (features + 0.5)
         self._scale = luck * (features + 0.5) / expected * sample.reads / draw_expected_reads(sample, luck, rng)
+        self.misfit = Misfit(prior.detection, margin, rng)
         # Behind a floor lie features that no law has been fitted to.
-        self._missing = np.full(N_DRAWS, np.inf) if margin else self._scale * self._tables.missing[self._column]
-        self.misfit = Misfit(prior.detection, margin is not None, rng)
+        self._missing = np.where(self.misfit.floor > 0, np.inf, self._scale * self._tables.missing[self._column])
         law_misfit = np.hypot(_LAW_MISFIT, _UNLEARNT_MISFIT * prior.doubt)
         self._gain_misfit = self.misfit.gain * np.exp(law_misfit * rng.standard_normal(N_DRAWS))
         self.unseen_share = self._draw_unseen_share(rng)

@@ -5,7 +5,7 @@ from q2_dbotu.reports.downloads import Download
 from q2_dbotu.reports.page import write_page
 from q2_dbotu.reports.references import cite
 from q2_dbotu.reports.tables import Column, Table
-from q2_dbotu.reports.wording import counted, listed
+from q2_dbotu.reports.wording import counted, listed, rounded
 
 __all__ = [
     "GREY",
@@ -17,6 +17,7 @@ __all__ = [
     "cite",
     "counted",
     "listed",
+    "rounded",
     "translucent",
     "write_page",
 ]

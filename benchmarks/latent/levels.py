@@ -22,7 +22,15 @@ from q2_dbotu.latent.model.variables import find_roles
 from q2_dbotu.stats.max_test import ALPHA
 
 N_RESAMPLES = 99
-REPLICATES = {"spread": 1000, "subjects": 1000, "paths": 600, "missing": 400, "outcomes": 300}
+REPLICATES = {
+    "spread": 1000,
+    "subjects": 1000,
+    "paths": 600,
+    "missing": 400,
+    "depth": 500,
+    "factors": 400,
+    "outcomes": 300,
+}
 OTHER_REPLICATES = 150
 # These steps decide no resampled p-value, and would take half of the time.
 SIDE_STEPS = dict.fromkeys(("inverted_intervals", "chi_squared_test", "f_test"), lambda *_: (None, None))

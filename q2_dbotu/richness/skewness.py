@@ -8,7 +8,7 @@ import numpy as np
 
 from q2_dbotu.stats.scores import Scores
 
-UNDERSTATED = 1.5  # a few values of a skewed law look less skewed than it is, above all when they mislead
+_UNDERSTATED = 1 / 3  # a few values understate their law's skewness by about this share for each unit of it
 _TINY = 1e-12
 
 
@@ -27,7 +27,8 @@ def estimate_skewness(scores: Scores, sides: np.ndarray) -> np.ndarray:
         cases = cases + (size - 1) * (size - 2) / size
         variances = is_member * scores.shares * spread**2
         second, third = second + variances.sum(axis=0), third + side * (variances**1.5).sum(axis=0)
-    return UNDERSTATED * cubes / (cases + _TINY) * third / (second**1.5 + _TINY**2)
+    shape = cubes / (cases + _TINY)
+    return shape * (1 + _UNDERSTATED * np.abs(shape)) * third / (second**1.5 + _TINY**2)
 
 
 def discounted(statistics: np.ndarray, skewness: np.ndarray) -> np.ndarray:

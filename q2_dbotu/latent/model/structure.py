@@ -77,9 +77,6 @@ class Point:
     def omega(self) -> np.ndarray:
         return self.joint_covariance[:, : self.n_outcomes, : self.n_outcomes]
 
-    def take(self, members: np.ndarray | list[int]) -> "Point":
-        return Point(self.coefficients[members], self.covariances[members], self.n_outcomes)
-
 
 class Structure:
     """Which cells are free, fixed or equal. Free cells are kept in the order A, G, S."""

@@ -67,7 +67,7 @@ def _data_by_group(findings: Findings) -> dict[str, Any]:
     by = [variables["column"].get(name) for name in tests["predictor"]]
     return {
         "ids": data.index,
-        "outcomes": [{"name": name, "values": _rounded(data[name])} for name in outcomes],
+        "outcomes": [{"name": name, "values": _shortened(data[name])} for name in outcomes],
         "predictors": [_predictor(data[name], findings) for name in predictors]
         or [{"name": "Samples", "values": ["all"] * len(data), "levels": ["all"]}],
         "outcomeOfTest": pd.Index(outcomes).get_indexer(tests["outcome"]),
@@ -77,7 +77,7 @@ def _data_by_group(findings: Findings) -> dict[str, Any]:
 
 def _predictor(column: pd.Series, findings: Findings) -> dict[str, Any]:
     if pd.api.types.is_numeric_dtype(column) and column.nunique() > 2:
-        return {"name": column.name, "values": _rounded(column), "levels": None}
+        return {"name": column.name, "values": _shortened(column), "levels": None}
     labels = column.map(lambda value: value if isinstance(value, str) else f"{value:g}")
     variables = findings.results.variables
     references = set(variables["reference"][variables["column"] == column.name])
@@ -85,5 +85,5 @@ def _predictor(column: pd.Series, findings: Findings) -> dict[str, Any]:
     return {"name": column.name, "values": labels, "levels": levels}
 
 
-def _rounded(column: pd.Series) -> list[float]:
+def _shortened(column: pd.Series) -> list[float]:
     return [float(f"{value:.5g}") for value in column]

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from q2_dbotu.latent import LatentModelResults
-from q2_dbotu.reports import counted, listed
+from q2_dbotu.reports import counted, listed, rounded
 from q2_dbotu.reports.latent.findings import Findings
 from q2_dbotu.stats.max_test import ALPHA
 
@@ -148,7 +148,7 @@ def _doubt(findings: Findings) -> str:
 
 
 def _effect(test: pd.Series, results: LatentModelResults) -> str:
-    estimate, lower, upper = (_number(test[column]) for column in ("estimate", "lower", "upper"))
+    estimate, lower, upper = (rounded(test[column]) for column in ("estimate", "lower", "upper"))
     if not test["predictor"]:
         return f"the estimate is {estimate} (95% interval {lower} to {upper})"
     role, column, level = results.variables.loc[test["predictor"], ["role", "column", "level"]]
@@ -187,11 +187,6 @@ def _some(names: pd.Index | np.ndarray, conjunction: str) -> str:
         [*names[:_MOST_LISTED], f"{len(names) - _MOST_LISTED:,} more"] if len(names) > _MOST_LISTED else names
     )
     return f"{', '.join(first)} {conjunction} {last}" if first else last
-
-
-def _number(value: float) -> str:
-    rounded = float(f"{value:.3g}")
-    return (f"{rounded:,.0f}" if abs(rounded) >= 1000 else f"{rounded:g}").replace("inf", "∞")
 
 
 def _p(value: float) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from q2_dbotu.facts import Caution, Choice, worded
-from q2_dbotu.reports import PALETTE, Chart, Column, Download, Table, cite, counted, listed, write_page
+from q2_dbotu.reports import PALETTE, Chart, Column, Download, Table, cite, counted, listed, rounded, write_page
 from q2_dbotu.reports.richness.methods import MEASURE_NAMES, describe_fit, describe_standard, percent, standard_of
 from q2_dbotu.richness.comparison import RichnessComparison
 from q2_dbotu.richness.effects import name_of
@@ -78,7 +78,7 @@ def _findings(comparison: RichnessComparison, level: str) -> list[str]:
         f"rate) held at {ALPHA:.0%}.",
         *(
             f"{_effect(contrasts[test['comparison']], MEASURE_NAMES[test['measure']], test['estimate'])} ({level} "
-            f"interval {_number(test['lower'])} to {_number(test['upper'])}; adjusted p-value "
+            f"interval {rounded(test['lower'])} to {rounded(test['upper'])}; adjusted p-value "
             f"{test['p-adjusted']:.3g})."
             for _, test in found.nsmallest(_MOST_FINDINGS_WORDED, "p-adjusted").iterrows()
         ),
@@ -90,13 +90,9 @@ def _effect(contrast: Contrast, measure: str, estimate: float) -> str:
     effect = f"difference in {measure}, {group.level} less {group.reference}," if group.level else ""
     effect = effect or f"change in {measure} for each unit of {group.column}"
     if change is None:
-        return f"The {effect} is {_number(estimate)}"
+        return f"The {effect} is {rounded(estimate)}"
     where = f"from {change.reference} to {change.level}" if change.level else f"with each unit of {change.column}"
-    return f"The {effect} changes {where} by {_number(estimate)}"
-
-
-def _number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return f"The {effect} changes {where} by {rounded(estimate)}"
 
 
 def _methods(comparison: RichnessComparison) -> str:

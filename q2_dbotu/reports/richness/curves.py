@@ -85,7 +85,7 @@ def write_richness_report(
         data={
             "ids": samples.index,
             "samples": dict(samples[_PLOTTED].round(2).items()),
-            "curves": [_rounded(curves.get(sample_id)) for sample_id in fit.sample_ids],
+            "curves": [_for_chart(curves.get(sample_id)) for sample_id in fit.sample_ids],
             "distributions": [distributions.get(sample_id) for sample_id in fit.sample_ids],
             "groupings": ways_to_group,
             "pooled": pooled.charts,
@@ -121,7 +121,7 @@ def _long(curves: dict[str, dict[str, np.ndarray]], estimates: pd.DataFrame) -> 
     return pd.DataFrame({name: np.concatenate([part[name] for part in parts]) for name in parts[0]}, index).round(8)
 
 
-def _rounded(curve: dict[str, np.ndarray] | None) -> dict[str, np.ndarray] | None:
+def _for_chart(curve: dict[str, np.ndarray] | None) -> dict[str, np.ndarray] | None:
     return curve and {name: values.round(6 if name.startswith("unseen-share") else 2) for name, values in curve.items()}
 
 

@@ -51,7 +51,7 @@ class SampleTable:
 
     def margins(self, detection: Detection) -> dict[str, Margin]:
         """Return what the floor means for each sample, which is nothing if there is none."""
-        margins = find_margins(self.matrix, self.floor, detection) if self.floor else []
+        margins = find_margins(self.matrix, self.floor, detection, self.secure_samples.values()) if self.floor else []
         return dict(zip(self._columns, margins, strict=False))
 
     def named_counts(self, sample_id: str) -> pd.Series:

@@ -5,6 +5,7 @@ from each sample at lower depths. The features that would be let in at higher on
 were the last to pass, and to be as many more as the trend among those implies.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -87,8 +88,10 @@ def secure_counts(matrix: scipy.sparse.csc_matrix, floor: Floor) -> list[Sample]
     return list(map(Sample.of, np.split(counts * (is_secure | (not floor.is_likely)), matrix.indptr[1:-1])))
 
 
-def find_margins(matrix: scipy.sparse.csc_matrix, floor: Floor, detection: Detection) -> list[Margin]:
-    """Return the margin of each sample."""
+def find_margins(
+    matrix: scipy.sparse.csc_matrix, floor: Floor, detection: Detection, secure: Iterable[Sample]
+) -> list[Margin]:
+    """Return the margin of each sample, given its `secure_counts`."""
     feature, n_samples = matrix.indices, matrix.shape[1]
     sample = np.repeat(np.arange(n_samples), np.diff(matrix.indptr))
     counts, count_of_cell = np.unique(matrix.data, return_inverse=True)
@@ -98,24 +101,20 @@ def find_margins(matrix: scipy.sparse.csc_matrix, floor: Floor, detection: Detec
         return np.array([np.bincount(sample, row, n_samples) for row in amounts]).T
 
     kept, marginal, failing = [np.ones((n_samples, 4))], [np.zeros((n_samples, 4))], [0.0]
+    is_present = np.bincount(feature) > 0
     for fraction in FRACTIONS[1:]:
-        shown, mean, square = _thinned_moments(counts, fraction, detection)[:, count_of_cell]
-        variance, doubt = square - mean**2, shown * (1 - shown)
-        total, total_variance, holders, holders_variance = (
-            np.bincount(feature, amounts)[feature] for amounts in (mean, variance, shown, doubt)
-        )
-        passes = np.minimum(
-            _reaches(floor.reads, total, total_variance), _reaches(floor.samples, holders, holders_variance)
-        )
-        failing.append(np.sum((1 - passes) / np.bincount(feature)[feature]))
-        marginal.append(by_sample(own_terms * (1 - passes)))
-        # A cell that still shows helps its own feature to pass.
+        shown, mean, square = _thinned_moments(counts, fraction, detection)
         left = mean / shown
-        stays = np.minimum(
-            _reaches(floor.reads, total - mean + left, total_variance - variance + square / shown - left**2),
-            _reaches(floor.samples, holders - shown + 1, holders_variance - doubt),
-        )
-        thinned = terms(np.maximum(left, 1)) * shown
+        # Of the reads and of the samples that hold a feature: each cell's part in their means and variances.
+        parts = np.array([mean, square - mean**2, shown, shown * (1 - shown)])
+        totals = np.array([np.bincount(feature, part[count_of_cell]) for part in parts])
+        fails = 1 - _passes(floor, totals)
+        failing.append(fails @ is_present)
+        marginal.append(by_sample(own_terms * fails[feature]))
+        # A cell that still shows helps its own feature to pass.
+        if_shown = np.array([left, square / shown - left**2, np.ones(left.size), np.zeros(left.size)])
+        stays = _passes(floor, totals.take(feature, axis=1) + (if_shown - parts).take(count_of_cell, axis=1))
+        thinned = (terms(np.maximum(left, 1)) * shown).take(count_of_cell, axis=1)
         kept.append((by_sample(thinned * stays) + 1e-9) / (by_sample(thinned) + 1e-9))
 
     # Each doubling of the depth let in a band of features.
@@ -124,7 +123,7 @@ def find_margins(matrix: scipy.sparse.csc_matrix, floor: Floor, detection: Detec
     admitted = np.stack(marginal, axis=-1) * FRACTIONS**-growth
     admitted = np.maximum.accumulate(admitted, axis=-1)
     spread = float(np.sqrt(_MISFIT**2 + _NOISE_OF_TREND / (last + _NOISE_OF_TREND)))
-    parts = zip(secure_counts(matrix, floor), np.stack(kept, axis=-1), admitted, strict=True)
+    parts = zip(secure, np.stack(kept, axis=-1), admitted, strict=True)
     return [Margin(*part, floor.chance, spread) for part in parts]
 
 
@@ -137,5 +136,7 @@ def _thinned_moments(counts: np.ndarray, fraction: float, detection: Detection) 
     return np.maximum([shown, mean, pairs + mean], 1e-12)
 
 
-def _reaches(least: int, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
-    return ndtr((mean - least + 0.5) / np.sqrt(np.maximum(variance, 1e-9)))
+def _passes(floor: Floor, moments: np.ndarray) -> np.ndarray:
+    """Return the chance of passing, from the mean and variance of a feature's reads, then those of its samples."""
+    excess = moments[::2] - np.array([[floor.reads], [floor.samples]]) + 0.5
+    return ndtr((excess / np.sqrt(np.maximum(moments[1::2], 1e-9))).min(axis=0))

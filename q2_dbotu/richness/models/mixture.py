@@ -17,7 +17,7 @@ _FIRST_SHAPES = np.array([[0], [_SHAPES.size - _SHAPES_EACH]])  # rare, dominant
 _LOWEST_SCALE = 0.02
 _PRIOR_EDGE = 2  # within this factor of a lowest value, the prior limits the total and the data don't
 _PARAMETERS = 5
-_PARTICLES = 400
+_PARTICLES = 250  # the seed then moves a limit by about a twenty-fifth of its interval
 _MOVES = 4
 _GROUP_RATIO = 1.25  # counts this close are scored together
 

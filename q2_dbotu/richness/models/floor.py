@@ -124,7 +124,7 @@ def find_margins(
     admitted = np.maximum.accumulate(admitted, axis=-1)
     spread = float(np.sqrt(_MISFIT**2 + _NOISE_OF_TREND / (last + _NOISE_OF_TREND)))
     parts = zip(secure, np.stack(kept, axis=-1), admitted, strict=True)
-    return [Margin(*part, floor.chance, spread) for part in parts]
+    return [Margin(own, shares, added, floor.chance, spread) for own, shares, added in parts]
 
 
 def _thinned_moments(counts: np.ndarray, fraction: float, detection: Detection) -> np.ndarray:

@@ -123,8 +123,8 @@ def find_margins(
     admitted = np.stack(marginal, axis=-1) * FRACTIONS**-growth
     admitted = np.maximum.accumulate(admitted, axis=-1)
     spread = float(np.sqrt(_MISFIT**2 + _NOISE_OF_TREND / (last + _NOISE_OF_TREND)))
-    parts = zip(secure, np.stack(kept, axis=-1), admitted, strict=True)
-    return [Margin(own, shares, added, floor.chance, spread) for own, shares, added in parts]
+    of_samples = zip(secure, np.stack(kept, axis=-1), admitted, strict=True)
+    return [Margin(own, shares, added, floor.chance, spread) for own, shares, added in of_samples]
 
 
 def _thinned_moments(counts: np.ndarray, fraction: float, detection: Detection) -> np.ndarray:

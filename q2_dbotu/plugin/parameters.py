@@ -35,11 +35,11 @@ DESIGN_HELP = {
         "interaction."
     ),
     "subject": (
-        "The metadata column that says which person, animal or plot a sample is from. Give it whenever a subject has "
-        "several samples, or they would count as independent and give false findings."
+        "The metadata column that says which person, animal, cage, plot or site a sample is from. Give it whenever "
+        "one has several samples, or they would count as independent and give false findings."
     ),
     "independent": (
-        "Your word that the samples are independent, although a column with a usual name for subjects, such as "
+        "Your word that the samples are independent, although a column that seems to name subjects, such as "
         "host_subject_id, repeats."
     ),
 }

@@ -23,7 +23,7 @@ from q2_dbotu.stats.collinearity import (
 from q2_dbotu.stats.columns import is_numeric, numbers
 from q2_dbotu.stats.facts import NeededNoAdjustment, NotEstimable, UnitOfReplication
 from q2_dbotu.stats.question import Question
-from q2_dbotu.stats.subjects import names_subjects, require_unit, subject_labels, subject_means
+from q2_dbotu.stats.subjects import names_subjects, require_unit, subject_labels, subject_means, unit_cautions
 
 MAX_GROUPS = 30
 MOST_NUMBERED_GROUPS = 4  # more whole numbers than this are usually doses or days
@@ -113,6 +113,7 @@ def build_design(frame: pd.DataFrame, metadata: pd.DataFrame, question: Question
     _require_estimable(coded, levels, question)
 
     facts = [*coded.facts, UnitOfReplication(question.subject, int(subjects.max()) + 1)]
+    facts += unit_cautions(metadata, frame[question.group], question)
     groups = _differences(question.group, levels, question.comparisons == "all-pairs")
     changes = [None] if question.interaction is None else _differences(question.interaction, levels, False)
     contrasts, failed = [], []
@@ -169,6 +170,11 @@ def _require_estimable(coded: Coded, levels: dict[str, list[str]], question: Que
                 f"Column {name!r} has {len(levels[name]):,} different values for {len(coded.matrix):,} samples, such "
                 f"as {name_some(levels[name])}, and the limit is {MAX_GROUPS} groups. Choose a column that names "
                 "groups, or sort these values into a few classes."
+            )
+        if name is not None and name not in levels and is_constant(values := coded.columns[name]):
+            raise ValueError(
+                f"Column {name!r} is {values[0]:g} in all {len(values):,} samples analysed, so it has no effect to "
+                "test. Choose another column, or add samples that differ in it."
             )
     require_subjects(len(coded.matrix), len(coded.terms) + 1)
     is_group = np.array([term.column == question.group for term in coded.terms])

@@ -79,8 +79,33 @@ class UnitOfReplication(Choice):
 
     def sentence(self) -> str:
         if self.subject is None:
-            return "The samples were taken as independent, each from a different subject."
+            return "The samples were taken as independent."
         return f"The unit of replication is the subject: {self.subject!r} names {self.n_subjects:,} of them."
+
+
+@dataclass(frozen=True)
+class TheseSubjectsAlone(Caution):
+    column: str
+
+    def sentence(self) -> str:
+        return (
+            f"{self.column!r} is a covariate, so the conclusions are about these subjects alone, and each sample "
+            "counts as evidence. For conclusions about the population, give it as `subject`."
+        )
+
+
+@dataclass(frozen=True)
+class PossibleReplicates(Caution):
+    column: str
+    n_labels: int
+    group: str
+
+    def sentence(self) -> str:
+        return (
+            f"The samples fall into {self.n_labels:,} sets by {self.column!r}, and {self.group!r} is the same within "
+            "each. If a set is one site, plot, cage or subject, its samples are not independent, and findings may be "
+            f"false: give {self.column!r} as `subject`. If not, set `independent`."
+        )
 
 
 @dataclass(frozen=True)
@@ -91,8 +116,8 @@ class TooFewSubjects(Caution):
 
     def sentence(self) -> str:
         cause = (
-            f"This study can't answer for {self.comparison}: with {self.n_subjects:,} subjects, no result could reach "
-            "a p-value of 0.05."
+            f"This study can't answer for {self.comparison}: with {self.n_subjects:,} subjects, divided as they are, "
+            "no result could reach a p-value of 0.05."
         )
         way_on = f" With {self.subject!r} as a covariate instead, the conclusions are about these subjects alone."
         return cause + (way_on if self.subject else "")

@@ -7,8 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from q2_dbotu.facts import Fact
 from q2_dbotu.messages import name_some
-from q2_dbotu.stats.columns import labels_and_levels, looks_missing
+from q2_dbotu.stats.columns import is_numeric, labels_and_levels, looks_missing
+from q2_dbotu.stats.facts import PossibleReplicates, TheseSubjectsAlone
+from q2_dbotu.stats.question import Question
 
 _SUBJECTS = "subject|subj|patient|participant|individual|volunteer|donor|person|mouse|rat|animal"
 # On their own these usually name a kind, as in host = human, so they count only with a word for an ID.
@@ -18,6 +21,8 @@ _SUBJECT_NAME = re.compile(
     rf"(host|study|unique|anonymi[sz]ed)?(({_SUBJECTS})(s|name|{_ID_WORDS})?|({_KINDS})({_ID_WORDS})"
     rf"|id({_SUBJECTS}))"
 )
+_FEWEST_SETS = 6  # fewer are usually the treatments of a factorial design
+_LEAST_SET_SIZE = 1.5  # on average; a few repeated labels can agree with the groups by chance
 
 
 def names_subjects(column_name: object) -> bool:
@@ -54,6 +59,22 @@ def require_unit(
             )
 
 
+def unit_cautions(metadata: pd.DataFrame, groups: pd.Series, question: Question) -> list[Fact]:
+    """Point out the samples that count as independent and may not be. `groups` is the tested column, by sample."""
+    if question.subject is not None:
+        return []
+    cautions: list[Fact] = [TheseSubjectsAlone(name) for name in question.covariates if names_subjects(name)]
+    if question.independent:
+        return cautions
+    rows = metadata.set_axis(metadata.index.map(str)).loc[groups.index]
+    nested = [
+        PossibleReplicates(str(name), column.nunique(), question.group)
+        for name, column in rows.items()
+        if name not in question.columns and _is_nested(column, groups)
+    ]
+    return cautions + nested[:1]
+
+
 def subject_labels(column: pd.Series) -> pd.Series:
     """Return each sample's subject as text, or raise ValueError if two subjects could be taken for one."""
     repeated = column[column.duplicated()].unique()
@@ -83,6 +104,17 @@ def subject_means(values: np.ndarray, subjects: np.ndarray) -> np.ndarray:
     """Return for each row of `values` the mean of its subject's rows."""
     summing = summing_matrix(subjects)
     return (summing.T @ sparse.diags(1 / np.diff(summing.indptr))) @ (summing @ values)
+
+
+def _is_nested(column: pd.Series, groups: pd.Series) -> bool:
+    """Tell whether a column's labels each belong to one group. Numbers don't count: groups are often cut from them."""
+    return (
+        _FEWEST_SETS <= column.nunique() <= len(column) / _LEAST_SET_SIZE
+        and groups.groupby(column, observed=True).nunique().max() == 1
+        and (is_numeric(groups) or column.nunique() > groups.nunique())  # or it only renames the groups
+        and len(_stated(column)) == len(column)
+        and not is_numeric(column)
+    )
 
 
 def _stated(column: pd.Series) -> pd.Series:

@@ -3,7 +3,15 @@ import pandas as pd
 import pytest
 
 from q2_dbotu.stats.design import build_design
-from q2_dbotu.stats.facts import MissingWords, NotEstimable, PlaceholderLevels, TakenAsLevels, TakenAsNumber
+from q2_dbotu.stats.facts import (
+    MissingWords,
+    NotEstimable,
+    PlaceholderLevels,
+    PossibleReplicates,
+    TakenAsLevels,
+    TakenAsNumber,
+    TheseSubjectsAlone,
+)
 from q2_dbotu.stats.question import Question, read_samples
 
 N = 24
@@ -110,6 +118,50 @@ def test_repeated_subjects_must_be_heeded(metadata, name):
     assert design_of(metadata, "visit", independent=True).contrasts[0].n_subjects == N
     assert len(design_of(metadata, "visit", covariates=(name,)).levels[name]) == 12
     assert design_of(metadata.iloc[::2], "visit").contrasts[0].n_subjects == 12
+
+
+def test_subjects_as_a_covariate_limit_the_conclusions(metadata):
+    metadata = metadata.rename(columns={"who": "donor"})
+    assert TheseSubjectsAlone("donor") in design_of(metadata, "visit", covariates=("donor",)).facts
+
+
+@pytest.mark.parametrize(
+    ("sites", "roles", "expected"),
+    [
+        (np.repeat(list("abcdef"), 4), {"group": "day"}, [PossibleReplicates("site", 6, "day")]),
+        (np.repeat(list("abcdefghijkl"), 2), {"group": "run"}, [PossibleReplicates("site", 12, "run")]),
+        (np.repeat(list("abcdef"), 4), {"group": "day", "subject": "site"}, []),
+        (np.repeat(list("abcdef"), 4), {"group": "day", "independent": True}, []),
+        (np.repeat(list("abcdef"), 4), {"group": "diet"}, []),
+        (np.repeat(list("abc"), 8), {"group": "run"}, []),
+        (list("aabcdefghijklmnopqrstuvw"), {"group": "run"}, []),
+        (["not applicable"] * 8 + list("aabbccddeeffgghh"), {"group": "run"}, []),
+    ],
+    ids=[
+        "gradient",
+        "groups",
+        "heeded",
+        "denied",
+        "crossed",
+        "few labels",
+        "one repeat",
+        "of some groups only",
+    ],
+)
+def test_labels_nested_in_the_tested_column_may_be_replicates(metadata, sites, roles, expected):
+    facts = design_of(metadata.assign(site=sites), **roles).facts
+    assert [fact for fact in facts if isinstance(fact, PossibleReplicates)] == expected
+
+
+def test_another_name_for_the_groups_is_no_set_of_replicates(metadata):
+    metadata = metadata.assign(code=np.repeat(list("abcdef"), 4), name=np.repeat(list("uvwxyz"), 4))
+    assert not any(isinstance(fact, PossibleReplicates) for fact in design_of(metadata, "code").facts)
+
+
+@pytest.mark.parametrize("roles", [{"group": "dose"}, {"group": "diet", "interaction": "dose"}])
+def test_a_constant_number_to_test_is_not_called_a_covariate(metadata, roles):
+    with pytest.raises(ValueError, match=r"'dose' is 2\.5 in all 24 samples"):
+        design_of(metadata.assign(dose=2.5), **roles)
 
 
 def test_missing_subjects_and_species_are_no_repeats(metadata):

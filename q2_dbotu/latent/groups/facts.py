@@ -64,17 +64,6 @@ class UnevenDepths(Caution):
 
 
 @dataclass(frozen=True)
-class TheseSubjectsAlone(Caution):
-    column: str
-
-    def sentence(self) -> str:
-        return (
-            f"{self.column!r} is a covariate, so the conclusions are about these subjects alone, and each sample "
-            "counts as evidence. For conclusions about the population, give it as `subject`."
-        )
-
-
-@dataclass(frozen=True)
 class Collapsed(Choice):
     level: str
     n_features: int
@@ -126,7 +115,7 @@ class FewFeatures(Caution):
 
     def sentence(self) -> str:
         return (
-            f"The table has only {self.n_features} features, and each is measured against the others. If it was "
+            f"There are only {self.n_features} features, and each is measured against the others. If the table was "
             "filtered down to candidates, that hides or invents differences: give the whole table, and name them as "
             "`features`."
         )
@@ -173,7 +162,7 @@ class SharesDiffer(Caution):
     factors: tuple[tuple[str, float], ...]
 
     def sentence(self) -> str:
-        factors = ", ".join(f"{factor:.2g} in {name}" for name, factor in self.factors[:5])
+        factors = ", ".join(f"{float(f'{factor:.2g}'):g} in {name}" for name, factor in self.factors[:5])
         return (
             "Fold changes are measured against the prevalent features, most of which were taken as unchanged. For the "
             f"change in a feature's share of all reads, multiply by about {factors}"
@@ -212,8 +201,8 @@ class WithinSubjects(Choice):
 
     def sentence(self) -> str:
         return (
-            f"{name_some(self.comparisons)} varies within subjects, so each subject's own difference had its sign "
-            "flipped at random. Subjects seen in one group only were used too."
+            f"In {name_some(self.comparisons)}, subjects were compared with themselves, so each one's own difference "
+            "had its sign flipped at random. Any subjects seen in one group only were used too."
         )
 
 

@@ -9,9 +9,9 @@ from q2_dbotu.facts import Fact
 from q2_dbotu.latent.groups import facts
 from q2_dbotu.latent.groups.comparison import Comparison
 from q2_dbotu.latent.groups.samples import Study
+from q2_dbotu.messages import name_some
 from q2_dbotu.stats.facts import TooFewSubjects
 from q2_dbotu.stats.strata import FEWEST_ARRANGEMENTS
-from q2_dbotu.stats.subjects import names_subjects
 
 _SMALL_REFERENCE = 0.25  # of the median size of a group
 _UNEVEN_DEPTHS = 2.0
@@ -23,25 +23,22 @@ def names_of(comparisons: list[Comparison], holds: Callable[[Comparison], object
 
 
 def of_resampling(study: Study, comparisons: list[Comparison], n_resamples: int) -> Iterator[Fact]:
-    question = study.design.question
+    unanswered: dict[tuple[int, str | None], list[str]] = {}
     for each in comparisons:
         if not each.arrangements.are_enough:
-            repeated = question.subject if each.arrangements.is_within else None
-            yield TooFewSubjects(each.contrast.name, each.contrast.n_subjects, repeated)
-    yield from (
-        facts.TheseSubjectsAlone(name) for name in question.covariates if names_subjects(name) and not question.subject
-    )
+            repeated = study.design.question.subject if each.arrangements.is_within else None
+            unanswered.setdefault((each.contrast.n_subjects, repeated), []).append(each.contrast.name)
+    yield from (TooFewSubjects(name_some(names), *cause) for cause, names in unanswered.items())
     if not n_resamples:
         yield facts.NotResampled()
         return
     needed = FEWEST_ARRANGEMENTS * len(comparisons)
     if few := names_of(comparisons, lambda each: FEWEST_ARRANGEMENTS <= each.arrangements.count < needed):
         yield facts.FewArrangements(few)
-    if within := names_of(comparisons, lambda each: each.arrangements.is_within):
+    tested = [each for each in comparisons if each.arrangements.are_enough]
+    if within := names_of(tested, lambda each: each.arrangements.is_within):
         yield facts.WithinSubjects(within)
-    if stratified := names_of(
-        comparisons, lambda each: not each.arrangements.is_within and each.arrangements.strata.any()
-    ):
+    if stratified := names_of(tested, lambda each: not each.arrangements.is_within and each.arrangements.strata.any()):
         yield facts.Stratified(stratified)
 
 

@@ -116,9 +116,12 @@ def _small_groups(design: Design, groups: np.ndarray, is_deep: np.ndarray, fewes
     needed = [] if design.question.reference is None else levels[:1]
     empty = [level for level in levels if not sizes[level]]
     if len(levels) - len(empty) < 2 or set(needed) & set(empty):
+        reads, remedy = f"{fewest:,} reads", "Give a lower sampling depth"
+        if fewest == 1:
+            reads, remedy = "any reads", "Check whether an earlier filter removed them"
         raise ValueError(
-            f"No sample of the group {empty[0]!r} has {fewest:,} reads, so it can't be compared. Give a lower "
-            "sampling depth, or sequence its samples again."
+            f"No sample of the group {empty[0]!r} has {reads}, so it can't be compared. {remedy}, or sequence its "
+            "samples again."
         )
     small = [level for level in levels if sizes[level] < SMALLEST_GROUP and level not in needed]
     return tuple(small if len(levels) - len(small) >= 2 else empty)

@@ -8,8 +8,7 @@ import pandas as pd
 import pytest
 
 from q2_dbotu.latent import compare_groups
-from q2_dbotu.latent.groups import facts
-from q2_dbotu.stats.facts import TakenAsLevels, TakenAsNumber, TooFewSubjects
+from q2_dbotu.stats.facts import TakenAsLevels, TakenAsNumber, TheseSubjectsAlone, TooFewSubjects
 from q2_dbotu.stats.strata import count_arrangements, propensity_strata
 
 
@@ -102,7 +101,7 @@ def test_subjects_as_a_covariate_give_conclusions_about_them_alone(abundances, s
     truth[1::2, 0] *= 16
     results = compare_groups(*study(truth, groups, donor=np.repeat(["p", "q"], 12)), "group", covariates=["donor"])
     assert found(results) == ["f00"]
-    assert fact(results, facts.TheseSubjectsAlone).column == "donor"
+    assert fact(results, TheseSubjectsAlone).column == "donor"
 
 
 def null_study(kind, abundances, seed):

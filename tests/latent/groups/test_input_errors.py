@@ -99,3 +99,9 @@ def test_text_in_a_numeric_covariate_gets_advice_that_can_be_followed(abundances
     table, metadata = study(abundances(8), ["a", "b"] * 4, age=["31", "40 years", *"234567"])
     with pytest.raises(ValueError, match=r"'40 years'.*start each with a letter"):
         compare_groups(table, metadata, "group", covariates=["age"])
+
+
+def test_a_group_without_reads_is_not_told_to_lower_the_depth(abundances, study):
+    table, metadata = study(abundances(12), ["a"] * 6 + ["b"] * 6, depths=[5_000] * 6 + [0] * 6)
+    with pytest.raises(ValueError, match=r"group 'b' has any reads.*earlier filter"):
+        compare_groups(table, metadata, "group")

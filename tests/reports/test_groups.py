@@ -1,5 +1,6 @@
 import io
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import biom
@@ -10,8 +11,11 @@ import qiime2
 
 from q2_dbotu.latent import LatentModelResults, compare_groups
 from q2_dbotu.reports.groups import write_groups_report
-from q2_dbotu.reports.groups.summary import number
+from q2_dbotu.reports.groups.findings import Findings
+from q2_dbotu.reports.groups.methods import methods_paragraph
+from q2_dbotu.reports.groups.summary import number, strongest_findings
 from q2_dbotu.reports.latent import write_latent_report
+from q2_dbotu.stats.facts import TooFewSubjects
 
 CHARTS = ["by-group", "forest", "volcano"]
 SAMPLES = [f"s{number:02}" for number in range(24)]
@@ -186,6 +190,44 @@ def test_no_finding_is_not_called_no_difference(opened):
 def test_a_study_that_cannot_answer_says_so_first(opened):
     report = opened(compare(counts(30), groups=["a"] * 12 + ["b"] * 12, subject="who"))
     assert report.text("#summary > p >> nth=0").startswith("This study has too few subjects to answer")
+    assert report.assert_charts_drawn() == ["by-group", "forest"]
+    assert {row["Adjusted p"] for row in report.rows("tests")} == {"–"}
+    assert "Not tested" in report.chart_texts("forest")
+    for claim in ("Report this one", "We tested", "permutations"):
+        assert claim not in report.text()
+
+
+def test_comparisons_that_cannot_be_answered_are_not_counted_as_tests(opened):
+    results = compare(counts(30), groups=list("aaaabbbbbbbbbbbbbbbbccdd"))
+    report = opened(results)
+    assert [fact for fact in results.facts if isinstance(fact, TooFewSubjects)] == [
+        TooFewSubjects("'c / a', 'd / a'", 6, None)
+    ]
+    assert "over 30 tests" in report.text("#methods")
+    report.page.select_option("#comparison", label="c / a (too few subjects)")
+    assert [report.rows("tests")[0][name] for name in ("Found in", "Against")] == ["2 of 2 (c)", "4 of 4 (a)"]
+
+
+def test_the_methods_give_the_reasons_for_exclusion_that_applied():
+    table = counts(30)
+    table[:, :2] //= 100
+    methods = methods_paragraph(Findings(compare(table, groups=["a", "b"] * 11 + ["a", None], n_resamples=0)))
+    assert "3 of 24 samples (no value for 'group': 1; too few reads: 2)" in methods
+
+
+def test_a_finding_whose_intervals_include_no_change_says_so(compared):
+    wide = replace(compared, hypotheses=compared.hypotheses.assign(lower=-9.0, upper=9.0))
+    for results, expected in [(compared, []), (wide, ["Dorea (f0)", "f2"])]:
+        assert sorted(label for label, text in strongest_findings(Findings(results)) if "too wide" in text) == expected
+
+
+def test_an_interaction_of_yes_and_no_names_its_columns(opened):
+    metadata = pd.DataFrame({"warmed": ["no", "yes"] * 12, "clipped": ["no", "no", "yes", "yes"] * 6}, SAMPLES)
+    table = biom.Table(counts(30), [f"f{number}" for number in range(30)], SAMPLES)
+    report = opened(compare_groups(table, metadata, "warmed", interaction="clipped", n_resamples=0))
+    assert report.text("h1") == "Features by warmed and clipped"
+    assert "by warmed between no" in report.text("#methods")
+    assert {"warmed", "clipped"} < set(report.chart_texts("by-group"))
 
 
 def test_users_text_stays_text(opened, awkward_names):

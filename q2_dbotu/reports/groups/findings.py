@@ -1,7 +1,7 @@
 """The results as a reader meets them: short labels, the strongest tests first, and effects on the scale shown."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -34,6 +34,8 @@ class Findings:
         self.comparisons: list[str] = list(results.hypotheses["comparison"].unique())
         self.is_first_method = self.settings["method"] == FIRST_METHOD
         self.controls_fdr = self.settings["control"] == "fdr"
+        self.unanswered = cast("list[str]", self.settings["unanswered"])
+        self.is_answered = len(self.unanswered) < len(self.comparisons)
         # A ratio for each unit of a number can be 1.0004, which says nothing in three digits.
         self.shows_ratios = bool(self.settings["levels"]) and self.settings["interaction"] is None
         self.abundance, self.presence = Effect("log2 fold change", ABUNDANCE), Effect("log odds ratio", PRESENCE)
@@ -65,9 +67,13 @@ class Findings:
         """Say what a test's effects compare, as in "Patient / Control" or "per unit of age"."""
         group, interaction = self.settings["group"], self.settings["interaction"]
         unit = f"{test['level']} / {test['reference']}" if test["level"] else f"per unit of {group}"
+        if interaction is None:
+            return unit
+        unit = f"{group} {unit}" if test["level"] else unit
         if test["interaction-level"]:
-            return f"{unit}, in {test['interaction-level']} less that in {test['interaction-reference']}"
-        return unit if interaction is None else f"{unit}, its change per unit of {interaction}"
+            sides = f"{test['interaction-reference']} to {test['interaction-level']}"
+            return f"{unit}, its change as {interaction} goes from {sides}"
+        return f"{unit}, its change per unit of {interaction}"
 
     def _directions(self, tests: pd.DataFrame) -> np.ndarray:
         group, interaction = self.settings["group"], self.settings["interaction"]

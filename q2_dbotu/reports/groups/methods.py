@@ -8,12 +8,7 @@ from q2_dbotu.reports.groups.summary import question
 
 def methods_paragraph(findings: Findings) -> str:
     settings, fit = findings.settings, findings.results.fit
-    excluded = "No sample was excluded"
-    if n_lost := fit["n-samples-in-table"] - fit["n-samples"]:
-        excluded = (
-            f"Of {fit['n-samples-in-table']:,} samples, {n_lost:,} were excluded for too few reads, missing metadata "
-            "or too small a group"
-        )
+    verb = "tested" if findings.is_answered else "described"
     chosen = "named in advance"
     if not settings["features"]:
         chosen = f"with a prevalence of at least {100 * settings['min_prevalence']:.3g}%"
@@ -21,15 +16,24 @@ def methods_paragraph(findings: Findings) -> str:
     release = "" if findings.is_first_method else f" {__version__}"
     return " ".join(
         [
-            f"We tested {question(findings)}, using compare-groups of q2-dbotu{release}.",
-            f"{excluded}, and those analysed had at least {settings['sampling_depth']:,} reads.",
+            f"We {verb} {question(findings)}, using compare-groups of q2-dbotu{release}.",
+            f"{_exclusions(findings)}, and those analysed had at least {settings['sampling_depth']:,} reads.",
             f"Of {fit['n-features-in-table']:,} {units}, the {findings.tests['feature-id'].nunique():,} {chosen} were "
-            f"tested ({fit['share-of-reads-tested']:.1%} of reads).",
+            f"{verb} ({fit['share-of-reads-tested']:.1%} of reads).",
             _normalisation(findings),
             *(_first_tests(findings) if findings.is_first_method else _tests(findings)),
             f"The random seed was {settings['random_seed']}.",
         ]
     )
+
+
+def _exclusions(findings: Findings) -> str:
+    fit, left_out = findings.results.fit, findings.results.left_out
+    if not (n_lost := fit["n-samples-in-table"] - fit["n-samples"]):
+        return "No sample was excluded"
+    reasons = left_out["reason"][left_out["kind"] == "sample"].str.replace(r": \d.*", "", regex=True)
+    why = "; ".join(f"{reason}: {count:,}" for reason, count in reasons.value_counts().sort_index().items())
+    return f"We excluded {n_lost:,} of {fit['n-samples-in-table']:,} samples ({why})"
 
 
 def _normalisation(findings: Findings) -> str:
@@ -44,7 +48,15 @@ def _normalisation(findings: Findings) -> str:
 
 
 def _tests(findings: Findings) -> list[str]:
-    settings, tests = findings.settings, counted(len(findings.tests), "test")
+    settings = findings.settings
+    untested = [f"There were too few subjects to test {listed(findings.unanswered)}."] if findings.unanswered else []
+    effects = (
+        "Fold changes where present came from a truncated Poisson-lognormal model. Their 95% intervals, and those of "
+        "the odds ratios, are pointwise."
+    )
+    if not findings.is_answered:
+        return [*untested, effects]
+    tests = counted((~findings.tests["comparison"].isin(findings.unanswered)).sum(), "test")
     subjects = "Samples were treated as independent."
     if settings["subject"] is not None:
         subjects = (
@@ -73,8 +85,8 @@ def _tests(findings: Findings) -> list[str]:
         + (", which also weighed a clean split in presence." if settings["n_resamples"] else "."),
         subjects,
         adjustment + source,
-        "Fold changes where present came from a truncated Poisson-lognormal model. Their 95% intervals, and those of "
-        "the odds ratios, are pointwise.",
+        *untested,
+        effects,
     ]
 
 

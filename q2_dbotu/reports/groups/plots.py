@@ -16,12 +16,15 @@ def plot_data(findings: Findings, tests: pd.DataFrame) -> dict[str, Any]:
     if len(data) > _MOST_SAMPLES:
         data = data.sample(_MOST_SAMPLES, random_state=0)
     features = pd.Index(tests["feature-id"].drop_duplicates().head(_MOST_VALUES // len(data)))
-    firsts = findings.results.hypotheses.drop_duplicates("comparison")
+    firsts = findings.results.hypotheses.drop_duplicates("comparison").set_index("comparison")
     effects = [(findings.abundance, "" if findings.is_first_method else " where present")]
     effects += [] if findings.is_first_method else [(findings.presence, " of presence")]
     reads = findings.column("reads")
     return {
-        "comparisons": [{"name": test["comparison"], "unit": findings.unit(test)} for _, test in firsts.iterrows()],
+        "comparisons": [
+            {"name": name, "unit": findings.unit(test), "isTested": name not in findings.unanswered}
+            for name, test in firsts.iterrows()
+        ],
         "showsRatios": findings.shows_ratios,
         "pName": findings.p_name,
         "effects": [

@@ -16,6 +16,7 @@
 
   // The findings of each direction, and the rest, as the starts of traces.
   function kinds(rows) {
+    const otherwise = comparisons[comparisonMenu.value].isTested ? "Could be chance" : "Not tested";
     const found = (isUp) => rows.filter((row) => tests.isFound[row] && tests.isUp[row] === isUp);
     const all = [
       [rows.filter((row) => !tests.isFound[row]), Report.grey],
@@ -25,7 +26,7 @@
     return all
       .filter(([own]) => own.length)
       .map(([own, color]) => {
-        const name = tests.isFound[own[0]] ? capitalised(tests.direction[own[0]]) : "Could be chance";
+        const name = tests.isFound[own[0]] ? capitalised(tests.direction[own[0]]) : otherwise;
         return { own, color, trace: { name, mode: "markers", customdata: own, hovertemplate } };
       });
   }
@@ -33,7 +34,8 @@
   function description(row, { name, values: [estimates, lower, upper] }) {
     const size = `${number(estimates[row])} (${number(lower[row])} to ${number(upper[row])})`;
     const effect = Number.isNaN(estimates[row]) ? `No ${name}` : `${capitalised(name)}: ${size}`;
-    return `${tests.label[row]}\n${effect}\n${pName} = ${number(tests.adjusted[row])}`;
+    const p = comparisons[tests.comparison[row]].isTested ? `\n${pName} = ${number(tests.adjusted[row])}` : "";
+    return `${tests.label[row]}\n${effect}${p}`;
   }
 
   // An axis around no change, which reaches a little past the estimates.
@@ -54,11 +56,12 @@
     return { type: "line", xref, x0: at, x1: at, yref: "paper", y0: 0, y1: 1, line: { width: 1, dash: "dot" } };
   }
 
-  function forest(all, { name, unit }) {
+  function forest(all, { name, unit, isTested }) {
     const nFound = all.filter((row) => tests.isFound[row]).length;
     const rows = all.slice(0, Math.min(Math.max(nFound + 5, FEWEST_ROWS), MOST_ROWS));
+    const which = isTested ? `${rows.length} strongest` : `first ${rows.length}`;
     document.getElementById("forest-rows").textContent =
-      rows.length < all.length ? `The ${rows.length} strongest of ${all.length.toLocaleString("en-US")}.` : "";
+      rows.length < all.length ? `The ${which} of ${all.length.toLocaleString("en-US")}.` : "";
     const layout = {
       height: 170 + ROW_HEIGHT * rows.length,
       margin: { t: 16, r: 16, b: 80, l: 56 },
@@ -162,6 +165,7 @@
     });
     const showlegend = Boolean(colour) && colour.name !== across.name;
     const layout = { yaxis, showlegend, boxmode: showlegend ? "group" : "overlay", height: 420 };
+    if (showlegend && colour.name) layout.legend = { title: { text: colour.name } };
     if (across.levels) layout.xaxis = { categoryorder: "array", categoryarray: across.levels };
     const title = `${tests.label[row]}, by ${across.name}`;
     return { traces, x: across.name, y: `${unit} of ${tests.label[row]}`, layout, title };
@@ -176,6 +180,7 @@
     for (const id of ["effect-figures", "samples-figure"]) document.getElementById(id).hidden = !rows.length;
     if (!rows.length) return;
     Report.draw("forest", forest(rows, comparisons[chosen]));
+    document.getElementById("volcano-figure").hidden = !comparisons[chosen].isTested;
     Report.draw("volcano", volcano(rows, comparisons[chosen]));
     table.select(rows[0]);
   }

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from q2_dbotu.latent import LatentModelResults
-from q2_dbotu.reports import write_page
+from q2_dbotu.reports import listed, write_page
 from q2_dbotu.reports.groups import summary
 from q2_dbotu.reports.groups.findings import Findings
 from q2_dbotu.reports.groups.methods import methods_paragraph
@@ -15,11 +15,12 @@ def write_groups_report(output_dir: str | Path, results: LatentModelResults) -> 
     """Write the report of `compare_groups` into a folder, to be opened at its index.html."""
     findings = Findings(results)
     tests = shown_tests(findings)
-    data, n_found = plot_data(findings, tests), findings.found["comparison"].value_counts()
+    data = plot_data(findings, tests)
+    columns = [name for name in (findings.settings["group"], findings.settings["interaction"]) if name is not None]
     write_page(
         output_dir,
         "groups/report.html",
-        title="Group comparison" if findings.settings["levels"] else f"Features along {findings.settings['group']}",
+        title=f"Features by {listed(columns)}",
         summary=summary.answers(findings),
         cautions=results.notes,
         methods=methods_paragraph(findings),
@@ -29,7 +30,7 @@ def write_groups_report(output_dir: str | Path, results: LatentModelResults) -> 
         data=data,
         results=results,
         findings=findings,
-        menu=[f"{name} ({n_found.get(name, 0):,} found)" for name in findings.comparisons],
+        menu=summary.menu(findings),
         strongest=summary.strongest_findings(findings),
         figures=summary.key_figures(findings),
         n_shown=len(tests),

@@ -15,8 +15,12 @@ _THREE_DIGITS = Context(3, ROUND_HALF_UP)  # as the tables round
 
 
 def answers(findings: Findings) -> list[str]:
-    if len(findings.settings["unanswered"]) == len(findings.comparisons):
-        return [f"This study has too few subjects to answer, so nothing was tested. {_design(findings)}"]
+    if not findings.is_answered:
+        return [
+            f"This study has too few subjects to answer, so nothing was tested. {_design(findings)}",
+            "Four subjects in each group, or six that are each seen in both, would be enough for a test. The effects "
+            "below only describe these samples.",
+        ]
     return [f"{_headline(findings)} {_design(findings)}", _where(findings)]
 
 
@@ -25,25 +29,33 @@ def strongest_findings(findings: Findings) -> list[tuple[str, str]]:
     return [(test["label"], _finding(test, findings)) for _, test in findings.found.head(_MOST_LISTED).iterrows()]
 
 
+def menu(findings: Findings) -> list[str]:
+    n_found = findings.found["comparison"].value_counts()
+    return [
+        f"{name} (too few subjects)" if name in findings.unanswered else f"{name} ({n_found.get(name, 0):,} found)"
+        for name in findings.comparisons
+    ]
+
+
 def key_figures(findings: Findings) -> list[tuple[str, str]]:
-    fit = findings.results.fit
+    fit, use = findings.results.fit, "tested" if findings.is_answered else "described"
     return [
         ("Samples analysed", f"{fit['n-samples']:,} of {fit['n-samples-in-table']:,}"),
-        ("Features tested", f"{findings.tests['feature-id'].nunique():,} of {fit['n-features-in-table']:,}"),
-        ("Their share of reads", f"{fit['share-of-reads-tested']:.0%}"),
+        (f"Features {use}", f"{findings.tests['feature-id'].nunique():,} of {fit['n-features-in-table']:,}"),
+        ("Their share of reads", f"{fit['share-of-reads-tested']:.1%}"),
         ("Fewest reads in a sample", f"{findings.settings['sampling_depth']:,}"),
     ]
 
 
 def question(findings: Findings) -> str:
-    """Return what was tested, as "the difference between Control (39 samples) and Patient (48 samples)"."""
+    """Return what was tested, as "the difference by group between Control (39 samples) and Patient (48 samples)"."""
     settings = findings.settings
     text = f"the slope with {settings['group']}"
     if settings["levels"]:
         unit = "subject" if settings.get("subjects_as") in ("means", "paired-means") else "sample"
         sizes = findings.results.data[findings.column("group")].value_counts()
         groups = [f"{level} ({counted(sizes[level], unit)})" for level in settings["levels"] if level in sizes]
-        text = f"the difference between {listed(groups)}"
+        text = f"the difference by {settings['group']} between {listed(groups)}"
         if len(groups) > 2:
             text += ", in all pairs" if settings["comparisons"] == "all-pairs" else f", against {settings['reference']}"
     if settings["interaction"] is not None:
@@ -84,7 +96,7 @@ def _headline(findings: Findings) -> str:
 
 def _design(findings: Findings) -> str:
     subject, fit = findings.settings["subject"], findings.results.fit
-    units = "The samples were taken as independent, each from a different subject."
+    units = "The samples were taken as independent."
     if any(map(names_subjects, findings.settings["covariates"])):
         units = "The conclusions are about these subjects alone."
     if subject is not None:
@@ -113,7 +125,7 @@ def _where(findings: Findings) -> str:
         counts = found["comparison"].value_counts()
         more = ["more in the menu below"] if len(counts) > _MOST_LISTED else []
         most = [f"{count:,} in {name}" for name, count in counts.head(_MOST_LISTED).items()]
-        text += f" By comparison: {listed([*most, *more])}."
+        text += f" They make {counted(len(found), 'finding')}: {listed([*most, *more])}."
     n_by_fdr = tests["feature-id"][tests["q-value"] <= ALPHA].nunique()
     if not findings.controls_fdr and n_by_fdr > n_found:
         text += f" The count {rates['q-value']} is {n_by_fdr:,}."
@@ -131,21 +143,26 @@ def _finding(test: pd.Series, findings: Findings) -> str:
     elif len(findings.comparisons) > 1:
         direction += f", for {test['comparison']}"
     parts = [f"{direction} ({findings.p_name} = {number(test['p-adjusted'])})."]
+    is_clear = findings.is_first_method
     if test["evidence"] != "presence":
         parts.append(_effect(test, findings, findings.abundance, "" if findings.is_first_method else " where present"))
+        is_clear |= test["lower"] * test["upper"] > 0
     if test["evidence"] in ("presence", "both"):
         parts.append(_effect(test, findings, findings.presence, " of presence"))
+        is_clear |= test["presence-lower"] * test["presence-upper"] > 0
+    if not is_clear:
+        parts.append("The test shows a change, but these intervals are too wide to show its size.")
     if findings.shows_ratios and not findings.is_first_method:
-        sides = [f"{sightings(test, f'-{side}')} samples of {test[side]}" for side in ("level", "reference")]
+        sides = [f"{_sightings(test, f'-{side}')} samples of {test[side]}" for side in ("level", "reference")]
         parts.append(f"Found in {listed(sides)}.")
     elif not findings.is_first_method:
-        parts.append(f"Found in {sightings(test, '')} samples.")
+        parts.append(f"Found in {_sightings(test, '')} samples.")
     elif test["detected-in"] != "both groups":
         parts.append(f"Found in {test['detected-in']}.")
     return " ".join(filter(None, parts))
 
 
-def sightings(test: pd.Series, side: str) -> str:
+def _sightings(test: pd.Series, side: str) -> str:
     return f"{test[f'n-detected{side}']:,.0f} of {test[f'n-samples{side}']:,.0f}"
 
 

@@ -28,6 +28,8 @@ def make_tables(findings: Findings, tests: pd.DataFrame) -> dict[str, Table]:
         ),
         "left-out": Table([Column(name, left_out[name.lower()]) for name in ("Kind", "Reason", "ID")], page_size=5),
     }
+    if not findings.is_answered:
+        del tables["global-tests"]
     return {name: table for name, table in tables.items() if len(table.columns[0].values)}
 
 
@@ -47,11 +49,12 @@ def make_downloads(findings: Findings) -> list[Download]:
 
 def _tests(findings: Findings, tests: pd.DataFrame) -> Table:
     rate = "False discovery rate" if findings.controls_fdr else "Adjusted for the family-wise error rate"
+    p_values = tests["p-adjusted"].mask(tests["comparison"].isin(findings.unanswered))
     columns = [
         Column("Feature", tests["label"]),
         Column("ID and taxon", tests["feature-id"] + " " + tests["taxon"], "hidden"),
         Column("Finding", tests["direction"].where(tests["differs"] == "yes", "")),
-        Column("q-value" if findings.controls_fdr else "Adjusted p", tests["p-adjusted"], "p-value", rate),
+        Column("q-value" if findings.controls_fdr else "Adjusted p", p_values, "p-value", rate),
     ]
     if findings.is_first_method:
         return Table([*columns, *_effect(tests, findings.abundance), Column("Found in", tests["detected-in"])], True)
@@ -64,16 +67,22 @@ def _tests(findings: Findings, tests: pd.DataFrame) -> Table:
             _heading(findings.presence), tests[findings.presence.columns[0]], "number", "Of presence, at equal depth"
         ),
     ]
-    sides = {"": "Found in"}
-    if findings.shows_ratios:
-        names = (
-            tests.iloc[0][["level", "reference"]] if len(findings.comparisons) == 1 else ["first group", "second group"]
-        )
-        sides = {f"-{side}": f"Found in {name}" for side, name in zip(("level", "reference"), names, strict=True)}
-    for side, heading in sides.items():
-        seen, size = (tests[f"{name}{side}"].map("{:,.0f}".format) for name in ("n-detected", "n-samples"))
-        columns.append(Column(heading, seen + " of " + size, hint="Samples with any read of the feature"))
-    return Table(columns, selectable=True)
+    return Table([*columns, *_sightings(findings, tests)], selectable=True)
+
+
+def _sightings(findings: Findings, tests: pd.DataFrame) -> list[Column]:
+    def counts(suffix: str) -> pd.Series:
+        seen, size = (tests[f"{name}{suffix}"].map("{:,.0f}".format) for name in ("n-detected", "n-samples"))
+        return seen + " of " + size
+
+    if not findings.shows_ratios:
+        cells = {"Found in": counts("")}
+    elif len(findings.comparisons) == 1:
+        cells = {f"Found in {tests[side].iloc[0]}": counts(f"-{side}") for side in ("level", "reference")}
+    else:
+        sides = {"Found in": "level", "Against": "reference"}
+        cells = {heading: counts(f"-{side}") + " (" + tests[side] + ")" for heading, side in sides.items()}
+    return [Column(heading, values, hint="Samples with any read of the feature") for heading, values in cells.items()]
 
 
 def _effect(tests: pd.DataFrame, effect: Effect) -> list[Column]:

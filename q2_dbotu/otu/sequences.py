@@ -13,6 +13,7 @@ COMPLEMENT = bytes.maketrans(_ALPHABET.encode(), b"TGCAAYRSWMKVHDBN")
 _UPPER_OR_ZERO = bytes(
     ord(chr(code).upper()) if chr(code) in _ALPHABET + _ALPHABET.lower() else 0 for code in range(256)
 )
+SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)  # multiplies a word of letters to hash it
 _WORD_BYTES = 8
 _PADDING = 8  # words may be read from just past the last sequence
 _PACKED_AT_ONCE = 1024  # few enough to stay in the processor's cache

@@ -7,7 +7,7 @@ import scipy.sparse
 
 from q2_dbotu.otu.compiled import compiled, entry_point
 from q2_dbotu.otu.instructions import count_ones
-from q2_dbotu.otu.sequences import PackedSequences
+from q2_dbotu.otu.sequences import SCRAMBLE, PackedSequences
 
 # A shortlist holds the nearest OTU, and the nearest that is abundant enough to be the parent. Then, of those that are
 # also in the feature's main sample, the two likeliest sources of: the whole, its first and last sixth, and each half.
@@ -17,7 +17,6 @@ _FEW_BLOCKS = 4  # a few edits can spoil them all
 _MAX_BLOCKS = 62  # a bit for each; those of a long read are spread over it
 _LOG_READS_PER_BLOCK = 3.0  # a parent with one more edit must have about 20 times the reads
 _MAX_HASH_BITS = 20
-_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Pool(NamedTuple):
@@ -83,8 +82,8 @@ def shortlist(
 
 @compiled
 def _hash(words: np.ndarray, at: np.ndarray, shift: np.uint64) -> np.ndarray:
-    mixed = words[at] * _SCRAMBLE
-    return (mixed ^ mixed >> np.uint64(32) ^ words[at + _BLOCK - 8]) * _SCRAMBLE >> shift
+    mixed = words[at] * SCRAMBLE
+    return (mixed ^ mixed >> np.uint64(32) ^ words[at + _BLOCK - 8]) * SCRAMBLE >> shift
 
 
 @entry_point

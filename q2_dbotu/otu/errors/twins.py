@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from q2_dbotu.otu.sequences import PackedSequences
+from q2_dbotu.otu.sequences import SCRAMBLE, PackedSequences
 
 MIN_OVERLAP = 70  # two organisms often share fewer letters of a conserved gene
 _MOST = 0.8  # of a sequence: with this much in common, two are the same window on the gene
@@ -17,7 +17,6 @@ _MATCHES = 8  # the most abundant of the longer matches, and of the shorter: unt
 _ANCHOR_WORDS = 3
 _FILTER_BITS = 22
 _PLACES_AT_ONCE = 50_000  # few enough to stay in the processor's cache
-_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Overlap(NamedTuple):
@@ -86,7 +85,7 @@ def _possible_starts(sequences: PackedSequences, features: np.ndarray) -> Iterat
     def anchors(places: np.ndarray) -> np.ndarray:
         code = np.zeros(len(places), np.uint64)
         for word in range(_ANCHOR_WORDS):
-            code = (code ^ code >> np.uint64(32) ^ sequences.words[places + 8 * word]) * _SCRAMBLE
+            code = (code ^ code >> np.uint64(32) ^ sequences.words[places + 8 * word]) * SCRAMBLE
         return (code >> np.uint64(64 - _FILTER_BITS)).view(np.int64)
 
     starts = sequences.starts[features]

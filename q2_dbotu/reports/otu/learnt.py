@@ -34,7 +34,7 @@ def rate_charts(tallies: Tallies) -> dict[str, Chart]:
         if len(by_edits := features[features["reason"].eq(reason)].groupby("edits")["reads"].sum())
     ]
     layout = {"yaxis": {"type": "log", "nticks": 6}, "xaxis": {"tickformat": "d", "nticks": 8}, "showlegend": True}
-    if features["edits"].max() < 8:
+    if features["edits"][features["reason"].isin(_COLOURS)].max() < 8:
         layout["xaxis"] = {"dtick": 1}
     chart = Chart(traces, "Edits from the parent, or from a chimera's two", "Share of all reads (%)", layout)
     return {"rates": chart} if traces else {}

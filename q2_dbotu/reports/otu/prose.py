@@ -22,7 +22,7 @@ _REASONS = {
     "merged": ("Merged", "It is close to a far more abundant OTU, and its distribution was not told apart from it."),
     "distribution": (
         "Own distribution",
-        "It is close to a far more abundant OTU, but is distributed differently across the samples.",
+        "It is close to a more abundant OTU, but is distributed differently across the samples.",
     ),
     "distance": ("Too distant", "No OTU that is abundant enough to take it has a sequence close enough to its own."),
     "abundance": ("Too abundant", "No OTU is abundant enough, compared with it, to be its source."),

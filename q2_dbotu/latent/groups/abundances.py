@@ -1,10 +1,13 @@
 """Features as normalised log abundances, for models that take one number for each sample."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 
-from q2_dbotu.latent.groups.normalisation import normalise
+from q2_dbotu.latent.groups.normalisation import Normalisation, normalise
 from q2_dbotu.latent.groups.regression import Model
+from q2_dbotu.latent.groups.thinning import Thinning
 from q2_dbotu.stats.collinearity import independent_columns
 
 
@@ -24,7 +27,8 @@ def log_abundances(counts: sparse.spmatrix, features: np.ndarray, design: np.nda
     Notes
     -----
     A value is log2(count / size), where the size is the sample's reads times a robust mean of its prevalent
-    features' ratios to their typical shares. An undetected feature counts as half a read in a typical sample.
+    features' ratios to their typical shares. An undetected feature counts as half a read in a typical sample. A
+    sample that is alone in its group has no say in the sizes or the thinning of the others.
 
     Examples
     --------
@@ -36,6 +40,23 @@ def log_abundances(counts: sparse.spmatrix, features: np.ndarray, design: np.nda
     """
     by_feature = sparse.csr_matrix(counts.T).astype(np.int64)
     by_feature.eliminate_zeros()
-    columns = design[:, independent_columns(design)]
-    normalisation = normalise(by_feature, Model.of(np.column_stack([np.ones(len(design)), columns])), columns.shape[1])
+    normalisation = _normalise_without_lone_samples(by_feature, design)
     return normalisation.logs(by_feature[np.asarray(features, dtype=int)].toarray()).T / np.log(2)
+
+
+def _normalise_without_lone_samples(counts: sparse.csr_matrix, design: np.ndarray) -> Normalisation:
+    """A mock community or a blank has few reads of the references, and all samples would be thinned to those."""
+    leverages = (np.linalg.qr(_model(design).design)[0] ** 2).sum(axis=1)
+    is_lone = np.isclose(leverages, 1)
+    used = ~is_lone | is_lone.all()
+    model = _model(design[used])
+    normalisation = normalise(counts[:, used], model, model.design.shape[1] - 1)
+    own, totals = normalisation.thinning, np.log(np.ravel(counts.sum(axis=0)))
+    sizes = totals + np.median(own.sizes - totals[used])
+    targets = np.minimum(sizes, np.median(own.targets))
+    sizes[used], targets[used] = own.sizes, own.targets
+    return replace(normalisation, thinning=Thinning(sizes, targets))
+
+
+def _model(design: np.ndarray) -> Model:
+    return Model.of(np.column_stack([np.ones(len(design)), design[:, independent_columns(design)]]))

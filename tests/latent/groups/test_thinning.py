@@ -51,3 +51,18 @@ def test_log_abundances_follow_a_change_and_neither_a_bloom_nor_the_depth(abunda
     assert changes[top] == pytest.approx(4, abs=0.2)
     assert np.delete(changes, top).mean() == pytest.approx(0, abs=0.08)
     assert np.abs(np.delete(changes, top)).max() < 0.7
+
+
+@pytest.mark.parametrize(("carried_over", "depth"), [(0.0005, 20_000), (1, 50)], ids=["mock", "blank"])
+def test_a_lone_control_does_not_change_the_abundances_of_the_others(abundances, carried_over, depth):
+    groups = np.repeat([0, 1, 2], [12, 12, 1])
+    truth = abundances(25, 70)
+    truth[:, 0] = np.where(groups == 1, 0.8, 0.1)
+    truth[:-1, 60:] = 0
+    truth[-1, :60] *= carried_over
+    counts = np.random.default_rng(0).multinomial([20_000] * 24 + [depth], truth / truth.sum(axis=1, keepdims=True))
+    design = np.column_stack([np.ones(25), groups == 1, groups == 2])
+    logs = log_abundances(sparse.csr_matrix(counts), np.arange(60), design)
+    assert logs[12:24, 0].mean() - logs[:12, 0].mean() == pytest.approx(3, abs=0.3)
+    assert logs[:-1] == pytest.approx(log_abundances(sparse.csr_matrix(counts[:-1]), np.arange(60), design[:-1]))
+    assert np.isfinite(logs).all()

@@ -91,7 +91,7 @@ def test_the_pipeline_has_the_actions_options_and_gives_its_results_and_report(t
     direct = latent.compare_groups(make_table(), make_metadata(), "e", control="fdr", n_resamples=99)
     assert_same(results.view(LatentModelResults), direct)
     report.export_data(str(tmp_path))
-    assert "Features along e" in (tmp_path / "index.html").read_text(encoding="utf-8")
+    assert "Features by e" in (tmp_path / "index.html").read_text(encoding="utf-8")
 
 
 def test_a_comparisons_metadata_merges_with_a_taxonomy(compared):

@@ -70,7 +70,7 @@ def error_scenarios(is_varying: bool, max_samples: int) -> list[Scenario]:
 
 def split_rate(scenario: Scenario, test: str, trials: int, rng: np.random.Generator, enough: int) -> float:
     """Return the share of pairs that the test keeps apart at its defaults, stopping after `enough` of those."""
-    criterion = new_criterion(Settings(test=test), scenario.samples)
+    criterion = new_criterion(Settings(test=test), scenario.samples, stop=np.zeros(1, bool))
     split = tested = 0
     while tested < trials and split < enough:
         batch = min(max(_FIRST_BATCH, tested), trials - tested + _FIRST_BATCH, _CELLS_AT_ONCE // scenario.samples)

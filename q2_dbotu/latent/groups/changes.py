@@ -21,12 +21,13 @@ class Changes:
     """Log fold changes from one end of a column to the other, over their variances: both arrays are 2 × features.
 
     `where_present` rests on the counts alone, and `overall` on presence too. `is_shared` marks the features that both
-    ends show.
+    ends show, and `responses` are the shares of a change that their counts show.
     """
 
     where_present: np.ndarray
     overall: np.ndarray
     is_shared: np.ndarray
+    responses: np.ndarray
 
 
 def estimate_changes(counts: np.ndarray, limits: np.ndarray, thinning: Thinning, model: Model, column: int) -> Changes:
@@ -38,17 +39,17 @@ def estimate_changes(counts: np.ndarray, limits: np.ndarray, thinning: Thinning,
     prevalences = (n_seen + 1) / (len(contrast) + 2)
     # A difference in size that was left unthinned acts on a rare feature as a change would.
     unthinned = contrast @ thinning.targets
-    responses = np.array([of_abundance, of_presence]) / np.ptp(model.design[:, column])
+    scales = np.array([of_abundance, of_presence]) / np.ptp(model.design[:, column])
     shown = np.array([slopes + (1 - of_abundance) * unthinned, seen.chances @ contrast - of_presence * unthinned])
-    weights = responses * [precisions, 1 / (prevalences * (1 - prevalences) * (contrast @ contrast))]
+    weights = scales * [precisions, 1 / (prevalences * (1 - prevalences) * (contrast @ contrast))]
 
     # The first row is of abundance alone, and the second of both.
-    variances = 1 / ((weights * responses).cumsum(axis=0) + TINY)
+    variances = 1 / ((weights * scales).cumsum(axis=0) + TINY)
     changes = (weights * shown).cumsum(axis=0) * variances
     variances += (_ROUGHNESS * (1 - of_abundance) * changes) ** 2
     is_shared = information * (contrast @ contrast) * len(contrast) >= _LEAST_BALANCE * np.maximum(n_seen, 1)
     where_present, overall = np.stack([changes, variances], axis=1)
-    return Changes(where_present, overall, is_shared)
+    return Changes(where_present, overall, is_shared, of_abundance)
 
 
 def _responses(seen: Detections, thinner: Detections) -> tuple[np.ndarray, np.ndarray]:

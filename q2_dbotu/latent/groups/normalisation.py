@@ -132,9 +132,11 @@ def _centred(start: Normalisation, voters: np.ndarray, model: Model, column: int
             changes = changes_under(shifted(shift))
         if changes.is_shared.sum() < np.clip(len(start.references) / 4, _FEWEST_SHARED, _AMPLY_SHARED):
             return None
-        # Presence helps to choose between camps. It can't place the centre, as a poorer community loses many features.
+        # Presence chooses between camps. Since a poorer community loses many features, the counts then place the
+        # centre, as far as they are large enough to follow a change.
         camp, doubt = common_change(*changes.overall[:, changes.is_shared])
-        step, variance = common_change(*changes.where_present[:, changes.is_shared], prior=(camp, doubt + _LOSS**2))
+        leeway = _LOSS * np.median(changes.responses[changes.is_shared]) ** 2
+        step, variance = common_change(*changes.where_present[:, changes.is_shared], prior=(camp, doubt + leeway**2))
         shift += step
         if abs(shift) > _LARGEST_SHIFT or max(doubt, variance) > _VAGUEST**2:
             return None

@@ -35,7 +35,7 @@ test-rachis:
 	$(call pytest,.venv-rachis) tests/plugin tests/test_imports.py tests/test_tutorial.py
 
 test-plain:
-	NUMBA_BOUNDSCHECK=1 $(call pytest,.venv-plain) $(SCIENCE_TESTS) --doctest-modules $(addprefix q2_dbotu/,$(AREAS))
+	NUMBA_BOUNDSCHECK=1 $(call pytest,.venv-plain) $(SCIENCE_TESTS) --doctest-modules $(addprefix q2_dbotu/,$(AREAS) reports)
 
 demo: demo/ready
 	@echo "The results are in demo/, and docs/guide/tutorial.md explains them. Open the reports in a browser:"

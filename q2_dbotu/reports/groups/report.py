@@ -12,7 +12,19 @@ from q2_dbotu.reports.groups.tables import MOST_ROWS, make_downloads, make_table
 
 
 def write_groups_report(output_dir: str | Path, results: LatentModelResults) -> None:
-    """Write the report of `compare_groups` into a folder, to be opened at its index.html."""
+    """Write the report of `compare_groups` into a folder, to be opened at its index.html.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from q2_dbotu.latent import compare_groups
+    >>> from q2_dbotu.simulation import simulate_study
+    >>> study = simulate_study()
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_groups_report(folder, compare_groups(study.table, study.metadata, "group"))
+    ...     Path(folder, "tests.tsv").exists()
+    True
+    """
     findings = Findings(results)
     tests = shown_tests(findings)
     data = plot_data(findings, tests)

@@ -19,7 +19,18 @@ _MOST_POINTS = 5_000
 
 
 def write_latent_report(output_dir: str | Path, results: LatentModelResults) -> None:
-    """Write the report of `compare_groups` or `fit_latent_model` into a folder."""
+    """Write the report of `compare_groups` or `fit_latent_model` into a folder, to be opened at its index.html.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from q2_dbotu.latent import fit_latent_model
+    >>> data = pd.DataFrame({"dose": range(10), "weight": [3, 1, 4, 1, 5, 9, 2, 6, 5, 8]})
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_latent_report(folder, fit_latent_model(data, "weight ~ dose"))
+    ...     Path(folder, "index.html").exists()
+    True
+    """
     if results.settings["analysis"] == "compare_groups":
         write_groups_report(output_dir, results)
         return

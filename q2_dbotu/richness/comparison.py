@@ -9,6 +9,7 @@ import pandas as pd
 
 from q2_dbotu.counts import require_metadata_for, sample_ids
 from q2_dbotu.facts import Fact
+from q2_dbotu.messages import name_some
 from q2_dbotu.options import checked_whole
 from q2_dbotu.richness.draws import N_DRAWS
 from q2_dbotu.richness.effects import judge_effects, name_of
@@ -16,8 +17,8 @@ from q2_dbotu.richness.facts import MANY, FewWithoutValues, ManyWithoutValues
 from q2_dbotu.richness.fit import ID_HEADER, RichnessFit, with_limits
 from q2_dbotu.richness.hill import MEASURES
 from q2_dbotu.richness.settings import Settings
-from q2_dbotu.stats.design import Design, build_design
-from q2_dbotu.stats.facts import TooFewSubjects
+from q2_dbotu.stats.design import SMALLEST_GROUP, Design, build_design
+from q2_dbotu.stats.facts import GroupsSetAside, TooFewSubjects
 from q2_dbotu.stats.flips import FEWEST_SUBJECTS
 from q2_dbotu.stats.question import Question, as_names, read_samples
 
@@ -139,25 +140,58 @@ def compare(
             f"{FEWEST_SUBJECTS}. Add samples or, if you set a depth or a coverage, lower it."
         )
     design = build_design(samples.frame[is_estimated], metadata, question)
+    _require_enough_subjects(design)
+    set_aside = list[str]()
+    if small := _small_groups(design):
+        is_small = np.isin(design.columns[question.group], small)
+        set_aside, draws = design.sample_ids[is_small].tolist(), draws[~is_small]
+        design = build_design(samples.frame.loc[design.sample_ids[~is_small]], metadata, question)
+        _require_enough_subjects(design)
     too_few = [contrast for contrast in design.contrasts if contrast.n_subjects < FEWEST_SUBJECTS]
-    if len(too_few) == len(design.contrasts):
-        raise ValueError(
-            f"The comparison {name_of(too_few[0])!r} has {too_few[0].n_subjects} "
-            f"{'samples' if question.subject is None else 'subjects'}, and no test of under {FEWEST_SUBJECTS} can "
-            "reach 0.05. Describe the samples with visualize-richness instead."
-        )
-    outcomes = estimates.loc[is_estimated, list(MEASURES)].to_numpy()
+    outcomes = estimates.loc[design.sample_ids, list(MEASURES)].to_numpy()
     rng = np.random.default_rng(int(settings.random_seed))
     tests = judge_effects(design, outcomes, draws, settings.credible_level, n_resamples, rng)
     facts = [*fit.facts_about(estimates), *samples.facts, *design.facts]
+    facts += [GroupsSetAside(small)] if small else []
     facts += [TooFewSubjects(name_of(contrast), contrast.n_subjects, question.subject) for contrast in too_few]
     reasons = dict(zip(samples.left_out["id"], samples.left_out["reason"], strict=True))
     if reasons:
         kind = ManyWithoutValues if len(reasons) > MANY * len(fit.sample_ids) else FewWithoutValues
         facts.append(kind(tuple(reasons), len(fit.sample_ids)))
     reasons |= dict.fromkeys(estimates.index[~is_estimated], "too few reads for an estimate")
+    reasons |= dict.fromkeys(set_aside, "its group has too few subjects")
     left_out = pd.Series(reasons, dtype=object).rename_axis(ID_HEADER).to_frame("reason")
     return RichnessComparison(fit, design, n_resamples, tests, estimates, left_out, facts)
+
+
+def _require_enough_subjects(design: Design) -> None:
+    largest, subject = max(design.contrasts, key=lambda contrast: contrast.n_subjects), design.question.subject
+    if largest.n_subjects >= FEWEST_SUBJECTS:
+        return
+    remedy = "Describe the samples with visualize-richness instead."
+    # A subject can be adjusted for only where the tested column varies within it.
+    if pd.Series(largest.tested).groupby(largest.subjects).nunique().max() > 1:
+        remedy = f"For conclusions about these subjects alone, give {subject!r} as a covariate instead of as `subject`."
+    raise ValueError(
+        f"The comparison {name_of(largest)!r} has {largest.n_subjects} {'subjects' if subject else 'samples'}, and no "
+        f"test of under {FEWEST_SUBJECTS} can reach 0.05. {remedy}"
+    )
+
+
+def _small_groups(design: Design) -> tuple[str, ...]:
+    """Return the groups to set aside, or raise ValueError if the question needs them."""
+    group = design.question.group
+    levels = design.levels.get(group, [])
+    sizes = {level: len(set(design.subjects[design.columns[group] == level])) for level in levels}
+    small = tuple(level for level in levels if sizes[level] < SMALLEST_GROUP)
+    is_one_left = len(levels) - len(small) < 2
+    if small and (is_one_left or (design.question.reference is not None and levels[0] in small)):
+        remedy = "Describe the samples with visualize-richness instead" if is_one_left else "Choose another `reference`"
+        raise ValueError(
+            f"In {group!r}, only one subject has {name_some(small)}, so nothing shows how much that group varies, and "
+            f"it can't be compared. {remedy}."
+        )
+    return small
 
 
 def _estimate(fit: RichnessFit, ids: list[str]) -> tuple[pd.DataFrame, np.ndarray]:

@@ -26,6 +26,7 @@ from q2_dbotu.stats.question import Question
 from q2_dbotu.stats.subjects import names_subjects, require_unit, subject_labels, subject_means, unit_cautions
 
 MAX_GROUPS = 30
+SMALLEST_GROUP = 2  # in subjects: one shows no spread
 MOST_NUMBERED_GROUPS = 4  # more whole numbers than this are usually doses or days
 MOST_NUMBERED_BATCHES = 12  # adjusting for levels costs little, and a slope through batches adjusts for nothing
 

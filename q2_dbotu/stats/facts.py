@@ -73,6 +73,14 @@ class LoneLevels(Caution):
 
 
 @dataclass(frozen=True)
+class GroupsSetAside(Caution):
+    levels: tuple[str, ...]
+
+    def sentence(self) -> str:
+        return f"Groups left with fewer than two subjects were not compared: {name_some(self.levels)}."
+
+
+@dataclass(frozen=True)
 class UnitOfReplication(Choice):
     subject: str | None
     n_subjects: int

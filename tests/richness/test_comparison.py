@@ -7,6 +7,7 @@ from q2_dbotu.richness import compare_richness, facts
 from q2_dbotu.richness.comparison import compare
 from q2_dbotu.richness.models.detection import Curve
 from q2_dbotu.richness.settings import Settings
+from q2_dbotu.stats.facts import GroupsSetAside
 from q2_dbotu.stats.question import Question
 
 GROUPS = np.repeat(["a", "b"], 10)
@@ -114,5 +115,22 @@ def test_the_order_of_the_samples_does_not_matter_at_a_common_coverage(table_of)
 
 def test_too_few_subjects_are_refused(table_of):
     table = table_of(communities([200] * 20))
-    with pytest.raises(ValueError, match="has 4 subjects"):
+    with pytest.raises(ValueError, match=r"has 4 subjects.*visualize-richness"):
         compare_richness(table, described(table, site=GROUPS, cage=np.repeat(list("wxyz"), 5)), "site", subject="cage")
+    with pytest.raises(ValueError, match=r"has 2 subjects.*'cage' as a covariate"):
+        compare_richness(table, described(table, site=GROUPS, cage=list("wx") * 10), "site", subject="cage")
+
+
+@pytest.mark.parametrize("lone", ["Mock", "mock"])
+def test_a_group_of_one_is_set_aside_unless_the_question_needs_it(table_of, measures_of, lone):
+    counts = communities([20, *np.linspace(200, 260, 20)])
+    table = table_of(counts)
+    metadata = described(table, site=[lone, *GROUPS])
+    comparison = compare(table, metadata, Question("site"), Settings(), 99)
+    first, second = np.split(measures_of(counts[1:]), 2)
+    assert comparison.tests["estimate"].to_numpy() == pytest.approx(second.mean(axis=0) - first.mean(axis=0), rel=1e-4)
+    assert GroupsSetAside((lone,)) in comparison.facts
+    assert list(comparison.left_out.index) == ["s0"]
+    for frame, reference in ((metadata, lone), (metadata.replace("b", "a"), None)):
+        with pytest.raises(ValueError, match=f"only one subject has '{lone}'"):
+            compare_richness(table, frame, "site", reference=reference)

@@ -9,10 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from q2_dbotu.latent.groups.regression import Subjects, least_squares_fit
-from q2_dbotu.stats.design import Contrast, Design
+from q2_dbotu.stats.design import SMALLEST_GROUP, Contrast, Design
 from q2_dbotu.stats.strata import FEWEST_ARRANGEMENTS, count_arrangements, propensity_strata
-
-SMALLEST_GROUP = 2
 
 
 @dataclass(frozen=True)

@@ -28,14 +28,6 @@ class ShallowSamples(Choice):
 
 
 @dataclass(frozen=True)
-class GroupsSetAside(Caution):
-    levels: tuple[str, ...]
-
-    def sentence(self) -> str:
-        return f"Groups left with fewer than two subjects were not compared: {name_some(self.levels)}."
-
-
-@dataclass(frozen=True)
 class SmallReference(Caution):
     level: str
     n_samples: int

@@ -9,10 +9,9 @@ from scipy import sparse
 
 from q2_dbotu.counts import checked_counts, feature_ids, require_metadata_for, sample_ids
 from q2_dbotu.facts import Fact
-from q2_dbotu.latent.groups.arrangements import SMALLEST_GROUP
-from q2_dbotu.latent.groups.facts import GroupsSetAside, NotInTable, ShallowSamples
-from q2_dbotu.stats.design import Design, build_design
-from q2_dbotu.stats.facts import ManyLeftOut
+from q2_dbotu.latent.groups.facts import NotInTable, ShallowSamples
+from q2_dbotu.stats.design import SMALLEST_GROUP, Design, build_design
+from q2_dbotu.stats.facts import GroupsSetAside, ManyLeftOut
 from q2_dbotu.stats.question import Question, read_samples
 
 _FEW_READS = 500

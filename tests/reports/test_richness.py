@@ -201,7 +201,7 @@ def test_columns_become_groupings_with_the_simplest_first():
     metadata = pd.DataFrame(
         {"barcode": ids, "same": "x", "age": np.arange(40.0), "site": ["b", "a", "a", None] * 10}, ids
     )
-    age, site, barcode, everything = groupings(metadata, ids)
+    site, age, barcode, everything = groupings(metadata, ids)
     assert age.names == ["0 to 9", "10 to 19", "20 to 29", "30 to 39"]
     assert (site.names, site.codes[:4]) == (["a", "b", "(missing)"], [1, 0, 0, 2])
     assert (len(barcode.names), barcode.names[-1]) == (25, "(other)")

@@ -21,6 +21,7 @@ class Grouping:
 def groupings(metadata: pd.DataFrame | None, sample_ids: list[str]) -> list[Grouping]:
     """Return a grouping for each column that divides the samples, the best to start with first, then one of all."""
     columns = [] if metadata is None else [values for _, values in metadata.loc[sample_ids].items()]
+    columns.sort(key=pd.api.types.is_numeric_dtype)
     found = [_grouping(values) for values in columns if values.nunique(dropna=False) > 1]
     found.sort(key=lambda grouping: len(grouping.names) > min(len(PALETTE), len(sample_ids) - 1))
     return [*found, Grouping("(no grouping)", ["all samples"], [0] * len(sample_ids))]

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from q2_dbotu.latent import facts, fit_latent_model
+from q2_dbotu.taxonomy import feature_labels
 
 N = 60
 SAMPLES = [f"s{number}" for number in range(N)]
@@ -61,3 +62,12 @@ def test_mistakes_are_named(study, change, model, message):
     table, metadata = study
     with pytest.raises(ValueError, match=message):
         fit_latent_model(change(metadata), model, table=table)
+
+
+@pytest.mark.parametrize("long_id", ["4b5eeb300368260019c1fbc7a3c718fc", "ACGT" * 30])
+def test_a_reports_short_label_is_answered_with_its_id(study, long_id):
+    table, metadata = study
+    table = table.update_ids({"f2": long_id}, "observation", strict=False, inplace=False)
+    for name in (*feature_labels([long_id]), long_id[:10]):
+        with pytest.raises(ValueError, match=f"did you mean '{long_id}'"):
+            fit_latent_model(metadata, f"`{name}` ~ diet", table=table)

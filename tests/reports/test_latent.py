@@ -1,7 +1,9 @@
+import hashlib
 import io
 from itertools import combinations
 from pathlib import Path
 
+import biom
 import numpy as np
 import pandas as pd
 import pytest
@@ -89,6 +91,21 @@ def test_subjects_missing_values_and_unbounded_intervals_are_told(open_report, t
     assert ("AIC" in report.text("main"), "CFI" in report.text("main")) == (True, False)
     for fact in ("full-information", "(CR2)", "999 resamples", "Kline P"):
         assert fact in report.text("#methods-text")
+
+
+def test_features_have_short_labels_and_one_p_value_but_the_download_has_all(open_report, tmp_path, data):
+    ids = [hashlib.md5(bytes([number])).hexdigest() for number in range(30)]
+    table = biom.Table(np.random.default_rng(0).poisson(100, (30, 24)), ids, SAMPLES)
+    write_latent_report(tmp_path, fit_latent_model(data, f"{ids[0]} ~ group; a ~ {ids[0]} + {ids[1]}", table=table))
+    report = open_report(tmp_path)
+    assert report.assert_charts_drawn() == CHARTS
+    assert ids[0][:8] in report.chart_texts("diagram")
+    assert ids[0] not in report.text("#summary") + report.text("#tests")
+    assert ("Adjusted p" in report.text("#tests"), "Bonferroni" in report.text("#tests")) == (True, False)
+    report.search("tests", ids[1])
+    assert f"a~{ids[1][:8]}" in report.text("#tests")
+    saved = pd.read_csv(io.StringIO(report.download("tests.tsv")), sep="\t", index_col=0)
+    assert saved.loc[f"a~{ids[1]}", ["p-value", "p-bonferroni", "p-max", "p-resampled"]].notna().all()
 
 
 def test_users_text_stays_text(open_report, tmp_path, data, awkward_names):

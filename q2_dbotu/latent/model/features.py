@@ -16,9 +16,11 @@ from q2_dbotu.latent.model.variables import Roles, covariates_among
 from q2_dbotu.messages import name_some, suggest, suggest_retyped
 from q2_dbotu.stats.coding import code_columns
 from q2_dbotu.stats.columns import complete_rows, is_numeric, numbers, require_columns, without_missing_words
+from q2_dbotu.taxonomy import feature_labels
 
 _FEW_READS = 1_000
 _FAILED_SHARE = 0.2
+_SHORTEST_START = 6  # fewer letters can start an ID by chance
 
 
 def with_features(
@@ -74,9 +76,16 @@ def _named_features(relations: Sequence[Relation], roles: Roles, data: pd.DataFr
         if name not in ids and name not in data.columns:
             raise ValueError(
                 f"{name!r} is neither a column of the metadata nor a feature of the table. "
-                + suggest(name, [*data.columns, *roles.latents, *ids])
+                + (_suggest_id(name, ids) or suggest(name, [*data.columns, *roles.latents, *ids]))
             )
     return [name for name in measured if name in ids]
+
+
+def _suggest_id(name: str, ids: pd.Index) -> str:
+    """Return the remedy if a name is a feature's label in a report, or the start of its ID, and otherwise nothing."""
+    meant = [each for each, label in zip(ids, feature_labels(ids), strict=True) if label == name]
+    meant = meant or [each for each in ids if len(name) >= _SHORTEST_START and each.startswith(name)]
+    return f"Reports shorten IDs, and the model needs them whole: did you mean {meant[0]!r}?" if len(meant) == 1 else ""
 
 
 def _design(

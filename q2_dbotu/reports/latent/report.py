@@ -12,6 +12,7 @@ from q2_dbotu.reports.latent import summary
 from q2_dbotu.reports.latent.diagram import path_diagram
 from q2_dbotu.reports.latent.effects import forest_plots, p_value_plot
 from q2_dbotu.reports.latent.findings import Findings, read_findings
+from q2_dbotu.reports.latent.labels import with_short_labels
 from q2_dbotu.reports.latent.methods import methods_paragraph
 from q2_dbotu.reports.latent.tables import make_downloads, make_tables
 
@@ -34,12 +35,13 @@ def write_latent_report(output_dir: str | Path, results: LatentModelResults) -> 
     if results.settings["analysis"] == "compare_groups":
         write_groups_report(output_dir, results)
         return
+    in_full, results = read_findings(results), with_short_labels(results)
     findings = read_findings(results)
     charts = {"diagram": path_diagram(results)}
     forests = forest_plots(findings) if len(findings.tests) else {}
     if forests:
         charts["p-values"] = p_value_plot(findings)
-    tables, data = make_tables(findings), _data_by_group(findings)
+    tables, data = make_tables(findings, in_full), _data_by_group(findings)
     write_page(
         output_dir,
         "latent/report.html",
@@ -49,11 +51,12 @@ def write_latent_report(output_dir: str | Path, results: LatentModelResults) -> 
         methods=methods_paragraph(findings),
         charts=charts,
         tables=tables,
-        downloads=make_downloads(findings),
+        downloads=make_downloads(in_full),
         script="latent/report.js",
         data=data | {"forests": list(forests.values())},
         results=results,
         findings=findings,
+        has_short_labels=results is not in_full.results,
         plotted=data,
         n_rows={name: len(table.columns[0].values) for name, table in tables.items()},
         forests=list(forests),

@@ -49,7 +49,7 @@ def on_samples(results: LatentModelResults) -> str:
     sentences = [
         f"The {n_samples:,} samples come from {results.fit['n-subjects']:,} subjects ({subject})."
         if subject
-        else f"The {n_samples:,} samples were taken as independent, each from a different subject."
+        else f"The {n_samples:,} samples were taken as independent."
     ]
     if n_incomplete := results.data.isna().any(axis=1).sum():
         sentences.append(f"Those with missing outcomes ({n_incomplete:,}) count with the values that they have.")

@@ -7,13 +7,14 @@ from q2_dbotu.reports import Column, Download, Table
 from q2_dbotu.reports.latent.findings import Findings
 
 _MOST_ROWS = 20_000  # past this a page gets slow, and the download holds the rest
+_ADJUSTED = "Adjusted for the family-wise error rate. The download has the other p-values"
 
 
-def make_tables(findings: Findings) -> dict[str, Table]:
-    """Return the tables that have rows."""
+def make_tables(findings: Findings, in_full: Findings) -> dict[str, Table]:
+    """Return the tables that have rows. `in_full` has the features' whole IDs, to search by."""
     results = findings.results
     tables = {
-        "tests": _tests(findings),
+        "tests": _tests(findings, in_full.tests.index),
         "global-tests": _global_tests(results.global_tests[results.global_tests["method"] != ""]),
         "parameters": _parameters(findings),
         "links": _links(findings),
@@ -35,31 +36,19 @@ def make_downloads(findings: Findings) -> list[Download]:
     return [download for download in downloads if len(download.frame)]
 
 
-def _tests(findings: Findings) -> Table:
+def _tests(findings: Findings, full_names: pd.Index) -> Table:
     tests = findings.tests
     columns = [
         Column("Effect", tests.index),
+        Column("With IDs", full_names, "hidden"),
+        Column("Adjusted p", tests["p-adjusted"], "p-value", _ADJUSTED),
         Column("Estimate", tests["estimate"], "number"),
         Column("From", tests["lower"], "number", "The simultaneous 95% interval"),
         Column("To", tests["upper"], "number", "The simultaneous 95% interval"),
         Column("Standard error", tests["se"], "number", "By formula"),
         Column("df", tests["df"], "number", "Degrees of freedom"),
     ]
-    return Table([*columns, *_p_values(tests, findings.results.verdict_column)], selectable=True)
-
-
-def _p_values(tests: pd.DataFrame, verdict_column: str) -> list[Column]:
-    headings = {
-        "p-resampled": "Resampled max-test p",
-        "p-max": "Max-test p by formula",
-        "p-bonferroni": "Bonferroni p",
-        "p-value": "Unadjusted p",
-    }
-    return [
-        Column(f"{heading} (verdict)" if column == verdict_column else heading, tests[column], "p-value")
-        for column, heading in sorted(headings.items(), key=lambda item: item[0] != verdict_column)
-        if column in tests and tests[column].notna().any()
-    ]
+    return Table(columns, selectable=True)
 
 
 def _global_tests(tests: pd.DataFrame) -> Table:
@@ -100,8 +89,12 @@ def _parameters(findings: Findings) -> Table:
 
 def _links(findings: Findings) -> Table:
     links = findings.results.links.sort_values("statistic", ascending=False)
-    columns = [Column("Missing link", links.index), Column("Chi-squared", links["statistic"], "number")]
-    return Table([*columns, *_p_values(links, findings.results.link_verdict_column)], page_size=5)
+    columns = [
+        Column("Missing link", links.index),
+        Column("Adjusted p", links[findings.results.link_verdict_column or "p-max"], "p-value", _ADJUSTED),
+        Column("Chi-squared", links["statistic"], "number"),
+    ]
+    return Table(columns, page_size=5)
 
 
 def _left_out(left_out: pd.DataFrame) -> Table:

@@ -64,7 +64,7 @@ def fit_latent_model(
         covariate effect and cross-loading that is not in the model.
     reference_levels
         The reference level of categorical covariates, as a mapping or as texts such as ``group=Control``. By default,
-        the first in the alphabet. Giving one makes a column of numbers categorical.
+        the first in the alphabet, passing over a lone sample. Giving one makes a column of numbers categorical.
     n_resamples
         The number of bootstrap samples. Zero gives analytic results only.
     random_seed
@@ -150,6 +150,7 @@ def fit_latent_model(
     if inference:
         found += [facts.DefaultFamily(bool(specified.definitions))] if hypotheses is None else []
         found += review.of_markers(specified, family, fitted, paths)
+        found += review.of_replication(specified, family, fitted, study, data, reading)
         found += review.of_inference(inference, fitted, correction, subject)
     else:
         found.append(facts.NoHypotheses(by_default=hypotheses is None))

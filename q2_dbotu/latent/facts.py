@@ -252,6 +252,17 @@ class RefitsFailed(Caution):
 
 
 @dataclass(frozen=True)
+class Untestable(Caution):
+    hypotheses: Names
+
+    def sentence(self) -> str:
+        return (
+            f"An effect that rests on a lone sample can't be tested: {name_some(self.hypotheses)}. Its adjusted "
+            "p-value is given as 1, and the test of all effects at once leaves it out."
+        )
+
+
+@dataclass(frozen=True)
 class ScoreTestsOff(Choice):
     def sentence(self) -> str:
         return "Score tests were not requested."

@@ -13,10 +13,13 @@ from q2_dbotu.latent.inference.score_tests import ScoreTests
 from q2_dbotu.latent.model.hypotheses import Family
 from q2_dbotu.latent.model.links import MAX_LINKS
 from q2_dbotu.latent.model.specification import Specification
+from q2_dbotu.latent.model.study import Reading, Study
 from q2_dbotu.latent.model.syntax import ParsedModel, Relation
 from q2_dbotu.latent.model.variables import Predictor
 from q2_dbotu.stats.facts import TooFewSubjects
 from q2_dbotu.stats.flips import FEWEST_SUBJECTS
+from q2_dbotu.stats.question import Question
+from q2_dbotu.stats.subjects import unit_cautions
 
 _WEAK_MARKER = 3  # a loading's t statistic, below which the sign and size of effects in its unit are in doubt
 
@@ -60,7 +63,7 @@ def of_fit(model: Specification, fitted: Fitted, correction: bool) -> Iterator[F
 
 def of_markers(model: Specification, family: Family, fitted: Fitted, paths: pd.DataFrame) -> Iterator[Fact]:
     """Point out a tested latent variable whose unit comes from an indicator that says little about it."""
-    names = set(model.names(np.flatnonzero(family.at(fitted.best.theta).matrix.any(axis=0))))
+    names = _tested_parameters(model, family, fitted)
     involved = {name for each in model.parameters if each.name in names for name in (each.source, each.target)}
     weak = _WEAK_MARKER / np.sqrt(len(fitted.subjects) + _WEAK_MARKER**2)
     for latent in (name for name in model.variables.latents if name in involved):
@@ -69,6 +72,24 @@ def of_markers(model: Specification, family: Family, fitted: Fitted, paths: pd.D
         best = max(loadings, key=lambda each: sizes[each.name])
         if len(fixed) == 1 and sizes[fixed[0].name] < weak < sizes[best.name]:
             yield facts.WeakMarker(latent, fixed[0].target, sizes[fixed[0].name], best.target)
+
+
+def of_replication(
+    model: Specification, family: Family, fitted: Fitted, study: Study, metadata: pd.DataFrame, reading: Reading
+) -> list[Fact]:
+    """Point out the samples that count as independent, and may not be for some tested predictor."""
+    if reading.subject is not None:
+        return []
+    names, used = _tested_parameters(model, family, fitted), study.data.columns
+    effects = [each for each in model.parameters if each.kind == "regression" and each.name in names]
+    tested = {name for each in effects for name in model.variables.predictors[each.cell.column].columns}
+    labels = metadata.select_dtypes(exclude="number")
+    found: dict[type, Fact] = {}
+    for name in used[used.isin(tested)]:
+        question = Question(name, covariates=tuple(used.drop(name)), independent=reading.independent)
+        for caution in unit_cautions(labels, study.data[name], question):
+            found.setdefault(type(caution), caution)
+    return list(found.values())
 
 
 def of_inference(inference: Inference, fitted: Fitted, correction: bool, subject: str | None) -> Iterator[Fact]:
@@ -80,6 +101,8 @@ def of_inference(inference: Inference, fitted: Fitted, correction: bool, subject
         yield TooFewSubjects("the hypotheses", fitted.n_subjects, subject)
     if inference.verdict.failed:
         yield facts.RefitsFailed(inference.verdict.failed)
+    if inference.verdict.untestable:
+        yield facts.Untestable(inference.verdict.untestable)
 
 
 def of_links(requested: bool, n_links: int, tests: ScoreTests | None) -> Iterator[Fact]:
@@ -91,6 +114,10 @@ def of_links(requested: bool, n_links: int, tests: ScoreTests | None) -> Iterato
         yield facts.NoLinksLeft()
     elif tests.resampled is None:
         yield facts.ScoreTestsAreHints()
+
+
+def _tested_parameters(model: Specification, family: Family, fitted: Fitted) -> set[str]:
+    return set(model.names(np.flatnonzero(family.at(fitted.best.theta).matrix.any(axis=0))))
 
 
 def _of_effects(model: Specification, effects: list[tuple[str, Predictor]]) -> Iterator[Fact]:

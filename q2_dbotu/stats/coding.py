@@ -1,5 +1,6 @@
 """Metadata columns coded as the columns of a design."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
@@ -55,7 +56,9 @@ def code_columns(data: pd.DataFrame, reference_levels: Mapping[str, str], number
             terms.append(Term(name))
             facts.append(TakenAsNumber(name))
             continue
-        labels, (reference, *others) = labels_and_levels(column, reference_levels.get(name))
+        labels, levels = labels_and_levels(column, reference_levels.get(name))
+        reference = levels[0] if name in reference_levels else _default_reference(labels, levels)
+        others = [level for level in levels if level != reference]
         if len(others) >= min(MAX_LEVELS, max(len(labels) - 1, 2)):
             raise ValueError(
                 f"Column {name!r} has {len(others) + 1} different labels for {len(labels)} samples, such as "
@@ -68,6 +71,13 @@ def code_columns(data: pd.DataFrame, reference_levels: Mapping[str, str], number
         facts += [TakenAsLevels(name, reference, name in numbered), *level_cautions(name, labels)]
     matrix = np.array(coded, dtype=float).reshape(len(terms), len(data)).T
     return Coded(matrix, tuple(terms), columns, tuple(facts))
+
+
+def _default_reference(labels: np.ndarray, levels: list[str]) -> str:
+    """Pass over a lone blank or mock if two other levels remain: nothing could be tested against it."""
+    sizes = Counter(labels)
+    repeated = [level for level in levels if sizes[level] > 1]
+    return repeated[0] if len(repeated) > 1 else levels[0]
 
 
 def level_cautions(name: str, labels: np.ndarray) -> list[Fact]:

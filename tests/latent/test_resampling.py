@@ -5,7 +5,7 @@ from scipy import stats
 
 from q2_dbotu.latent import facts, fit_latent_model
 from q2_dbotu.latent.inference import family
-from q2_dbotu.stats.facts import TooFewSubjects, UnitOfReplication
+from q2_dbotu.stats.facts import PossibleReplicates, TheseSubjectsAlone, TooFewSubjects, UnitOfReplication
 from q2_dbotu.stats.flips import flip_singly
 from q2_dbotu.stats.scores import Scores
 
@@ -129,6 +129,43 @@ def test_the_joint_test_finds_a_contrast_that_no_single_outcome_shows(study):
     study["y3"] -= 0.6 * (study["group"] == "case")
     result = fit_latent_model(study, SHARED, hypotheses=["group"], score_tests=False)
     assert result.global_tests.loc["recommended", "p-value"] < 0.05 < result.hypotheses["p-resampled"].min()
+
+
+@pytest.mark.parametrize("model", ["y2 + y3 + y4 ~ group", f"{FACTOR}; eta ~ group"])
+@pytest.mark.parametrize("level", ["blank", "mock"])
+def test_a_level_with_one_sample_sways_no_other_test(study, model, level):
+    outcomes = ["y2", "y3", "y4", "y5"]
+    study.loc[study["group"] == "case", outcomes] += 1.2
+    study.loc["s39", "group"] = level
+    study.loc["s39", outcomes] -= 8
+    result, without = (fit_latent_model(each, model, score_tests=False) for each in (study, study.drop("s39")))
+    assert result.global_tests["p-value"].iloc[0] < 0.02 > without.global_tests["p-value"].iloc[0]
+    columns, lone = ["lower", "upper"], result.hypotheses.drop(without.hypotheses.index)
+    np.testing.assert_allclose(result.hypotheses.drop(lone.index)[columns], without.hypotheses[columns], atol=0.2)
+    assert facts.Untestable(tuple(lone.index)) in result.facts
+    assert lone[["p-resampled", *columns]].drop_duplicates().values.tolist() == [[1, -np.inf, np.inf]]
+
+
+def test_nothing_is_found_against_a_lone_reference(study):
+    study.loc["s39", ["group", "y1"]] = ["mock", 50]
+    result = fit_latent_model(study, "y1 ~ group", reference_levels={"group": "mock"}, score_tests=False)
+    assert {*result.hypotheses["p-resampled"], result.global_tests["p-value"].iloc[0]} == {1}
+    others = ["y1~group[case] - y1~group[control]", "y1~age"]
+    result = fit_latent_model(study, "y1 ~ group + age", reference_levels={"group": "mock"}, hypotheses=others)
+    assert np.isfinite(result.hypotheses["lower"]).all()
+
+
+def test_labels_nested_in_a_tested_column_and_subjects_as_covariates_are_pointed_out(study):
+    data = study.assign(plot=[f"p{number // 4}" for number in range(40)])
+
+    def cautions(data, model="y1 ~ group + age", **options):
+        found = fit_latent_model(data, model, n_resamples=0, score_tests=False, **options).facts
+        return [each for each in found if isinstance(each, PossibleReplicates | TheseSubjectsAlone)]
+
+    assert cautions(data) == [PossibleReplicates("plot", 10, "group")]
+    for options in ({"subject": "plot"}, {"independent": True}, {"hypotheses": ["age"]}):
+        assert cautions(data, **options) == []
+    assert cautions(data.rename(columns={"plot": "mouse"}), "y1 ~ age + mouse") == [TheseSubjectsAlone("mouse")]
 
 
 def test_score_tests_find_a_missing_covariance_effect_and_cross_loading():

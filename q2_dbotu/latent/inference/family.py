@@ -10,14 +10,17 @@ from q2_dbotu.latent.inference.intervals import inverted_intervals
 from q2_dbotu.latent.inference.profile import Profile
 from q2_dbotu.latent.inference.shared_design import SharedDesign, as_shared_design
 from q2_dbotu.latent.inference.wald import GlobalTest, SingleTests, chi_squared_test, f_test, single_tests
-from q2_dbotu.latent.model.hypotheses import Family
+from q2_dbotu.latent.model.hypotheses import Family, independent_rows
 from q2_dbotu.stats.flips import WILD_BOOTSTRAP, Resampled, flip_jointly, flip_singly
 from q2_dbotu.stats.max_test import ALPHA, FEWEST_USEFUL_RESAMPLES, MaxTest, two_sided_p
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """The simultaneous intervals and the global test to report. `failed` counts hypotheses with an unusable refit."""
+    """The simultaneous intervals and the global test to report.
+
+    `failed` counts the hypotheses with an unusable refit, and `untestable` names those that rest on a lone sample.
+    """
 
     is_resampled: bool
     lower: np.ndarray
@@ -25,6 +28,7 @@ class Verdict:
     critical_value: float
     overall: GlobalTest
     failed: int = 0
+    untestable: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,8 @@ def infer(
     if n_resamples:
         profile = Profile(fitted, family, is_least_squares=shared is not None)
         scores = profile.singly(np.arange(len(family)), np.zeros(len(family)))
+        # Nothing shows a lone sample's spread, and flipping its score would drown the other hypotheses.
+        scores = replace(scores, values=scores.values * ~profile.is_untestable)
         resampled = flip_singly(scores, n_resamples, np.random.default_rng(resampling_seed))
         criticals = np.full(len(family), resampled.adjusted.critical_value)
         if fitted.is_clustered:
@@ -54,7 +60,9 @@ def infer(
     if resampled and n_resamples >= FEWEST_USEFUL_RESAMPLES:
         lower, upper = inverted_intervals(profile, fitted, resampled, criticals)
         overall = _resampled_overall(fitted, profile, resampled, resampling_seed)
-        verdict = Verdict(True, lower, upper, resampled.adjusted.critical_value, overall, int(profile.failed.sum()))
+        failed = int((profile.failed & ~profile.is_untestable).sum())
+        untestable = tuple(family.members[row].name for row in np.flatnonzero(profile.is_untestable))
+        verdict = Verdict(True, lower, upper, resampled.adjusted.critical_value, overall, failed, untestable)
     else:
         corrected = singles if correction else single_tests(family, fitted.corrected, integration_seed)
         overall = _analytic_overall(None if fitted.is_clustered else shared, corrected)
@@ -74,13 +82,14 @@ def _resampled_overall(
     fitted: Fitted, profile: Profile, singles: Resampled, seed: np.random.SeedSequence
 ) -> GlobalTest:
     """A sum over the hypotheses needs their covariance, which the model doesn't know for repeated samples."""
-    df = len(profile.contrasts.independent)
-    scores = None if fitted.is_clustered or df == 1 else profile.jointly()
+    rows = np.flatnonzero(~profile.is_untestable)
+    rows = rows[independent_rows(profile.contrasts.matrix[rows])] if len(rows) else rows
+    scores = None if fitted.is_clustered or len(rows) < 2 else profile.jointly(rows)
     if scores is None or np.isnan(scores.values).any():
         return _largest(f"Max-test by {WILD_BOOTSTRAP}", singles.statistics, singles.adjusted)
     joint = flip_jointly(scores, singles.resamples, np.random.default_rng(seed))
     (root,), (p_value,), (error,) = joint.statistics, joint.adjusted.p_values, joint.adjusted.errors
-    return GlobalTest(f"Joint test by {WILD_BOOTSTRAP}", root**2, df, np.nan, p_value, error)
+    return GlobalTest(f"Joint test by {WILD_BOOTSTRAP}", root**2, len(rows), np.nan, p_value, error)
 
 
 def _analytic_overall(shared: SharedDesign | None, corrected: SingleTests) -> GlobalTest:

@@ -18,7 +18,7 @@ def inverted_intervals(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the bounds at which the statistics reach their `criticals`, searching from the corrected errors."""
     estimates = profile.contrasts.values
-    if np.isinf(test.adjusted.critical_value):
+    if np.isinf(test.adjusted.critical_value) or profile.is_untestable.all():
         return estimates - np.inf, estimates + np.inf
     errors = np.sqrt(fitted.corrected.variances(profile.contrasts.matrix))
     away = np.where(estimates < 0, -1.0, 1.0)
@@ -29,7 +29,7 @@ def inverted_intervals(
     by_test = sizes * criticals / np.maximum(np.abs(test.statistics), criticals)
     inward = np.where(found == (inward < sizes), inward, by_test)
     lower, upper = np.sort([estimates - away * inward, estimates + away * outward], axis=0)
-    return lower, upper
+    return np.where(profile.is_untestable, -np.inf, lower), np.where(profile.is_untestable, np.inf, upper)
 
 
 def _reach(

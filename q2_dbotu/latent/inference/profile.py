@@ -12,6 +12,7 @@ from q2_dbotu.latent.fit.likelihood import Derivatives
 from q2_dbotu.latent.fit.matrices import invert_information, matrix_power
 from q2_dbotu.latent.fit.optimizer import minimize
 from q2_dbotu.latent.fit.origins import Centred
+from q2_dbotu.latent.inference.lone import rests_on_lone_sample
 from q2_dbotu.latent.inference.scores import batches, subject_scores
 from q2_dbotu.latent.model.hypotheses import Family
 from q2_dbotu.latent.model.structure import Point, flip
@@ -28,12 +29,14 @@ class Profile:
     """Gives a family's scores with hypotheses held at chosen values.
 
     If `is_least_squares`, no refit would change a hypothesis's scores, and none is made. `failed` marks the hypotheses
-    whose refit was once unusable, and which took their scores from the free fit instead.
+    whose refit was once unusable, and which took their scores from the free fit instead. `is_untestable` marks those
+    that rest on a lone sample.
     """
 
     def __init__(self, fitted: Fitted, family: Family, is_least_squares: bool) -> None:
         self._family, self._is_least_squares = family, is_least_squares
         self.contrasts = family.at(fitted.best.theta)
+        self.is_untestable = rests_on_lone_sample(fitted.likelihood, self.contrasts.matrix)
         centred = Centred(fitted.conditional, needed=self.contrasts.matrix.any(axis=0))
         self._likelihood, self._subjects = centred.likelihood, fitted.subjects
         (self._theta,) = centred.inward(fitted.best.theta[None])
@@ -63,14 +66,13 @@ class Profile:
         self.failed[rows[~usable]] = True
         return Scores.joined([refitted, unfitted]).take(np.arange(len(rows)) + len(rows) * ~usable)
 
-    def jointly(self) -> Scores:
-        """Hold all hypotheses at zero, and combine them into ones that the model takes as nearly uncorrelated.
+    def jointly(self, rows: np.ndarray) -> Scores:
+        """Hold independent hypotheses at zero, and combine them into ones that the model takes as nearly uncorrelated.
 
         A ridge keeps the noise in a small study's correlations from being magnified, which costs Hotelling's test
         much of its power.
         """
-        rows = self.contrasts.independent[None]
-        point, (distances,), (gradients,) = self._refit(rows, np.zeros(rows.shape))
+        point, (distances,), (gradients,) = self._refit(rows[None], np.zeros((1, len(rows))))
         (covariance,) = self._covariances(point)
         moves = gradients @ covariance
         among = moves @ gradients.T

@@ -60,7 +60,7 @@ def register_models(plugin: Plugin) -> None:
             ),
             "reference_levels": (
                 "The level that a categorical column's others are compared with, such as 'group=Control'. By default, "
-                "the first in the alphabet."
+                "the first in the alphabet, passing over a level with one sample."
             ),
             "correction": "Correct standard errors and p-values for a small study. Without it, they are too small.",
             "score_tests": "Also test whether the model lacks a link, such as a covariance between two outcomes.",

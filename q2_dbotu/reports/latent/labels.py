@@ -38,6 +38,7 @@ def with_short_labels(results: LatentModelResults) -> LatentModelResults:
         variables=relabelled(results.variables, "column", "term"),
         paths=relabelled(results.paths, "source", "target"),
         data=results.data.rename(columns=labels),
+        left_out=results.left_out.assign(reason=results.left_out["reason"].map(shortened)),
         choices=tuple(map(shortened, results.choices)),
         notes=tuple(map(shortened, results.notes)),
     )

@@ -146,6 +146,15 @@ def test_a_level_with_one_sample_sways_no_other_test(study, model, level):
     assert lone[["p-resampled", *columns]].drop_duplicates().values.tolist() == [[1, -np.inf, np.inf]]
 
 
+def test_a_distant_lone_sample_leaves_a_factors_critical_value_near_students():
+    rng, group, criticals = np.random.default_rng(0), np.array([*"ab" * 10, "mock"]), []
+    for _ in range(8):
+        data = pd.DataFrame(rng.normal(rng.normal(-8 * (group == "mock"))[:, None], 0.7, (21, 3)), columns=list("xyz"))
+        result = fit_latent_model(data.assign(group=group), "f =~ x + y + z; f ~ group", score_tests=False)
+        criticals.append(result.fit["critical-value"])
+    assert np.mean(criticals) == pytest.approx(stats.t.isf(0.025, 18), abs=0.08)
+
+
 def test_nothing_is_found_against_a_lone_reference(study):
     study.loc["s39", ["group", "y1"]] = ["mock", 50]
     result = fit_latent_model(study, "y1 ~ group", reference_levels={"group": "mock"}, score_tests=False)

@@ -3,7 +3,7 @@
 There the loadings and covariances owe nothing to the tested effect, so the scores' spread allows for estimating them.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from q2_dbotu.latent.fit.likelihood import Derivatives
 from q2_dbotu.latent.fit.matrices import invert_information, matrix_power
 from q2_dbotu.latent.fit.optimizer import minimize
 from q2_dbotu.latent.fit.origins import Centred
-from q2_dbotu.latent.inference.lone import rests_on_lone_sample
+from q2_dbotu.latent.inference.lone import find_lone
 from q2_dbotu.latent.inference.scores import batches, subject_scores
 from q2_dbotu.latent.model.hypotheses import Family
 from q2_dbotu.latent.model.structure import Point, flip
@@ -36,7 +36,8 @@ class Profile:
     def __init__(self, fitted: Fitted, family: Family, is_least_squares: bool) -> None:
         self._family, self._is_least_squares = family, is_least_squares
         self.contrasts = family.at(fitted.best.theta)
-        self.is_untestable = rests_on_lone_sample(fitted.likelihood, self.contrasts.matrix)
+        is_lone, self.is_untestable = find_lone(fitted.likelihood, self.contrasts.matrix)
+        self._has_residual = np.bincount(fitted.subjects, ~is_lone)[:, None] > 0
         centred = Centred(fitted.conditional, needed=self.contrasts.matrix.any(axis=0))
         self._likelihood, self._subjects = centred.likelihood, fitted.subjects
         (self._theta,) = centred.inward(fitted.best.theta[None])
@@ -81,10 +82,7 @@ class Profile:
         ridge = _RIDGE * len(among) / len(self._subjects) * np.eye(len(among))
         whitening = matrix_power(among / np.outer(spreads, spreads) + ridge, -0.5) / spreads
         directions = whitening @ moves
-        parts = [
-            subject_scores(self._likelihood, point, directions[batch], nuisance, self._subjects)
-            for batch in batches(self._likelihood, len(directions))
-        ]
+        parts = [self._along(point, directions[rows], nuisance) for rows in batches(self._likelihood, len(directions))]
         return Scores.joined(parts).shifted(whitening @ distances)
 
     def _covariances(self, point: Point) -> np.ndarray:
@@ -94,7 +92,12 @@ class Profile:
     def _scores(self, point: Point, covariances: np.ndarray, gradients: np.ndarray) -> Scores:
         directions = covariances @ gradients[:, :, None]
         nuisance = covariances - directions @ flip(directions) / (gradients[:, None] @ directions)
-        return subject_scores(self._likelihood, point, directions[:, :, 0], nuisance, self._subjects)
+        return self._along(point, directions[:, :, 0], nuisance)
+
+    def _along(self, point: Point, directions: np.ndarray, nuisance: np.ndarray) -> Scores:
+        """What a lone sample says of the loadings is not scaled up for its leverage, or it would rule the flips."""
+        scores = subject_scores(self._likelihood, point, directions, nuisance, self._subjects)
+        return replace(scores, leverages=scores.leverages * self._has_residual)
 
     def _refit(self, rows: np.ndarray, targets: np.ndarray) -> tuple[Point, np.ndarray, np.ndarray]:
         """Return a batch of fits, each under the constraints of a row, with their distances and gradients."""

@@ -51,7 +51,7 @@ def run(data: Path, n_each: int = 32) -> None:
 
     rows = []
     for scenario in implants.OTHER_DESIGNS:
-        trials = list(implants.implanted(data, implants.SHAPED_THE_METHOD + implants.HELD_OUT, [scenario], 4 * n_each))
+        trials = list(implants.implanted(data, implants.SHAPED_THE_METHOD + implants.HELD_OUT, [scenario], 16 * n_each))
         rows.append({"Design": scenario.kind, **scores(trials, by_method("compare-groups", trials))})
     print_table("Implants in other designs", rows)
 

@@ -21,6 +21,7 @@ _PARTS = {
     "No chimeras": {"rates._CHIMERAS": 1e-99, "rates._SINGLE_CHIMERAS": 1e-99},
     "No limit on hot spots": {"model._HOT_EDITS": 1000},
     "No costs": {"caller._SPURIOUS_OTU_COST": 1e-9},
+    "No level": {"model._ARTEFACTS_PRIOR": 1e12},
     "No rare parents": {"model._ROOT_MARGIN": 0},
     "No doubt of far artefacts": {"rates._EDITS_PER_NEARER": 1e9},
     "No firm organisms": {"model._FIRM_READS": 0, "model._FIRM_RATIO": 1e12},

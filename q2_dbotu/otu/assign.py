@@ -39,8 +39,9 @@ def assign_otus(
     gen_crit
         An error differs from its parent, and a chimera from its two, in less than this share of its letters.
     abund_crit
-        A parent has more than this many times the feature's reads. Under "error-model" those n reads are taken at
-        their lower 95% limit, (√n - 0.82)², so that a rare organism can take in its errors.
+        A parent has more than this many times the feature's reads. Under "error-model", as far as the table is
+        all artefacts, those n reads are taken at their lower 95% limit, (√n - 0.82)², so that a rare organism can
+        take in its errors.
     pval_crit
         A feature stays apart from a parent if their distributions give a p-value at or below this. With 0, the
         samples are not weighed at all. None of these three applies to twins.

@@ -152,7 +152,7 @@ def test_a_table_without_errors_loses_only_rare_sisters():
     result = assign_otus(study.table, study.sequences)
     is_lost, reads = result["otu-id"] != result.index, study.table.sum("observation")
     assert is_lost[reads >= 10].mean() <= 0.01
-    assert is_lost.mean() <= 0.08  # sisters of a read or two can't be told from errors
+    assert is_lost.mean() <= 0.05  # sisters of a read or two can't be told from errors
     assert study.taxonomy[result["otu-id"]].tolist() == study.taxonomy[result.index].tolist()
 
 

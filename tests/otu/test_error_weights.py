@@ -55,8 +55,8 @@ def described(origins, profiles, pool_sizes, reads, settings):
             ],
             size=max(size, 1),
             cell=(is_splice, edit_bin),
-            is_eligible=reads[origins.parent[row]] > settings.abund_crit * (sqrt(own) - 0.82) ** 2
-            and (size if is_splice else origins.letters[row]) < settings.gen_crit * LENGTH
+            most_reads=reads[origins.parent[row]] / settings.abund_crit,
+            is_near=(size if is_splice else origins.letters[row]) < settings.gen_crit * LENGTH
             and (profiles.is_shared[row] or own < 3),
             relatives=pool_sizes[row] * (min(pool_sizes[row], 10) if is_splice else 1),
             sequence=factorial(size) / LENGTH**size / width * (origins.breakpoints[row] / LENGTH if is_splice else 1),
@@ -64,8 +64,12 @@ def described(origins, profiles, pool_sizes, reads, settings):
         )
 
 
-def learn_rates(origins, weights, last, reads):
-    seen, learnt, prior = np.zeros_like(last), np.zeros_like(last), rates.prior_rates()
+def is_eligible(origin, level):
+    return origin.is_near and (sqrt(origin.own) - 0.82 * level) ** 2 < origin.most_reads
+
+
+def learn_rates(origins, weights, last, reads, level):
+    seen, learnt, prior = np.zeros_like(last), np.zeros_like(last), level * rates.prior_rates()
     for origin, weight in zip(origins, weights, strict=True):
         if weight:
             expected = last[origin.cell] * read_chances(origin.own, origin.source)
@@ -109,14 +113,15 @@ def learn_mixture(origins, weights, last):
 
 def plain_weights(origins, reads, rounds, pval_crit):
     """Return each origin's chance of being an artefact's."""
-    doubted = {origin.feature for origin in origins if origin.is_eligible and origin.source > 16 * origin.own}
+    doubted = {origin.feature for origin in origins if is_eligible(origin, 1) and origin.source > 16 * origin.own}
     is_firm = np.array([origin.own >= 16 and origin.feature not in doubted for origin in origins])
     sizes, learnt = np.array([origin.size for origin in origins]), rates.prior_rates()
     following, roaming, organisms = np.full(5, 1 / 5), np.full(10, 1 / 10), defaultdict(lambda: 20)
     artefact = organism = np.zeros(len(origins))
     for turn in range(rounds + 1):
+        level = ((100 + sum(artefact)) / (100 + len(reads))) ** 2 if turn else 1
         if turn:
-            learnt = learn_rates(origins, artefact, learnt, reads)
+            learnt = learn_rates(origins, artefact, learnt, reads, level)
             following, roaming = learn_mixture(origins, artefact, following), learn_mixture(origins, organism, roaming)
             organisms = {octave: 0.5 + size for octave, size in Counter(int(log2(own)) for own in reads).items()}
             for origin, weight in zip(origins, artefact, strict=True):
@@ -128,7 +133,7 @@ def plain_weights(origins, reads, rounds, pval_crit):
         expected, totals = [], Counter()
         for origin, (kinds, sites), (organism_kinds, organism_sites) in zip(origins, *spectra, strict=True):
             as_artefact, as_organism = following @ origin.samples[:5], roaming @ origin.samples
-            as_artefact *= origin.is_eligible and as_artefact > pval_crit * as_organism
+            as_artefact *= is_eligible(origin, level) and as_artefact > pval_crit * as_organism
             as_artefact *= learnt[origin.cell] @ read_chances(origin.own, origin.source)
             as_artefact *= kinds * sites ** (min(3 / origin.size, 1) if origin.own > 1 else 1)
             octave = int(log2(origin.own))

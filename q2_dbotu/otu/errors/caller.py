@@ -34,7 +34,7 @@ def call(counts: scipy.sparse.csr_matrix, sequences: PackedSequences, settings: 
     is_allowed, is_splice = weights.log_artefact > -np.inf, origins.second >= 0
     is_far_fetched = is_splice & (scores < 0.5)[origins.feature]
     order = np.lexsort((origins.n_edits, -weights.log_artefact, is_far_fetched, ~is_allowed, origins.feature))
-    order = order[model.is_in_reach[order]]
+    order = order[weights.is_in_reach[order]]
     rows = order[np.diff(origins.feature[order], prepend=-1) > 0]
     rows = rows[twins.heads[origins.feature[rows]] == origins.feature[rows]]
     judged = origins.feature[rows]

@@ -17,6 +17,9 @@ from q2_dbotu.otu.settings import Settings
 
 ROUNDS = 6
 _ROOT_MARGIN = 0.82  # the root of a Poisson count exceeds that of its mean by this with a chance of about 5%
+# That margin and the rates' priors suit raw reads, and would take a denoised table's rare relatives for errors. So both
+# are scaled by a level: the square of artefacts' share of the features, after adding this many artefacts.
+_ARTEFACTS_PRIOR = 100
 # Organisms are learnt only from features that are hardly artefacts, or they would become a second kind of error.
 _FIRM_READS, _FIRM_RATIO = 16, 16
 # Errors that recur do so at a few sites. Were more believed, a gene's variable sites could pass for hot spots.
@@ -38,6 +41,7 @@ class Weights(NamedTuple):
     organism: np.ndarray
     log_artefact: np.ndarray  # up to a term for each feature; -inf where it is ruled out
     p_values: np.ndarray
+    is_in_reach: np.ndarray  # by `abund_crit` and `gen_crit`
 
 
 class Model:
@@ -52,15 +56,12 @@ class Model:
         lengths: np.ndarray,
         settings: Settings,
     ) -> None:
-        self._origins, self._reads, self._pval_crit = origins, reads, settings.pval_crit
+        self._origins, self._reads, self._settings = origins, reads, settings
         own, length, n_edits = reads[origins.feature], lengths[origins.feature], origins.n_edits
         is_splice, uses_samples = origins.second >= 0, settings.pval_crit > 0
-        self.distances = np.where(is_splice, n_edits, origins.letters) / length
-        self.is_in_reach = (reads[origins.parent] > settings.abund_crit * least_reads(own)) & (
-            self.distances < settings.gen_crit
-        )
+        self._is_near = np.where(is_splice, n_edits, origins.letters) / length < settings.gen_crit
         self._is_met = profiles.is_shared | (own < _UNSHARED_READS) | (not uses_samples)
-        doubts = np.bincount(origins.feature, self.is_in_reach & self._is_met & (profiles.sources > _FIRM_RATIO * own))
+        doubts = np.bincount(origins.feature, self._in_reach(1) & self._is_met & (profiles.sources > _FIRM_RATIO * own))
         self._is_firm = (own >= _FIRM_READS) & (doubts[origins.feature] == 0)
 
         self._rates, self._edits = Rates(origins, profiles.sources, reads), Edits(origins, length)
@@ -79,23 +80,29 @@ class Model:
         """Weigh the origins after learning, for some rounds, from the features that are counted."""
         features = self._origins.feature
         is_telling, nothing = self._reads[features] >= _PROFILE_READS, np.zeros(len(features))
-        weights = self._weigh(nothing, nothing, np.full(self._octaves[0] + 1, _ORGANISMS_PER_OCTAVE))
+        weights = self._weigh(nothing, nothing, np.full(self._octaves[0] + 1, _ORGANISMS_PER_OCTAVE), level=1)
         for _ in range(rounds):
             artefact, organism = weights.artefact * is_counted[features], weights.organism * is_counted[features]
-            self._rates.learn(artefact)
+            level = ((_ARTEFACTS_PRIOR + artefact.sum()) / (_ARTEFACTS_PRIOR + is_counted.sum())) ** 2
+            self._rates.learn(artefact, level)
             self._artefact_samples.learn(artefact * is_telling)
             self._organism_samples.learn(organism * is_telling)
             organisms = np.bincount(self._octaves, is_counted - np.bincount(features, artefact, len(is_counted)))
-            weights = self._weigh(artefact, organism * self._is_firm, organisms + 0.5)
+            weights = self._weigh(artefact, organism * self._is_firm, organisms + 0.5, level)
         return weights
 
-    def _weigh(self, artefact: np.ndarray, firm: np.ndarray, organisms: np.ndarray) -> Weights:
+    def _in_reach(self, level: float) -> np.ndarray:
+        least = self._settings.abund_crit * least_reads(self._reads, level)
+        return self._is_near & (self._reads[self._origins.parent] > least[self._origins.feature])
+
+    def _weigh(self, artefact: np.ndarray, firm: np.ndarray, organisms: np.ndarray, level: float) -> Weights:
         """Weigh the origins, given their last weights and the organisms in each octave of reads."""
         features, n_edits = self._origins.feature, self._origins.n_edits.clip(1)
         as_artefact, as_organism = self._artefact_samples.log_likelihoods(), self._organism_samples.log_likelihoods()
         # A likelihood ratio exceeds 1 / p with a chance of at most p (Markov's inequality).
         p_values = np.exp(np.minimum(as_artefact - as_organism, 0)) * self._is_met
-        is_allowed = self.is_in_reach & (p_values > self._pval_crit)
+        is_in_reach = self._in_reach(level)
+        is_allowed = is_in_reach & (p_values > self._settings.pval_crit)
 
         kinds, sites = self._edits.log_chances(artefact * (_HOT_EDITS / n_edits).clip(max=1))
         as_artefact += self._sequence_chances + self._rates.log_expected() + kinds + self._hot_share * sites
@@ -117,12 +124,12 @@ class Model:
         peaks = np.repeat(np.maximum.reduceat(np.maximum(as_artefact, as_organism), firsts), sizes)
         chances = np.exp([as_artefact - peaks, as_organism - peaks])
         chances /= np.repeat(np.add.reduceat(chances.sum(axis=0), firsts), sizes)
-        return Weights(chances[0], chances[1], as_artefact, p_values)
+        return Weights(chances[0], chances[1], as_artefact, p_values, is_in_reach)
 
 
-def least_reads(reads: np.ndarray) -> np.ndarray:
-    """Return the lower 95% limit of the reads to expect of a feature: one or two say little of its abundance."""
-    return (np.sqrt(reads) - _ROOT_MARGIN) ** 2
+def least_reads(reads: np.ndarray, level: float = 1) -> np.ndarray:
+    """Return a lower limit of the reads to expect of a feature, at level 1 the 95% one: a few reads say little."""
+    return (np.sqrt(reads) - _ROOT_MARGIN * level) ** 2
 
 
 def octaves(reads: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ _EDITS = EDIT_EDGES[:-1, None]
 # The priors, each worth 1 / edits features in its cell. They fall with the square of the edits, and fade above a ratio,
 # which for errors is the lower the more edits must recur together.
 _SINGLE_ERRORS, _SINGLE_CHIMERAS = 0.01, 0.001
-_ERRORS, _ERROR_RATIO = 2.0, 0.01
+_ERRORS, _ERROR_RATIO = 4.0, 0.01
 _CHIMERAS, _CHIMERA_RATIO = 0.07, 0.1
 _CHIMERA_DECAY = 0.2  # a chimera that recurs falls faster, by this for each further edit, or any organism would be one
 # What leaves far artefacts leaves nearer ones too, or a few distant relatives would vouch for each other. Rates fall
@@ -52,15 +52,18 @@ class Rates:
         """Return the log of the artefacts expected with each origin's reads and bin of edits."""
         return np.log(self._expected().sum(axis=1))[self._case_of]
 
-    def learn(self, weights: np.ndarray) -> None:
-        """Take the means of the rates' gamma posteriors, given each origin's chance of being an artefact's."""
+    def learn(self, weights: np.ndarray, level: float) -> None:
+        """Take the means of the rates' gamma posteriors, given each origin's chance of being an artefact's.
+
+        The priors' means are multiplied by `level`.
+        """
         expected, shape = self._expected(), self._prior.shape
         shares = expected / expected.sum(axis=1, keepdims=True) * np.bincount(self._case_of, weights)[:, None]
         cells = self._rows[:, None] * shape[2] + np.arange(shape[2])
         seen = np.bincount(cells.ravel(), shares.ravel(), self._prior.size).reshape(shape)
         nearer, worth = np.pad(seen.sum(axis=2), ((0, 0), (1, 0)))[:, :-1, None], 1 / _EDITS.clip(1)
         doubts = (_EDITS / (_EDITS_PER_NEARER * (1 + nearer))) ** _STEEPNESS
-        self._rates = (worth + seen) / (worth / self._prior + self._exposures) / (1 + doubts)
+        self._rates = (worth + seen) / (worth / (level * self._prior) + self._exposures) / (1 + doubts)
 
     def _expected(self) -> np.ndarray:
         return self._rates.reshape(-1, self._rates.shape[2])[self._rows] * self._chances + np.finfo(float).tiny

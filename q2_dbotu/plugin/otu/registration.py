@@ -27,7 +27,7 @@ _SLOTS = {
     "abund_crit": (
         Float % Range(0, None),
         "A feature may join an OTU only if its parent has more than this many times its reads. Lower merges more. "
-        "'error-model' takes those reads at their lower 95% limit, so that a rare organism can take in its errors. "
+        "In raw reads, 'error-model' takes those at a lower limit, so that a rare organism can take in its errors. "
         "With a test other than 'error-model', 0 also merges similar organisms that occur together.",
     ),
     "pval_crit": (

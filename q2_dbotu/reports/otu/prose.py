@@ -33,7 +33,7 @@ _MODEL_REASONS = {
     "merged": ("Error", "Its reads, edits and samples fit an error of a more abundant feature."),
     "chimera": ("Chimera", "It is the start of one more abundant feature and the end of another."),
     "twin": ("Twin", "It is the same sequence as a more abundant feature, reversed or trimmed otherwise."),
-    "organism": ("Organism", "It is close to a more abundant feature, but doesn't look like an artefact of it."),
+    "organism": ("Close relative", "It is close to a more abundant feature, but doesn't look like an artefact of it."),
 }
 
 _TESTS = {
@@ -213,7 +213,7 @@ def _model_procedure(settings: Settings, keeps_chimeras: bool) -> str:
         "Features were grouped into operational taxonomic units (OTUs) with the error model of the QIIME 2 plugin "
         f"q2-dbotu {settings['version']}, which extends distribution-based clustering {cite('preheim2013')}. Each "
         "feature was weighed as a sequencing error, a chimera or an organism, at rates learnt from the table. An error "
-        f"or chimera needed parents with more than {settings['abund-crit']:g} times its reads (at their lower 95% "
+        f"or chimera needed parents with more than {settings['abund-crit']:g} times its reads (if raw, at a lower "
         "limit), a sequence less than "
         f"{100 * settings['gen-crit']:g}% apart from theirs, {samples}. Errors joined their parent, and chimeras "
         f"{chimeras}. Features with few reads needed less evidence to merge. Copies of a sequence on the other "

@@ -1,11 +1,13 @@
 """Put the OTU report together."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import biom
 import pandas as pd
 
 from q2_dbotu.otu import check_membership
+from q2_dbotu.progress import progress_bar
 from q2_dbotu.reports import Download, write_page
 from q2_dbotu.reports.otu import explorer, learnt, overview, prose
 from q2_dbotu.reports.otu.tallies import Tallies, tally, with_labels
@@ -21,8 +23,21 @@ def write_otu_report(
     ValueError
         If the membership is not that of the table, as when the table is already merged.
     """
-    check_membership(table, membership)
-    tallies = tally(table, membership, taxonomy)
+    with progress_bar("Writing the report", 4, "steps") as bar:
+        check_membership(table, membership)
+        bar.update()
+        tallies = tally(table, membership, taxonomy)
+        bar.update()
+        _write(output_dir, tallies, membership, taxonomy, bar.update)
+
+
+def _write(
+    output_dir: str | Path,
+    tallies: Tallies,
+    membership: pd.DataFrame,
+    taxonomy: pd.Series | None,
+    advance: Callable[[], object],
+) -> None:
     settings = prose.settings_of(membership)
     drawn = overview.merges_to_draw(tallies)
     pointed_to = explorer.rows_pointed_to(tallies, drawn.index)
@@ -32,6 +47,8 @@ def write_otu_report(
     n_by_reason = tallies.features["reason"].value_counts()
     reasons, has_model = prose.reasons(settings), settings.get("test") == "error-model"
     rates = learnt.rate_charts(tallies)
+    data = explorer.explorer_data(tallies, listed, charted, reasons)
+    advance()
     write_page(
         output_dir,
         "otu/report.html",
@@ -46,7 +63,7 @@ def write_otu_report(
         },
         downloads=_downloads(tallies, has_taxonomy=taxonomy is not None),
         script="otu/report.js",
-        data=explorer.explorer_data(tallies, listed, charted, reasons),
+        data=data,
         has_model=has_model,
         has_rates=bool(rates),
         test=prose.applied_test(settings),

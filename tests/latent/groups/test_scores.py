@@ -36,6 +36,7 @@ def laid_out(question, seed=0):
     who = rng.permutation(np.repeat(np.arange(16), np.resize([1, 2, 3, 4], 16)))
     frame = pd.DataFrame({"arm": np.where(who < 8, "a", "b"), "dose": rng.normal(size=40), "who": who})
     frame["visit"] = rng.choice(["first", "second"], 40)
+    frame.index = frame.index.map(str)
     design = build_design(frame, frame, question)
     (contrast,) = design.contrasts
     arrangements = arrange(design, contrast)

@@ -181,8 +181,7 @@ def _require_enough_subjects(design: Design) -> None:
 def _small_groups(design: Design) -> tuple[str, ...]:
     """Return the groups to set aside, or raise ValueError if the question needs them."""
     group = design.question.group
-    levels = design.levels.get(group, [])
-    sizes = {level: len(set(design.subjects[design.columns[group] == level])) for level in levels}
+    levels, sizes = design.levels.get(group, []), design.group_sizes()
     small = tuple(level for level in levels if sizes[level] < SMALLEST_GROUP)
     is_one_left = len(levels) - len(small) < 2
     if small and (is_one_left or (design.question.reference is not None and levels[0] in small)):

@@ -93,6 +93,11 @@ class Design:
     contrasts: tuple[Contrast, ...]
     facts: tuple[Fact, ...]
 
+    def group_sizes(self, is_counted: np.ndarray | bool = True) -> dict[str, int]:
+        """Return each group's number of subjects among some samples, reference first. A number has no groups."""
+        groups, levels = self.columns[self.question.group], self.levels.get(self.question.group, [])
+        return {level: len(set(self.subjects[is_counted & (groups == level)])) for level in levels}
+
 
 def build_design(frame: pd.DataFrame, metadata: pd.DataFrame, question: Question) -> Design:
     """Lay out the contrasts for the samples finally analysed: `frame` holds their rows of `Samples.frame`.

@@ -46,8 +46,7 @@ def log_abundances(counts: sparse.spmatrix, features: np.ndarray, design: np.nda
 
 def _normalise_without_lone_samples(counts: sparse.csr_matrix, design: np.ndarray) -> Normalisation:
     """A mock community or a blank has few reads of the references, and all samples would be thinned to those."""
-    leverages = (np.linalg.qr(_model(design).design)[0] ** 2).sum(axis=1)
-    is_lone = np.isclose(leverages, 1)
+    is_lone = np.isclose(_model(design).leverages, 1)
     used = ~is_lone | is_lone.all()
     model = _model(design[used])
     normalisation = normalise(counts[:, used], model, model.design.shape[1] - 1)

@@ -77,8 +77,7 @@ def _fold_changes(counts: np.ndarray, comparison: Comparison, model: Model, typi
 def _odds_ratios(counts: np.ndarray, comparison: Comparison, model: Model) -> np.ndarray:
     """Fit the log odds of being detected at equal depth. For two groups, each count gains Haldane's half."""
     chances = comparison.normalisation.averaged(counts).chances
-    leverages = (np.linalg.qr(model.design)[0] ** 2).sum(axis=1)
-    fit = logistic_regression(chances, model, leverages / 2)
+    fit = logistic_regression(chances, model, model.leverages / 2)
     variances, df = _cautious_variances(fit)
     # Independent samples have the binomial's variance, which is not estimated.
     df = df if comparison.arrangements.subjects.repeat else np.full(len(df), _NORMAL_DF)

@@ -54,6 +54,10 @@ class Model:
         columns = design[:, 1:] - design[:, 1:].mean(axis=0)
         return cls(np.column_stack([design[:, 0], columns / columns.std(axis=0)]), np.zeros(design.shape[1]), subjects)
 
+    @property
+    def leverages(self) -> np.ndarray:
+        return (np.linalg.qr(self.design)[0] ** 2).sum(axis=1)
+
     def extended(self, column: np.ndarray, penalty: float = 0.0) -> "Model":
         return Model(np.column_stack([self.design, column]), np.append(self.penalties, penalty), self.subjects)
 

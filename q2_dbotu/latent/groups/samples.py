@@ -57,7 +57,7 @@ def select_samples(table: biom.Table, metadata: pd.DataFrame, question: Question
     is_deep = reads >= fewest
     reasons = np.where(is_deep, "", "too few reads").astype(object)
     facts += [] if is_deep.all() else [_shallow_samples(fewest, is_deep, groups)]
-    if groups is not None and (small := _small_groups(design, groups, is_deep, fewest)):
+    if groups is not None and (small := _small_groups(design, is_deep, fewest)):
         reasons[is_deep & np.isin(groups, small)] = "its group has too few subjects"
         facts.append(GroupsSetAside(small))
     is_kept = reasons == ""
@@ -108,10 +108,9 @@ def _shallow_samples(fewest: int, is_deep: np.ndarray, groups: np.ndarray | None
     return ShallowSamples(fewest, int((~is_deep).sum()), tuple(by_group))
 
 
-def _small_groups(design: Design, groups: np.ndarray, is_deep: np.ndarray, fewest: int) -> tuple[str, ...]:
+def _small_groups(design: Design, is_deep: np.ndarray, fewest: int) -> tuple[str, ...]:
     """Return the groups to set aside. Small ones stay if no comparison would be left, or it would be another one."""
-    levels = design.levels[design.question.group]
-    sizes = {level: len(set(design.subjects[is_deep & (groups == level)])) for level in levels}
+    levels, sizes = design.levels[design.question.group], design.group_sizes(is_deep)
     needed = [] if design.question.reference is None else levels[:1]
     empty = [level for level in levels if not sizes[level]]
     if len(levels) - len(empty) < 2 or set(needed) & set(empty):

@@ -3,9 +3,8 @@
 DEBIAN_PYTHON := /usr/bin/python3
 QIIME_PACKAGES := qiime q2cli q2-types q2templates q2-feature-table q2-metadata python3-venv
 ENVIRONMENTS := .venv .venv-2024 .venv-rachis .venv-plain
-AREAS := stats otu richness latent
-SHARED_TESTS := $(addprefix tests/test_,counts.py messages.py options.py taxonomy.py)
-SCIENCE_TESTS := $(addprefix tests/,$(AREAS)) $(SHARED_TESTS)
+SCIENCE := models groups otu richness study stats sequences abundance common
+SCIENCE_TESTS := $(addprefix tests/,$(SCIENCE))
 BOTH_CORES := --no-print-directory --jobs 2 --output-sync=target
 # The tests' matrices are small, and a pool of threads only slows them.
 export OMP_NUM_THREADS := 1
@@ -18,10 +17,10 @@ test: browser $(addsuffix /ready,$(ENVIRONMENTS))
 	@$(MAKE) $(BOTH_CORES) test-oldest test-2024 test-plain test-rachis lint
 
 quick: .venv/ready
-	@$(MAKE) $(BOTH_CORES) $(addprefix quick-,latent otu richness stats) lint
+	@$(MAKE) $(BOTH_CORES) $(addprefix quick-,$(SCIENCE)) lint
 
 quick-%:
-	$(call pytest,.venv) tests/$* $(if $(filter stats,$*),$(SHARED_TESTS))
+	$(call pytest,.venv) tests/$*
 
 test-oldest:
 	.venv/bin/qiime dev refresh-cache
@@ -35,7 +34,7 @@ test-rachis:
 	$(call pytest,.venv-rachis) tests/plugin tests/test_imports.py tests/test_tutorial.py
 
 test-plain:
-	NUMBA_BOUNDSCHECK=1 $(call pytest,.venv-plain) $(SCIENCE_TESTS) --doctest-modules $(addprefix q2_dbotu/,$(AREAS) reports)
+	NUMBA_BOUNDSCHECK=1 $(call pytest,.venv-plain) $(SCIENCE_TESTS) --doctest-modules $(addprefix q2_dbotu/,$(SCIENCE) reports)
 
 demo: demo/ready
 	@echo "The results are in demo/, and docs/guide/tutorial.md explains them. Open the reports in a browser:"

@@ -12,7 +12,7 @@ from qiime2.sdk import PluginManager
 from qiime2.sdk.usage import ExecutionUsage
 
 import q2_dbotu
-from q2_dbotu.simulation import simulate_study
+from q2_dbotu.demo.simulation import simulate_study
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""Data flows one way: action → science → report."""
+"""Data flows one way: action → study → step → report."""
 
 import ast
 import os
@@ -11,6 +11,13 @@ import pytest
 PACKAGE = Path(__file__).parent.parent / "q2_dbotu"
 FRAMEWORK = {"qiime2", "rachis", "q2_types", "q2templates"}
 PAGES_AND_FILES = {"jinja2", "plotly", "matplotlib", "html", "csv", "shutil", "tempfile"}
+SHARED = {"study", "stats", "sequences", "abundance"}
+MAY_IMPORT = {
+    **dict.fromkeys(["common", "stats", "sequences"], ()),
+    **dict.fromkeys(["study", "abundance"], ("stats",)),
+    **dict.fromkeys(["otu", "contaminants", "richness", "groups", "models"], SHARED),
+    "reads": {*SHARED, "otu"},
+}
 
 
 def imports_of(folder):
@@ -27,11 +34,11 @@ def imports_of(folder):
     return {part[0] for part in parts}, {part[1] for part in parts if part[0] == "q2_dbotu"}
 
 
-@pytest.mark.parametrize("area", ["stats", "otu", "richness", "latent"])
-def test_the_science_imports_no_framework_no_pages_and_no_other_area(area):
-    libraries, own = imports_of(area)
+@pytest.mark.parametrize("package", MAY_IMPORT)
+def test_the_science_imports_no_framework_no_pages_and_no_other_step(package):
+    libraries, own = imports_of(package)
     assert not libraries & (FRAMEWORK | PAGES_AND_FILES)
-    assert own <= {area, "stats", "facts", "progress", "counts", "messages", "options", "taxonomy", "__version__"}
+    assert own <= {package, "common", "__version__", *MAY_IMPORT[package]}
 
 
 def test_reports_know_nothing_of_the_framework():

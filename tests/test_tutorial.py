@@ -8,7 +8,8 @@ import biom
 import pytest
 import qiime2
 
-from q2_dbotu import demo
+from q2_dbotu.demo.__main__ import main as write_demo
+from q2_dbotu.demo.tutorial import tutorial_study
 
 ROOT = Path(__file__).parent.parent
 TUTORIAL = (ROOT / "docs" / "guide" / "tutorial.md").read_text()
@@ -20,17 +21,17 @@ def test_the_commands_run_as_written_and_find_the_raised_strains(tmp_path):
     environment = os.environ | {"PATH": f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}"}
     subprocess.run([ROOT / "tools" / "run-tutorial"], cwd=tmp_path, env=environment, check=True)
     differing = qiime2.Artifact.load(str(tmp_path / "differing.qza")).view(biom.Table)
-    assert set(differing.ids("observation")) == set(demo.tutorial_study().responders)
+    assert set(differing.ids("observation")) == set(tutorial_study().responders)
 
 
 def test_the_python_runs_as_written_and_finds_the_raised_strains(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    demo.main()
+    write_demo()
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", TUTORIAL, re.DOTALL)), names)
-    assert set(names["differing"].index) == set(demo.tutorial_study().responders)
+    assert set(names["differing"].index) == set(tutorial_study().responders)
     with pytest.raises(SystemExit, match="already holds"):
-        demo.main()
+        write_demo()
 
 
 def test_the_tutorial_uses_every_action():

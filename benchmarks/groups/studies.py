@@ -10,12 +10,12 @@ import pandas as pd
 from scipy import sparse
 
 from benchmarks.common import load_table, load_tsv
+from q2_dbotu.groups.comparison import Comparison
+from q2_dbotu.groups.family import adjust
+from q2_dbotu.groups.features import select_features
+from q2_dbotu.groups.samples import select_samples
 from q2_dbotu.latent import LatentModelResults, compare_groups
-from q2_dbotu.latent.groups.comparison import Comparison
-from q2_dbotu.latent.groups.family import adjust
-from q2_dbotu.latent.groups.features import select_features
-from q2_dbotu.latent.groups.samples import select_samples
-from q2_dbotu.stats.question import Question
+from q2_dbotu.study.question import Question
 
 
 @dataclass(frozen=True)

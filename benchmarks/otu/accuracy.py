@@ -11,7 +11,7 @@ from benchmarks.common import parser_with_data, print_table
 from benchmarks.otu import measures, peers
 from benchmarks.otu.studies import Study, diet_simulation, in_two_forms, load_study, raw_simulations, real_studies
 from q2_dbotu.otu import assign_otus
-from q2_dbotu.otu.sequences import reverse_complement
+from q2_dbotu.sequences.packed import reverse_complement
 
 _SCORES = ["0 to 0.01", "0.01 to 0.1", "0.1 to 0.5", "0.5 to 0.9", "0.9 to 0.99", "0.99 to 1"]
 Method = Callable[[Study], pd.DataFrame]  # gives `otu-id` and, if it has one, `reason`

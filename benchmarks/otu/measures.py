@@ -9,9 +9,9 @@ import pandas as pd
 from rapidfuzz.distance import Levenshtein, Postfix, Prefix
 
 from benchmarks.common import load_tsv
-from q2_dbotu.counts import checked_counts, feature_ids, sample_ids
-from q2_dbotu.otu.sequences import reverse_complement
-from q2_dbotu.taxonomy import named_genus
+from q2_dbotu.sequences.packed import reverse_complement
+from q2_dbotu.study.table import checked_counts, feature_ids, sample_ids
+from q2_dbotu.study.taxonomy import named_genus
 
 
 def load_sequences(path: Path) -> dict[str, str]:

@@ -7,8 +7,8 @@ import numpy as np
 
 from q2_dbotu.otu.distribution import Criterion, judge, new_criterion
 from q2_dbotu.otu.distribution.pair import Pair
-from q2_dbotu.otu.numba_import import numba
 from q2_dbotu.otu.settings import Settings
+from q2_dbotu.sequences.numba_import import numba
 
 ONE_EDIT = 0.004  # in 250 nt
 _CELLS_AT_ONCE = 500_000

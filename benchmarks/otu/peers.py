@@ -12,7 +12,7 @@ import biom
 import pandas as pd
 
 from benchmarks.common import PEERS, Usage, apt_install, run_measured
-from q2_dbotu.counts import feature_ids
+from q2_dbotu.study.table import feature_ids
 
 _DBOTU = PEERS / "dbotu"
 # Times the clustering alone, as for our own function; the timer counts CPU time too.

@@ -13,9 +13,9 @@ from playwright.sync_api import Page
 from benchmarks.browser import offline_page, show_report
 from benchmarks.common import cpu_seconds, load_table, load_tsv, parser_with_data, print_table
 from benchmarks.otu.measures import load_sequences
+from q2_dbotu.demo.simulation import simulate_study
 from q2_dbotu.otu import assign_otus
 from q2_dbotu.reports.otu import write_otu_report
-from q2_dbotu.simulation import simulate_study
 
 Study = tuple[str, biom.Table, dict[str, str], pd.Series | None]
 

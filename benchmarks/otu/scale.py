@@ -9,8 +9,8 @@ import qiime2
 from benchmarks.common import QIIME, print_table, run_measured
 from benchmarks.otu.peers import run_vsearch
 from benchmarks.otu.studies import Study, load_study
+from q2_dbotu.demo.simulation import simulate_study
 from q2_dbotu.plugin.otu.fasta import write_sequences
-from q2_dbotu.simulation import simulate_study
 
 
 def main() -> None:

@@ -10,8 +10,8 @@ import pandas as pd
 
 from benchmarks.common import load_table, load_tsv
 from benchmarks.otu.measures import Mock, load_sequences
-from q2_dbotu.counts import feature_ids, sample_ids
-from q2_dbotu.simulation import simulate_study
+from q2_dbotu.demo.simulation import simulate_study
+from q2_dbotu.study.table import feature_ids, sample_ids
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from benchmarks.richness.scoring import as_table, by_name, load_counts, thinned
 from q2_dbotu.richness import compare_richness
 from q2_dbotu.richness.effects import judge_effects
 from q2_dbotu.richness.sums import log_hill_numbers
-from q2_dbotu.stats.design import build_design
-from q2_dbotu.stats.question import Question
+from q2_dbotu.study.design import build_design
+from q2_dbotu.study.question import Question
 
 RUNS = ("denoised/gut-single", "denoised/gut-paired", "denoised/mosquito-single", "miseq-sop-dada2")
 LEVEL = 0.05

@@ -8,11 +8,11 @@ import pandas as pd
 import scipy.sparse
 
 from q2_dbotu import __version__
-from q2_dbotu.counts import checked_counts, feature_ids, sample_ids
 from q2_dbotu.otu.decisions import REASONS, Decisions, undecided
 from q2_dbotu.otu.membership import ID_HEADER, order_by_id, order_by_reads
-from q2_dbotu.otu.sequences import PackedSequences, checked_sequences, pack_sequences
 from q2_dbotu.otu.settings import Settings
+from q2_dbotu.sequences.packed import PackedSequences, checked_sequences, pack_sequences
+from q2_dbotu.study.table import checked_counts, feature_ids, sample_ids
 
 
 def assign_otus(

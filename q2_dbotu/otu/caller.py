@@ -6,16 +6,16 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse
 
-from q2_dbotu.otu.compiled import compiled, entry_point
+from q2_dbotu.common.progress import progress_bar
 from q2_dbotu.otu.decisions import Decisions, Reason, undecided
 from q2_dbotu.otu.distribution import Criterion, judge, new_criterion
 from q2_dbotu.otu.profiles import Profiles, absorb, new_profiles, pair_of
 from q2_dbotu.otu.search.index import add_to_index, new_index
 from q2_dbotu.otu.search.neighbours import Found, Search, find_neighbours, new_search
-from q2_dbotu.otu.sequences import PackedSequences
 from q2_dbotu.otu.settings import Settings
-from q2_dbotu.otu.workers import workers
-from q2_dbotu.progress import progress_bar
+from q2_dbotu.sequences.compiled import compiled, entry_point
+from q2_dbotu.sequences.packed import PackedSequences
+from q2_dbotu.sequences.workers import workers
 
 _LETTERS_PER_BATCH = 1_000_000  # small enough to keep the progress bar moving
 _NEIGHBOURS_PER_CANDIDATE = 64  # room for what threads find ahead; the rest is found in turn

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from q2_dbotu.facts import Caution, Fact
+from q2_dbotu.common.facts import Caution, Fact
 from q2_dbotu.otu.membership import reversed_features
 
 _MANY_WINDOWS = 0.05  # of the OTUs

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 
-from q2_dbotu.counts import checked_counts, feature_ids, sample_ids
-from q2_dbotu.messages import name_some, suggest_retyped
-from q2_dbotu.otu.sequences import require_sequences, reverse_complement
+from q2_dbotu.common.messages import name_some, suggest_retyped
+from q2_dbotu.sequences.packed import require_sequences, reverse_complement
+from q2_dbotu.study.table import checked_counts, feature_ids, sample_ids
 
 ID_HEADER = "feature-id"
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False, "": False}

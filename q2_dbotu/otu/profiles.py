@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse
 
-from q2_dbotu.otu.compiled import compiled
 from q2_dbotu.otu.distribution.pair import Pair
+from q2_dbotu.sequences.compiled import compiled
 
 _GROWTH = 2
 

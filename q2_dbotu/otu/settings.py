@@ -4,7 +4,7 @@ import math
 import os
 from dataclasses import dataclass
 
-from q2_dbotu.options import checked_seed, checked_whole, require_choice, require_number
+from q2_dbotu.common.options import checked_seed, checked_whole, require_choice, require_number
 
 CHIMERAS = ("merge", "keep")
 TESTS = ("error-model", "calibrated", "dbotu3", "chi-squared", "jsd")

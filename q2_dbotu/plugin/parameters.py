@@ -2,8 +2,8 @@
 
 from qiime2.plugin import Bool, Choices, Int, List, Metadata, Range, Str
 
-from q2_dbotu.stats.design import MOST_NUMBERED_BATCHES, MOST_NUMBERED_GROUPS
-from q2_dbotu.stats.question import COMPARISONS
+from q2_dbotu.study.design import MOST_NUMBERED_BATCHES, MOST_NUMBERED_GROUPS
+from q2_dbotu.study.question import COMPARISONS
 
 RESAMPLING = {"n_resamples": Int % Range(0, None), "random_seed": Int % Range(0, None)}
 SEED_HELP = "Seed of the random draws. The same input, settings and seed give the same result."

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 import qiime2
 
-from q2_dbotu.cells import cells_of
-from q2_dbotu.messages import name_some
+from q2_dbotu.common.cells import cells_of
+from q2_dbotu.common.messages import name_some
 
 _MISSING = ("", " ", "NA")  # R writes NA
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from q2_dbotu.cells import cells_of
+from q2_dbotu.common.cells import cells_of
 
 _FORMULA = re.compile(r"\s*[=+\-@]")
 

@@ -7,20 +7,20 @@ import biom
 import numpy as np
 import pandas as pd
 
-from q2_dbotu.counts import require_metadata_for, sample_ids
-from q2_dbotu.facts import Fact
-from q2_dbotu.messages import name_some
-from q2_dbotu.options import checked_whole
+from q2_dbotu.common.facts import Fact
+from q2_dbotu.common.messages import name_some
+from q2_dbotu.common.options import checked_whole
 from q2_dbotu.richness.draws import N_DRAWS
 from q2_dbotu.richness.effects import judge_effects, name_of
 from q2_dbotu.richness.facts import MANY, FewWithoutValues, ManyWithoutValues
 from q2_dbotu.richness.fit import ID_HEADER, RichnessFit, with_limits
 from q2_dbotu.richness.hill import MEASURES
 from q2_dbotu.richness.settings import Settings
-from q2_dbotu.stats.design import SMALLEST_GROUP, Design, build_design
-from q2_dbotu.stats.facts import GroupsSetAside, TooFewSubjects
 from q2_dbotu.stats.flips import FEWEST_SUBJECTS
-from q2_dbotu.stats.question import Question, as_names, read_samples
+from q2_dbotu.study.design import SMALLEST_GROUP, Design, build_design
+from q2_dbotu.study.facts import GroupsSetAside, TooFewSubjects
+from q2_dbotu.study.question import Question, as_names, read_samples
+from q2_dbotu.study.table import require_metadata_for, sample_ids
 
 DEFAULT_RESAMPLES = 9999
 RESAMPLE_RANGE = (99, 100_000)

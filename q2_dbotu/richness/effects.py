@@ -6,13 +6,13 @@ from scipy.special import stdtrit
 
 from q2_dbotu.richness.hill import MEASURES
 from q2_dbotu.richness.skewness import before_discount, discounted, estimate_skewness
-from q2_dbotu.stats.design import Contrast, Design
 from q2_dbotu.stats.flips import FEWEST_SUBJECTS, FlippedScores
 from q2_dbotu.stats.max_test import two_sided_p
 from q2_dbotu.stats.multiplicity import NullTally
 from q2_dbotu.stats.resampling import sign_flips
 from q2_dbotu.stats.scores import Scores
 from q2_dbotu.stats.subjects import summing_matrix
+from q2_dbotu.study.design import Contrast, Design
 
 _LEAST_VARIANCE = 1e-10  # the estimates have six decimals
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from q2_dbotu.facts import Caution, Choice
-from q2_dbotu.messages import name_some
+from q2_dbotu.common.facts import Caution, Choice
+from q2_dbotu.common.messages import name_some
 from q2_dbotu.richness.settings import RARE_COUNTS
 
 MANY = 0.1  # what affects more than this share of the samples is a caution, and not just a mention

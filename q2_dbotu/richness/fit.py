@@ -7,8 +7,8 @@ import biom
 import numpy as np
 import pandas as pd
 
-from q2_dbotu.facts import Fact
-from q2_dbotu.progress import progress_bar
+from q2_dbotu.common.facts import Fact
+from q2_dbotu.common.progress import progress_bar
 from q2_dbotu.richness import facts
 from q2_dbotu.richness.depth import default_depth, failure_limit
 from q2_dbotu.richness.hill import MEASURES

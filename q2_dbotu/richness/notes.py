@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from q2_dbotu.counts import looks_rarefied
-from q2_dbotu.facts import Fact
+from q2_dbotu.common.facts import Fact
 from q2_dbotu.richness import facts
 from q2_dbotu.richness.models.model import MIN_READS, Model
 from q2_dbotu.richness.models.onset import find_onset
 from q2_dbotu.richness.sample_fit import FURTHEST_FORECAST, SampleFit
 from q2_dbotu.richness.settings import MAX_RELIABLE_COUNT, RARE_COUNTS, Settings
 from q2_dbotu.richness.table import SampleTable
+from q2_dbotu.study.table import looks_rarefied
 
 
 def table_facts(table: SampleTable, model: Model, settings: Settings) -> list[Fact]:

@@ -9,15 +9,15 @@ import scipy.sparse
 from numpy.typing import ArrayLike
 from scipy.special import gammaln, ndtri
 
-from q2_dbotu.counts import checked_counts, require_metadata_for, sample_ids
-from q2_dbotu.options import checked_seed, checked_whole, require_level
+from q2_dbotu.common.options import checked_seed, checked_whole, require_level
 from q2_dbotu.richness.draws import N_DRAWS, count_at_score, draw_indices, normal_scores, quantiles
 from q2_dbotu.richness.interpolation import chance_missed
 from q2_dbotu.richness.models.laws import RATES, laws
 from q2_dbotu.richness.sample import Sample
 from q2_dbotu.richness.settings import Settings
-from q2_dbotu.stats.columns import labels_and_levels
-from q2_dbotu.stats.question import Question, read_samples
+from q2_dbotu.study.columns import labels_and_levels
+from q2_dbotu.study.question import Question, read_samples
+from q2_dbotu.study.table import checked_counts, require_metadata_for, sample_ids
 
 ALL = "all"
 VALIDATED_MULTIPLE = 2

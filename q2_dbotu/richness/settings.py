@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-from q2_dbotu.counts import MAX_READS
-from q2_dbotu.options import checked_seed, checked_whole, require_choice, require_level, require_number
+from q2_dbotu.common.options import checked_seed, checked_whole, require_choice, require_level, require_number
+from q2_dbotu.study.table import MAX_READS
 
 RARE_COUNTS, DIRICHLET, MIXTURE = MODELS = ("rare-counts", "dirichlet", "dirichlet-mixture")
 AUTO = "auto"

@@ -4,11 +4,11 @@ import biom
 import numpy as np
 import pandas as pd
 
-from q2_dbotu.counts import checked_counts, sample_ids
 from q2_dbotu.richness.models.detection import DENOISERS, Denoisers, Detection
 from q2_dbotu.richness.models.floor import Margin, find_floor, find_margins, secure_counts
 from q2_dbotu.richness.models.recognition import Occupancy, find_detection
 from q2_dbotu.richness.sample import Sample
+from q2_dbotu.study.table import checked_counts, sample_ids
 
 _LOW_CELLS = 0.1  # the share of the cells that stands for those near the limit of detection
 

@@ -1,1 +1,1 @@
-"""What the statistical actions share: metadata columns, designs, least squares, resampling and multiplicity."""
+"""Mathematics that knows nothing of metadata: least squares, resampling and multiplicity."""

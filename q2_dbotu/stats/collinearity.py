@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import linalg
 
-from q2_dbotu.messages import name_some
+from q2_dbotu.common.messages import name_some
 
 _DEPENDENT = 1e-7  # the share of a column's length that the others must leave unexplained
 

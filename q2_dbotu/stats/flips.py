@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from q2_dbotu.progress import progress_bar
+from q2_dbotu.common.progress import progress_bar
 from q2_dbotu.stats.max_test import MaxTest, resampled_max_test
 from q2_dbotu.stats.resampling import sign_flips
 from q2_dbotu.stats.scores import Scores

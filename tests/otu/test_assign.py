@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from q2_dbotu.otu import assign_otus
-from q2_dbotu.otu.sequences import MAX_LENGTH
 from q2_dbotu.otu.settings import TESTS
+from q2_dbotu.sequences.packed import MAX_LENGTH
 from tests.otu.reference import make_table
 
 PARENT = "ACGTTGCAAGGCTTAACCGGATCGATTGCA"

@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from q2_dbotu import progress
+from q2_dbotu.common import progress
+from q2_dbotu.demo.simulation import simulate_study
 from q2_dbotu.otu import assign_otus, caller
 from q2_dbotu.otu.errors import evidence
 from q2_dbotu.otu.settings import TESTS
-from q2_dbotu.simulation import simulate_study
 from tests.otu import reference
 from tests.otu.reference import make_table
 

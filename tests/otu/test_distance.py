@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from q2_dbotu.otu.compiled import entry_point
 from q2_dbotu.otu.search.distance import distance, new_reach
-from q2_dbotu.otu.sequences import pack_sequences
+from q2_dbotu.sequences.compiled import entry_point
+from q2_dbotu.sequences.packed import pack_sequences
 from tests.otu import reference
 from tests.otu.test_caller import mutate
 

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 from rapidfuzz.distance import Postfix, Prefix
 
+from q2_dbotu.demo.simulation import simulate_study
 from q2_dbotu.otu import assign_otus, list_representatives, merge_table
 from q2_dbotu.otu.facts import MixedRegions, MixedStrands, facts_of
-from q2_dbotu.otu.sequences import reverse_complement
-from q2_dbotu.simulation import simulate_study
+from q2_dbotu.sequences.packed import reverse_complement
 from tests.otu.reference import make_table
 
 

@@ -10,12 +10,12 @@ import scipy.stats
 from rapidfuzz.distance import Levenshtein
 
 from q2_dbotu.otu.errors import twins
-from q2_dbotu.otu.errors.alignment import PER_POSITION
 from q2_dbotu.otu.errors.origins import Origins, find_origins
 from q2_dbotu.otu.errors.samples import PRECISIONS, Samples
 from q2_dbotu.otu.errors.shortlist import PLACES, Pools, shortlist
-from q2_dbotu.otu.errors.strands import orient
-from q2_dbotu.otu.sequences import pack_sequences, reverse_complement
+from q2_dbotu.sequences.alignment import PER_POSITION
+from q2_dbotu.sequences.packed import pack_sequences, reverse_complement
+from q2_dbotu.sequences.strands import orient
 from tests.otu.test_caller import mutate
 from tests.otu.test_error_model import changed, gene
 

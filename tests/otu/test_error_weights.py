@@ -10,14 +10,14 @@ import numpy as np
 import pytest
 import scipy.stats
 
-from q2_dbotu.counts import checked_counts, feature_ids
+from q2_dbotu.demo.simulation import simulate_study
 from q2_dbotu.otu.errors import model, rates, spectrum
-from q2_dbotu.otu.errors.alignment import CHANGES, PER_POSITION
 from q2_dbotu.otu.errors.evidence import gather_evidence
 from q2_dbotu.otu.errors.samples import Samples
-from q2_dbotu.otu.sequences import pack_sequences
 from q2_dbotu.otu.settings import Settings
-from q2_dbotu.simulation import simulate_study
+from q2_dbotu.sequences.alignment import CHANGES, PER_POSITION
+from q2_dbotu.sequences.packed import pack_sequences
+from q2_dbotu.study.table import checked_counts, feature_ids
 
 LENGTH = 120
 

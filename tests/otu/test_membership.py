@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 
+from q2_dbotu.demo.simulation import simulate_study
 from q2_dbotu.otu import assign_otus, list_members, merge_table
-from q2_dbotu.simulation import simulate_study
 from tests.otu.reference import make_table
 
 TABLE = make_table({"b": [1, 2, 0], "a": [10, 0, 0], "c": [0, 12, 0], "d": [3, 0, 0], "z": [0, 0, 0]}, ["9", "1", "5"])

@@ -10,7 +10,7 @@ import pytest
 import qiime2
 from qiime2.plugins.dbotu import actions
 
-from q2_dbotu.simulation import simulate_study
+from q2_dbotu.demo.simulation import simulate_study
 
 QIIME = Path(sys.executable).with_name("qiime")
 IS_RACHIS = qiime2.__name__ == "rachis"

@@ -12,12 +12,12 @@ from qiime2.plugin import ValidationError
 from qiime2.plugins.dbotu import actions
 
 from q2_dbotu import otu
-from q2_dbotu.otu.sequences import reverse_complement
+from q2_dbotu.demo.simulation import simulate_study
 from q2_dbotu.plugin.otu import actions as wrappers
 from q2_dbotu.plugin.otu.artifacts import OTUMembershipFormat
 from q2_dbotu.plugin.otu.fasta import read_sequences, write_sequences
 from q2_dbotu.plugin.otu.tables import read_table
-from q2_dbotu.simulation import simulate_study
+from q2_dbotu.sequences.packed import reverse_complement
 from tests.otu.reference import dbotu3_p_value, make_table
 from tests.otu.test_error_model import FAMILY, A, call, changed
 

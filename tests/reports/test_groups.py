@@ -14,8 +14,8 @@ from q2_dbotu.reports.groups import write_groups_report
 from q2_dbotu.reports.groups.findings import Findings
 from q2_dbotu.reports.groups.methods import methods_paragraph
 from q2_dbotu.reports.groups.summary import number, strongest_findings
-from q2_dbotu.reports.latent import write_latent_report
-from q2_dbotu.stats.facts import TooFewSubjects
+from q2_dbotu.reports.models import write_latent_report
+from q2_dbotu.study.facts import TooFewSubjects
 
 CHARTS = ["by-group", "forest", "volcano"]
 SAMPLES = [f"s{number:02}" for number in range(24)]

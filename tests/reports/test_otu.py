@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 from q2_dbotu import __version__
+from q2_dbotu.demo.simulation import simulate_study
 from q2_dbotu.otu import assign_otus, merge_table
 from q2_dbotu.reports.otu import explorer, overview, write_otu_report
-from q2_dbotu.simulation import simulate_study
 from tests.otu.reference import make_table
 from tests.otu.test_error_model import FAMILY, call
 

@@ -18,7 +18,7 @@ from q2_dbotu.richness import check_richness, estimate_richness, fit_richness, p
 from q2_dbotu.richness.comparison import compare
 from q2_dbotu.richness.settings import Settings
 from q2_dbotu.richness.table import SampleTable
-from q2_dbotu.stats.question import Question
+from q2_dbotu.study.question import Question
 
 CURVE_CHARTS = ["curves", "richness", "depths", "pooled", "curve", "coverage", "new", "share", "total"]
 

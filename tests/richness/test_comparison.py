@@ -7,8 +7,8 @@ from q2_dbotu.richness import compare_richness, facts
 from q2_dbotu.richness.comparison import compare
 from q2_dbotu.richness.models.detection import Curve
 from q2_dbotu.richness.settings import Settings
-from q2_dbotu.stats.facts import GroupsSetAside
-from q2_dbotu.stats.question import Question
+from q2_dbotu.study.facts import GroupsSetAside
+from q2_dbotu.study.question import Question
 
 GROUPS = np.repeat(["a", "b"], 10)
 

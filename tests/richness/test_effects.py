@@ -5,9 +5,9 @@ from scipy import stats
 
 from q2_dbotu.richness.effects import judge_effects
 from q2_dbotu.richness.skewness import estimate_skewness
-from q2_dbotu.stats.design import build_design
-from q2_dbotu.stats.question import Question
 from q2_dbotu.stats.scores import Scores
+from q2_dbotu.study.design import build_design
+from q2_dbotu.study.question import Question
 
 
 def design_of(subject=None, **columns):

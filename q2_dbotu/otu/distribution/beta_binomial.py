@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from q2_dbotu.otu.compiled import compiled
 from q2_dbotu.otu.distribution.entropy import mixing_entropy
 from q2_dbotu.otu.distribution.groups import MAX_GROUPS, Groups
 from q2_dbotu.otu.distribution.saddlepoint import Outcomes
+from q2_dbotu.sequences.compiled import compiled
 
 _EXACT_COUNTS = 6  # counts above this are summed over at widening steps
 _MAX_COUNTS = 640  # enough steps for 2**53 reads

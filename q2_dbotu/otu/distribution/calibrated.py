@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from q2_dbotu.otu.compiled import compiled
 from q2_dbotu.otu.distribution.beta_binomial import (
     Counts,
     deviance,
@@ -27,6 +26,7 @@ from q2_dbotu.otu.distribution.groups import (
 )
 from q2_dbotu.otu.distribution.pair import Pair
 from q2_dbotu.otu.distribution.saddlepoint import Outcomes, conditional_tail
+from q2_dbotu.sequences.compiled import compiled
 
 _LEAST_VARIANCE, _MOST_VARIANCE = 0.01, 2.0
 _MAX_SHARE = 0.5  # an error is rarer than its parent

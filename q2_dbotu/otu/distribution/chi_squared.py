@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from q2_dbotu.otu.compiled import compiled, compiled_with_python
 from q2_dbotu.otu.distribution.pair import Pair
 from q2_dbotu.otu.distribution.tails import chi_squared_tail
-from q2_dbotu.otu.numba_import import numba
 from q2_dbotu.otu.settings import MIN_SIMULATED_PVAL_CRIT
+from q2_dbotu.sequences.compiled import compiled, compiled_with_python
+from q2_dbotu.sequences.numba_import import numba
 
 _MIN_EXPECTED = 5
 _ENOUGH_EXTREME_TABLES = 100  # a p-value is then known to a tenth of itself

@@ -1,9 +1,9 @@
 """The likelihood ratio test of dbOTU3 (Olesen, Duvallet and Alm 2017)."""
 
-from q2_dbotu.otu.compiled import compiled
 from q2_dbotu.otu.distribution.entropy import mixing_entropy
 from q2_dbotu.otu.distribution.pair import Pair
 from q2_dbotu.otu.distribution.tails import chi_squared_tail
+from q2_dbotu.sequences.compiled import compiled
 
 
 @compiled

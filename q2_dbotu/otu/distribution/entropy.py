@@ -2,7 +2,7 @@
 
 import math
 
-from q2_dbotu.otu.compiled import compiled
+from q2_dbotu.sequences.compiled import compiled
 
 
 @compiled

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from q2_dbotu.otu.compiled import compiled
 from q2_dbotu.otu.distribution.pair import Pair
-from q2_dbotu.otu.instructions import leading_zeros
+from q2_dbotu.sequences.compiled import compiled
+from q2_dbotu.sequences.instructions import leading_zeros
 
 _EXACT_SIZES = 8  # smaller samples are grouped by their exact size, the rest two groups to an octave
 MAX_GROUPS = 112  # enough for 2**53 reads

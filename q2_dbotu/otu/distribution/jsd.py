@@ -2,9 +2,9 @@
 
 import math
 
-from q2_dbotu.otu.compiled import compiled
 from q2_dbotu.otu.distribution.entropy import mixing_entropy
 from q2_dbotu.otu.distribution.pair import Pair
+from q2_dbotu.sequences.compiled import compiled
 
 
 @compiled

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from q2_dbotu.otu.compiled import compiled
 from q2_dbotu.otu.distribution.tails import discounted_normal_tail
+from q2_dbotu.sequences.compiled import compiled
 
 _TIE_ALLOWANCE = 0.5  # sums are lumpy, and ties with the observed one belong to the tail
 _MAX_TILT = 4.0  # reached only when the observed sum is about the largest possible

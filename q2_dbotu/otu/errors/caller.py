@@ -7,10 +7,10 @@ from q2_dbotu.otu.decisions import Decisions, Reason, undecided
 from q2_dbotu.otu.errors.evidence import gather_evidence
 from q2_dbotu.otu.errors.model import ROUNDS, Model, least_reads
 from q2_dbotu.otu.errors.samples import Samples
-from q2_dbotu.otu.errors.strands import orient
 from q2_dbotu.otu.errors.twins import Twins
-from q2_dbotu.otu.sequences import PackedSequences
 from q2_dbotu.otu.settings import Settings
+from q2_dbotu.sequences.packed import PackedSequences
+from q2_dbotu.sequences.strands import orient
 
 # Merging an organism costs its reads × its edits, up to the cost of keeping an artefact as an OTU. Its first read
 # counts for little: any accident can leave one, and no analysis rests on it.

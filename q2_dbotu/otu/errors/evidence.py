@@ -6,14 +6,14 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from q2_dbotu.common.progress import progress_bar
 from q2_dbotu.otu.errors.model import Model, least_reads, octaves
 from q2_dbotu.otu.errors.origins import Origins, find_origins
 from q2_dbotu.otu.errors.samples import Profiles, Samples
 from q2_dbotu.otu.errors.shortlist import Pool, Pools, shortlist
-from q2_dbotu.otu.sequences import PackedSequences
 from q2_dbotu.otu.settings import Settings
-from q2_dbotu.otu.workers import workers
-from q2_dbotu.progress import progress_bar
+from q2_dbotu.sequences.packed import PackedSequences
+from q2_dbotu.sequences.workers import workers
 
 _MIN_POOL = 1000  # features too rare to be parents still show how organisms differ
 _SURE = 0.98  # with this score under the priors, a feature is no one's parent

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from q2_dbotu.otu.compiled import compiled, entry_point
-from q2_dbotu.otu.errors.alignment import PER_POSITION, align
 from q2_dbotu.otu.errors.shortlist import BESIDE, PLACES, WHOLE
-from q2_dbotu.otu.sequences import PackedSequences
+from q2_dbotu.sequences.alignment import PER_POSITION, align
+from q2_dbotu.sequences.compiled import compiled, entry_point
+from q2_dbotu.sequences.packed import PackedSequences
 
 _SPARE_EDITS = 2  # a parent with more edits than this beyond the nearest can't compete with it
 _LOG_READS_PER_EDIT = 5.0

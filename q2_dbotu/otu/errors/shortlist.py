@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse
 
-from q2_dbotu.otu.compiled import compiled, entry_point
-from q2_dbotu.otu.instructions import count_ones
-from q2_dbotu.otu.sequences import SCRAMBLE, PackedSequences
+from q2_dbotu.sequences.compiled import compiled, entry_point
+from q2_dbotu.sequences.instructions import count_ones
+from q2_dbotu.sequences.packed import SCRAMBLE, PackedSequences
 
 # A shortlist holds the nearest OTU, and the nearest that is abundant enough to be the parent. Then, of those that are
 # also in the feature's main sample, the two likeliest sources of: the whole, its first and last sixth, and each half.

@@ -3,8 +3,8 @@
 import numpy as np
 import scipy.sparse
 
-from q2_dbotu.otu.errors.alignment import CHANGES, PER_POSITION
 from q2_dbotu.otu.errors.origins import Origins
+from q2_dbotu.sequences.alignment import CHANGES, PER_POSITION
 
 _FOLDS = 5  # a feature is judged by the edits of the other folds, or its own would vouch for it
 _MAX_SITES = 512  # further on, indels have shifted a gene's sites too far to compare

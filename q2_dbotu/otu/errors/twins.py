@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from q2_dbotu.otu.sequences import SCRAMBLE, PackedSequences
+from q2_dbotu.sequences.packed import SCRAMBLE, PackedSequences
 
 MIN_OVERLAP = 70  # two organisms often share fewer letters of a conserved gene
 _MOST = 0.8  # of a sequence: with this much in common, two are the same window on the gene

@@ -10,10 +10,10 @@ import math
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from q2_dbotu.otu.compiled import compiled, compiled_with_python
-from q2_dbotu.otu.instructions import trailing_zeros
-from q2_dbotu.otu.numba_import import numba
-from q2_dbotu.otu.sequences import PackedSequences
+from q2_dbotu.sequences.compiled import compiled, compiled_with_python
+from q2_dbotu.sequences.instructions import trailing_zeros
+from q2_dbotu.sequences.numba_import import numba
+from q2_dbotu.sequences.packed import PackedSequences
 
 _MAX_EDITS = 256  # past this, rapidfuzz's bit-parallel alignment is faster
 _MAIN_DIAGONAL = _MAX_EDITS + 2

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from q2_dbotu.otu.compiled import compiled
-from q2_dbotu.otu.instructions import (
+from q2_dbotu.otu.search.distance import most_edits, partner_lengths
+from q2_dbotu.sequences.compiled import compiled
+from q2_dbotu.sequences.instructions import (
     VECTOR_WORDS,
     Vector,
     add_bits,
@@ -21,8 +22,7 @@ from q2_dbotu.otu.instructions import (
     trailing_zeros,
     zero_vector,
 )
-from q2_dbotu.otu.search.distance import most_edits, partner_lengths
-from q2_dbotu.otu.sequences import PackedSequences
+from q2_dbotu.sequences.packed import PackedSequences
 
 _TILE_SLOTS = 64 * VECTOR_WORDS
 _ROWS_AT_ONCE = 8

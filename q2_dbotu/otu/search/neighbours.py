@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from q2_dbotu.otu.compiled import compiled
-from q2_dbotu.otu.instructions import trailing_zeros
 from q2_dbotu.otu.search.distance import distance, most_edits, new_reach, partner_lengths
 from q2_dbotu.otu.search.index import Bounds, Index, count_missing_blocks, likeliest_slot, new_bounds, slots_within
 from q2_dbotu.otu.search.screen import BATCH, Batch, bound_edits, new_batch
-from q2_dbotu.otu.sequences import PackedSequences
+from q2_dbotu.sequences.compiled import compiled
+from q2_dbotu.sequences.instructions import trailing_zeros
+from q2_dbotu.sequences.packed import PackedSequences
 
 _WORTH_SCREENING = 600  # OTUs × edits²: below this, aligning them all is quicker
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from q2_dbotu.otu.compiled import compiled
-from q2_dbotu.otu.sequences import PackedSequences
+from q2_dbotu.sequences.compiled import compiled
+from q2_dbotu.sequences.packed import PackedSequences
 
 BATCH = 64
 _LANES = 8  # batches are padded to whole vectors

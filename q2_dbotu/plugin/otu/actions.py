@@ -8,15 +8,15 @@ from q2_types.feature_data import DNAFASTAFormat
 from q2_types.feature_table import BIOMV210Format
 
 from q2_dbotu import otu
-from q2_dbotu.counts import feature_ids
-from q2_dbotu.facts import Caution, worded
+from q2_dbotu.common.facts import Caution, worded
 from q2_dbotu.otu.facts import facts_of
 from q2_dbotu.otu.membership import Otus
-from q2_dbotu.otu.sequences import require_sequences
 from q2_dbotu.otu.settings import Settings
 from q2_dbotu.plugin.framework import show_cautions
 from q2_dbotu.plugin.otu.fasta import read_sequences, write_sequences
 from q2_dbotu.plugin.otu.tables import read_table
+from q2_dbotu.sequences.packed import require_sequences
+from q2_dbotu.study.table import feature_ids
 
 
 def call_otus(

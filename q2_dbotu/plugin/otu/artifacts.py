@@ -4,7 +4,7 @@ import pandas as pd
 from q2_types.feature_data import FeatureData
 from qiime2.plugin import Plugin, SemanticType, model
 
-from q2_dbotu.messages import name_some
+from q2_dbotu.common.messages import name_some
 from q2_dbotu.otu.decisions import REASONS
 from q2_dbotu.otu.membership import ID_HEADER, check_otus, reversed_features
 from q2_dbotu.plugin.formats import TableFormat, register_views

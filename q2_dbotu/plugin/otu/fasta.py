@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 import biom
 from q2_types.feature_data import DNAFASTAFormat
 
-from q2_dbotu.counts import feature_ids
+from q2_dbotu.study.table import feature_ids
 
 
 def read_sequences(file: DNAFASTAFormat, table: biom.Table) -> dict[str, str]:

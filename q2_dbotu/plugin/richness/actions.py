@@ -4,15 +4,15 @@ import biom
 import pandas as pd
 import qiime2
 
-from q2_dbotu.counts import require_metadata_for
-from q2_dbotu.facts import Caution, worded
+from q2_dbotu.common.facts import Caution, worded
 from q2_dbotu.plugin.framework import as_frame, given, show_cautions
 from q2_dbotu.richness.checks import table as checks
 from q2_dbotu.richness.comparison import DEFAULT_RESAMPLES, compare
 from q2_dbotu.richness.fit import PresenceOnlyError, RichnessFit
 from q2_dbotu.richness.settings import RARE_COUNTS, Settings
 from q2_dbotu.richness.table import SampleTable
-from q2_dbotu.stats.question import Question, as_names
+from q2_dbotu.study.question import Question, as_names
+from q2_dbotu.study.table import require_metadata_for
 
 
 def estimate_richness(

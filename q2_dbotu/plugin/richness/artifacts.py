@@ -5,7 +5,7 @@ import pandas as pd
 from q2_types.sample_data import SampleData
 from qiime2.plugin import Plugin, SemanticType, model
 
-from q2_dbotu.messages import name_some
+from q2_dbotu.common.messages import name_some
 from q2_dbotu.plugin.formats import TableFormat, register_views
 from q2_dbotu.plugin.tsv import read_tsv
 from q2_dbotu.richness.fit import ID_HEADER, with_whole_depths

@@ -6,10 +6,10 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
+from q2_dbotu.common.results import FIRST_METHOD
 from q2_dbotu.latent import LatentModelResults
-from q2_dbotu.latent.results import FIRST_METHOD
 from q2_dbotu.stats.max_test import ALPHA
-from q2_dbotu.taxonomy import feature_labels
+from q2_dbotu.study.taxonomy import feature_labels
 
 ABUNDANCE = ["estimate", "lower", "upper"]
 PRESENCE = ["presence-estimate", "presence-lower", "presence-upper"]

@@ -18,7 +18,7 @@ def write_groups_report(output_dir: str | Path, results: LatentModelResults) -> 
     --------
     >>> import tempfile
     >>> from q2_dbotu.latent import compare_groups
-    >>> from q2_dbotu.simulation import simulate_study
+    >>> from q2_dbotu.demo.simulation import simulate_study
     >>> study = simulate_study()
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     write_groups_report(folder, compare_groups(study.table, study.metadata, "group"))

@@ -5,11 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from q2_dbotu.counts import looks_rarefied
-from q2_dbotu.facts import Caution, worded
+from q2_dbotu.common.facts import Caution, worded
 from q2_dbotu.otu.facts import facts_of
 from q2_dbotu.reports import cite, counted, listed
 from q2_dbotu.reports.otu.tallies import FEW_READS, Tallies
+from q2_dbotu.study.table import looks_rarefied
 
 Settings = Mapping[str, Any]
 Reasons = Mapping[str, tuple[str, str]]

@@ -6,8 +6,8 @@ from pathlib import Path
 import biom
 import pandas as pd
 
+from q2_dbotu.common.progress import progress_bar
 from q2_dbotu.otu import check_membership
-from q2_dbotu.progress import progress_bar
 from q2_dbotu.reports import Download, write_page
 from q2_dbotu.reports.otu import explorer, learnt, overview, prose
 from q2_dbotu.reports.otu.tallies import Tallies, tally, with_labels

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 
-from q2_dbotu.counts import checked_counts, feature_ids, sample_ids
 from q2_dbotu.otu.membership import order_by_id, order_by_reads
-from q2_dbotu.taxonomy import conflicting_rank, feature_labels, taxa_of
+from q2_dbotu.study.table import checked_counts, feature_ids, sample_ids
+from q2_dbotu.study.taxonomy import conflicting_rank, feature_labels, taxa_of
 
 NO_ROW = -1
 _MEASURES = ["compared-with", "distance", "p-value", "divergence"]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from q2_dbotu.facts import Caution, worded
+from q2_dbotu.common.facts import Caution, worded
 from q2_dbotu.reports import Chart, Download, cite, counted, listed, write_page
 from q2_dbotu.reports.richness.check_charts import comparison_chart, coverage_chart, rank_chart
 from q2_dbotu.reports.richness.check_tables import folds_table, models_table, scores_table

@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from q2_dbotu.facts import Caution, Choice, worded
+from q2_dbotu.common.facts import Caution, Choice, worded
 from q2_dbotu.reports import PALETTE, Chart, Column, Download, Table, cite, counted, listed, rounded, write_page
 from q2_dbotu.reports.richness.methods import MEASURE_NAMES, describe_fit, describe_standard, percent, standard_of
 from q2_dbotu.richness.comparison import RichnessComparison
 from q2_dbotu.richness.effects import name_of
-from q2_dbotu.stats.design import Contrast, Design
 from q2_dbotu.stats.max_test import ALPHA
+from q2_dbotu.study.design import Contrast, Design
 
 _MOST_FINDINGS_WORDED = 6
 _MOST_ERROR_BARS = 100

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from q2_dbotu.facts import Caution, Choice, worded
+from q2_dbotu.common.facts import Caution, Choice, worded
 from q2_dbotu.reports import counted
 from q2_dbotu.reports.richness import pools
 from q2_dbotu.reports.richness.advice import NO, UNCLEAR, YES

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from q2_dbotu.options import require_level
+from q2_dbotu.common.options import require_level
 from q2_dbotu.reports import Download, write_page
 from q2_dbotu.reports.richness.advice import forecast
 from q2_dbotu.reports.richness.curve_summary import cautions_for, describe_methods, summarize

@@ -6,8 +6,8 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from q2_dbotu.options import checked_whole
-from q2_dbotu.progress import progress_bar
+from q2_dbotu.common.options import checked_whole
+from q2_dbotu.common.progress import progress_bar
 from q2_dbotu.richness.checks.calibration import calibrate
 from q2_dbotu.richness.checks.validation import HUNDRED, SCORED_LEVEL, SPLITS, validate
 from q2_dbotu.richness.fit import ID_HEADER, RichnessFit, with_limits

@@ -1,0 +1,1 @@
+"""Normalisation and thinning, which comparisons of groups and models share."""

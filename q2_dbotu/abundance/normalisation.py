@@ -1,0 +1,145 @@
+"""What each sample's counts are measured against: the prevalent features, most of which are taken as unchanged.
+
+Shares of all reads would let one blooming taxon lower all the others. They are used only where the prevalent features
+agree on no common change, so that no reference can be told.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from q2_dbotu.abundance.centre import common_change
+from q2_dbotu.abundance.changes import Changes, estimate_changes
+from q2_dbotu.abundance.dropout import lacks_small_counts, reporting_limits
+from q2_dbotu.abundance.thinning import Detections, Thinning, plan_thinning, prevalences
+from q2_dbotu.stats.regression import TINY, Model
+
+_PREVALENT = 0.5
+_WANTED_FEATURES, _MOST_FEATURES = 30, 200
+_WEIGHT_OF_TOTAL = 0.25
+_HUBER = 1.35
+_OFFSET_STEPS, _CENTRING_ROUNDS = 4, 4
+_FEWEST_SHARED, _AMPLY_SHARED = 4, 20
+_SETTLED, _SHORTEST_LEAP, _LONGEST_LEAP = 0.1, 0.3, 4.0  # in natural logs
+_LOSS = 0.3  # how far a loss of features may pull the centre that presence points to
+_VAGUEST = np.log(2)  # a reference that may well be off twofold says less than shares do
+_LARGEST_SHIFT = np.log(1_000)  # references that the offsets miss by more are none
+_UNDETECTED = 0.5  # of the least count that would have been reported
+
+
+@dataclass(frozen=True)
+class Normalisation:
+    """How counts (features × samples) become abundances.
+
+    Attributes
+    ----------
+    references
+        The prevalent features, as rows of the counts.
+    by_shares
+        Whether the sizes are plain totals of reads, because the references disagree or are too few.
+    is_denoised
+        Whether features have reporting limits.
+    variance
+        Of the sizes' slope along the last tested column: how unsure it is what "no change" means.
+    """
+
+    thinning: Thinning
+    references: np.ndarray
+    by_shares: bool
+    is_denoised: bool
+    variance: float = 0.0
+
+    def resized(self, sizes: np.ndarray, design: np.ndarray) -> "Normalisation":
+        return replace(self, thinning=plan_thinning(sizes, design), by_shares=False)
+
+    def limits(self, counts: np.ndarray) -> np.ndarray:
+        return reporting_limits(counts, self.thinning.keep) if self.is_denoised else np.ones(len(counts), dtype=int)
+
+    def averaged(self, counts: np.ndarray) -> Detections:
+        return self.thinning.averaged(counts, self.limits(counts))
+
+    def drawn(self, counts: np.ndarray, rng: np.random.Generator) -> Detections:
+        return self.thinning.drawn(counts, self.limits(counts), rng)
+
+    def logs(self, counts: np.ndarray) -> np.ndarray:
+        """Return log abundances that are finite for zeros, averaged over all thinnings."""
+        detections, targets = self.averaged(counts), self.thinning.targets
+        floors = np.log(_UNDETECTED * self.limits(counts))[:, None] - np.maximum(targets, np.median(targets))
+        return detections.logs + (1 - detections.chances) * floors
+
+
+def normalise(counts: sparse.csr_matrix, model: Model, n_tested: int) -> Normalisation:
+    """Find the sizes of samples (features × samples) for a standardised design, whose last columns are tested."""
+    design = model.design
+    by_total = plan_thinning(np.log(np.ravel(counts.sum(axis=0))), design)
+    shown = prevalences(counts, by_total.keep)
+    voters = np.lexsort((-np.ravel(counts.sum(axis=1)), -shown.round(6)))[: min(_MOST_FEATURES, (shown > 0).sum())]
+    references = voters[: max(np.count_nonzero(shown >= _PREVALENT), _WANTED_FEATURES)]
+    shares = Normalisation(by_total, references, True, lacks_small_counts(counts.data))
+    dense = counts[voters].toarray()
+
+    current = shares.resized(by_total.sizes + _offsets(shares.averaged(dense[: len(references)])), design)
+    is_told = not n_tested
+    for column in range(design.shape[1] - n_tested, design.shape[1]):
+        if centred := _centred(current, dense, model, column):
+            current, is_told = centred, True
+    return current if is_told else shares
+
+
+def _offsets(detections: Detections) -> np.ndarray:
+    """Return each sample's Huber mean of log ratios to the features' typical shares.
+
+    A feature that isn't detected says nothing, as subjects lack many taxa altogether. The total of reads is one more,
+    weak, reference: it decides for a sample that has no other.
+    """
+    chances = detections.chances
+    logs, n_seen = detections.logs / (chances + TINY), chances.sum(axis=1, keepdims=True) + TINY
+    offsets = np.zeros(chances.shape[1])
+    for _ in range(_OFFSET_STEPS):
+        ratios = logs - offsets
+        ratios -= (chances * ratios).sum(axis=1, keepdims=True) / n_seen
+        variances = ((chances * ratios**2).sum(axis=1, keepdims=True) + 4) / (n_seen + 2)
+        # Features that are often missed respond little to a sample's size. A steeper weight would let one common
+        # taxon set the sizes alone, and so seem never to vary.
+        weights = chances * n_seen / len(offsets) / variances
+        weights /= np.maximum(1, np.abs(ratios) / np.sqrt(variances) / _HUBER)
+        pull = (weights * ratios).sum(axis=0) - _WEIGHT_OF_TOTAL * offsets
+        offsets += pull / (weights.sum(axis=0) + _WEIGHT_OF_TOTAL)
+    return offsets
+
+
+def _centred(start: Normalisation, voters: np.ndarray, model: Model, column: int) -> Normalisation | None:
+    """Take out the slope that most features show, since changed ones pull the offsets their way.
+
+    None means that no reference can be told.
+    """
+    design, span = model.design, np.ptp(model.design[:, column])
+
+    def shifted(change: float) -> Normalisation:
+        return start.resized(start.thinning.sizes + change / span * design[:, column], design)
+
+    def changes_under(current: Normalisation) -> Changes:
+        # The count that set a limit always reaches it, which would make every feature lean to its group.
+        return estimate_changes(voters, current.limits(voters) + current.is_denoised, current.thinning, model, column)
+
+    # A bloom can hide most other features from its group, so first go to where they would show alike.
+    changes = changes_under(start)
+    step = float(np.clip(np.median(changes.overall[0]), -_LONGEST_LEAP, _LONGEST_LEAP))
+    shift = step if abs(step) > _SHORTEST_LEAP else 0.0
+    for _ in range(_CENTRING_ROUNDS):  # a rare feature's estimate holds only for a small change
+        if shift:
+            changes = changes_under(shifted(shift))
+        if changes.is_shared.sum() < np.clip(len(start.references) / 4, _FEWEST_SHARED, _AMPLY_SHARED):
+            return None
+        # Presence chooses between camps. Since a poorer community loses many features, the counts then place the
+        # centre, as far as they are large enough to follow a change.
+        camp, doubt = common_change(*changes.overall[:, changes.is_shared])
+        leeway = _LOSS * np.median(changes.responses[changes.is_shared]) ** 2
+        step, variance = common_change(*changes.where_present[:, changes.is_shared], prior=(camp, doubt + leeway**2))
+        shift += step
+        if abs(shift) > _LARGEST_SHIFT or max(doubt, variance) > _VAGUEST**2:
+            return None
+        if abs(step) < _SETTLED:
+            break
+    return replace(shifted(shift), variance=variance / span**2)

@@ -1,0 +1,125 @@
+"""Thinning away the differences in depth that go with the design.
+
+A thinning keeps each read with some chance, so that a count k becomes X ~ Binomial(k, keep). Samples that were
+sequenced to different depths then show a feature equally often. Arrays are features × samples, and a size is the
+logarithm of a sample's effective number of reads.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from q2_dbotu.stats.regression import TINY, least_squares_fit
+
+_CHANCE_F = 3.0  # a difference in depth with a lower F statistic is left to the permutations
+_LEAST_SPREAD = 0.25  # of the mean spread
+_NEGLIGIBLE = 0.01
+_GRID_POINTS = 65
+_CELLS_AT_ONCE = 2**12
+
+
+@dataclass(frozen=True)
+class Detections:
+    """Each count's chance of being detected and, summed over those cases, its log abundance and the square of that."""
+
+    chances: np.ndarray
+    logs: np.ndarray
+    squares: np.ndarray
+
+    def noise(self, centres: np.ndarray) -> np.ndarray:
+        """Return the variance over thinnings of (log abundance − centre), which is zero where undetected."""
+        second = self.squares - 2 * centres * self.logs + centres**2 * self.chances
+        return np.maximum(second - (self.logs - centres * self.chances) ** 2, 0)
+
+
+@dataclass(frozen=True)
+class Thinning:
+    """Each sample's size, and its size once thinned."""
+
+    sizes: np.ndarray
+    targets: np.ndarray
+
+    @property
+    def keep(self) -> np.ndarray:
+        return np.exp(self.targets - self.sizes)
+
+    def share_removed(self, design: np.ndarray) -> float:
+        """Return how much of the sizes' slope along the design's last column is thinned away."""
+        before, after = np.linalg.lstsq(design, np.column_stack([self.sizes, self.targets]), rcond=None)[0][-1]
+        return float(np.clip((before - after) * before / (before**2 + TINY), 0, 1))
+
+    def averaged(self, counts: np.ndarray, limits: np.ndarray) -> Detections:
+        """Return the means over all thinnings. A feature is detected where it has at least its limit of reads."""
+        chances, logs, squares = _as_seen(counts, limits)
+        cells = np.nonzero((chances > 0) & (self.keep < 1))
+        chances[cells], logs[cells], squares[cells] = _moments(counts[cells], self.keep[cells[1]], limits[cells[0]])
+        return self._relative(chances, logs, squares)
+
+    def drawn(self, counts: np.ndarray, limits: np.ndarray, rng: np.random.Generator) -> Detections:
+        """Return one thinning at random."""
+        thinned, cells = counts.copy(), np.nonzero((counts > 0) & (self.keep < 1))
+        thinned[cells] = rng.binomial(counts[cells], self.keep[cells[1]])
+        return self._relative(*_as_seen(thinned, limits))
+
+    def _relative(self, chances: np.ndarray, logs: np.ndarray, squares: np.ndarray) -> Detections:
+        targets = self.targets
+        return Detections(chances, logs - chances * targets, squares - 2 * logs * targets + chances * targets**2)
+
+
+def plan_thinning(sizes: np.ndarray, design: np.ndarray) -> Thinning:
+    """Bring each sample to the size that it would have had at the design's least favourable point.
+
+    Both the mean and the spread of the sizes may follow the design. The rest of their variation is kept, since
+    thinning all samples to the shallowest loses up to a third of the findings.
+    """
+    means = _shrunk_fit(design, sizes)
+    deviations = np.abs(sizes - means)
+    spreads = np.maximum(_shrunk_fit(design, deviations), _LEAST_SPREAD * deviations.mean() + TINY)
+    standings = (sizes - means) / spreads
+    grid = np.linspace(standings.min(), standings.max(), _GRID_POINTS)
+    targets = np.maximum(np.interp(standings, grid, (means + np.outer(grid, spreads)).min(axis=1)), sizes.min())
+    return Thinning(sizes, np.where(targets < sizes - _NEGLIGIBLE, targets, sizes))
+
+
+def prevalences(counts: sparse.csr_matrix, keep: np.ndarray) -> np.ndarray:
+    """Return the share of samples that are expected to show each feature after thinning."""
+    chances = 1 - (1 - keep[counts.indices]) ** counts.data
+    return np.ravel(sparse.csr_matrix((chances, counts.indices, counts.indptr), counts.shape).mean(axis=1))
+
+
+def _shrunk_fit(design: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Return a least-squares fit, shrunk by its F statistic. The last column has its own, lest others dilute it."""
+    n_samples, n_columns = design.shape
+    whole, others = least_squares_fit(design, values), least_squares_fit(design[:, : max(n_columns - 1, 1)], values)
+    noise = _CHANCE_F * ((values - whole) ** 2).sum() / max(n_samples - n_columns, 1)
+    parts = (others - values.mean(), n_columns - 2), (whole - others, 1)
+    return values.mean() + sum(part * max(0, 1 - df * noise / (part @ part + TINY)) for part, df in parts)
+
+
+def _as_seen(counts: np.ndarray, limits: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    detected = counts >= limits[:, None]
+    logs = np.log(np.where(detected, counts, 1))
+    return detected.astype(float), logs, logs**2
+
+
+def _moments(counts: np.ndarray, keep: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    """Return the means of 1, log X and log² X over X ≥ limit: summed near the limit, and as a series far above it."""
+    means = counts * keep
+    variances = means * (1 - keep)
+    relative = variances / means**2
+    logs = np.log(means) - relative / 2 + relative * (1 - 2 * keep) / (3 * means) - 0.75 * relative**2
+    log_variances = relative - relative * (1 - 2 * keep) / means + 2.5 * relative**2
+    moments = np.array([np.ones(len(counts)), logs, logs**2 + log_variances])
+
+    reach = 4 * np.sqrt(variances) + 3
+    near = np.flatnonzero(means - reach < limits)
+    near = near[np.argsort(means[near])]  # so that the many small counts need few terms
+    for start in range(0, len(near), _CELLS_AT_ONCE):
+        cells = near[start : start + _CELLS_AT_ONCE]
+        kept = np.arange(1.0, np.minimum(means[cells] + reach[cells] + 3, counts[cells]).max() + 1)[:, None]
+        terms = np.maximum(counts[cells] + 1 - kept, 0) / kept * (keep[cells] / (1 - keep[cells]))
+        terms[0] *= (1 - keep[cells]) ** counts[cells]
+        moments[:, cells] = (np.log(kept) ** np.arange(3)).T @ (np.cumprod(terms, axis=0) * (kept >= limits[cells]))
+    moments[0] = np.minimum(moments[0], 1)
+    return moments

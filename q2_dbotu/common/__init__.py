@@ -1,0 +1,1 @@
+"""What every package uses: typed facts, the wording of errors, checks of options, and progress."""

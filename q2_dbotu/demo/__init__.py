@@ -1,0 +1,1 @@
+"""Simulated studies, for the tutorial, the tests and the benchmarks."""

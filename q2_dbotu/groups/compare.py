@@ -1,0 +1,225 @@
+"""Test each feature of a table of counts against a group, a number or an interaction."""
+
+from collections.abc import Sequence
+
+import biom
+import numpy as np
+import pandas as pd
+
+from q2_dbotu.common.facts import Caution, Choice, Fact, worded
+from q2_dbotu.common.options import checked_seed, checked_whole, require_choice, require_number
+from q2_dbotu.common.progress import progress_bar
+from q2_dbotu.common.results import (
+    LINK_COLUMNS,
+    PARAMETER_COLUMNS,
+    PATH_COLUMNS,
+    RESAMPLING_COLUMNS,
+    LatentModelResults,
+)
+from q2_dbotu.groups import remarks
+from q2_dbotu.groups.comparison import Comparison
+from q2_dbotu.groups.effects import estimate_effects
+from q2_dbotu.groups.facts import NotInTaxonomy
+from q2_dbotu.groups.family import Family, adjust, batch_sizes
+from q2_dbotu.groups.features import select_features
+from q2_dbotu.groups.limits import check_size, checked_resamples
+from q2_dbotu.groups.samples import Study, select_samples
+from q2_dbotu.groups.tables import data_tables, global_test_table, hypothesis_table
+from q2_dbotu.groups.taxa import LEVELS, collapsed
+from q2_dbotu.groups.variation import variation_explained
+from q2_dbotu.study.columns import LEFT_OUT_COLUMNS
+from q2_dbotu.study.question import Question, as_names
+from q2_dbotu.study.table import MAX_READS
+from q2_dbotu.study.taxonomy import taxa_of
+
+CONTROLS = ("fwer", "fdr")
+
+
+def compare_groups(
+    table: biom.Table,
+    metadata: pd.DataFrame,
+    group: str,
+    *,
+    reference: str | None = None,
+    comparisons: str = "reference",
+    covariates: Sequence[str] = (),
+    interaction: str | None = None,
+    continuous: Sequence[str] = (),
+    subject: str | None = None,
+    independent: bool = False,
+    features: Sequence[str] | None = None,
+    min_prevalence: float | None = None,
+    sampling_depth: int | None = None,
+    taxonomy: pd.Series | None = None,
+    level: str | None = None,
+    control: str = "fwer",
+    n_resamples: int = 999,
+    random_seed: int = 0,
+) -> LatentModelResults:
+    """Test whether the community changes with a group or a number, and which features do.
+
+    Parameters
+    ----------
+    table, metadata
+        Read counts, and a row for each of their samples, indexed by sample ID.
+    group, reference, comparisons
+        The column to test. Each group is compared with `reference` (by default the first in the alphabet), or with
+        every other if `comparisons` is ``"all-pairs"``. A number gives a slope.
+    covariates
+        Columns to adjust for. They are not tested.
+    interaction
+        A column, such as time. What is tested is then whether the group's effect changes with it.
+    continuous
+        Columns of whole numbers to take as numbers, although they look like levels.
+    subject, independent
+        The column that says whose sample it is; or your word that no subject gave several.
+    features, min_prevalence
+        The IDs to test. By default, all that are found in `min_prevalence` of the samples, allowing for depth.
+        That is 10%, or half the smallest group's share of the samples if this is less, and at least 1%.
+    sampling_depth
+        Samples with fewer reads are left out. By default, only near-empty ones are.
+    taxonomy, level
+        Taxon strings by feature ID, and a rank, such as ``"genus"``, whose taxa are tested in place of the features.
+    control
+        The error rate that ``verdict_column`` follows: the family-wise one (``"fwer"``), or the false discovery rate
+        (``"fdr"``). Both are always computed.
+    n_resamples, random_seed
+        The permutations behind the adjusted p-values. With none, they come from formulas.
+
+    Returns
+    -------
+    LatentModelResults
+        Its ``hypotheses`` has a row per comparison and feature. ``estimate`` is the log2 fold change where the feature
+        is present, and ``presence-estimate`` the log odds ratio of presence. Their 95% intervals are pointwise.
+
+    Raises
+    ------
+    ValueError
+        If the input can't be analysed or is past the limits of size. The message says what to change.
+
+    Notes
+    -----
+    For a tested column x and covariates Z, each feature has two models, with a random intercept for each subject::
+
+        logit P(detected)                = Z a + x b
+        E[log(count / size) | detected]  = Z c + x d
+
+    The normal scores z of b and d give the statistic log(B(b) / 4 + B(d) / 4 + B(both) / 2), where
+    B = exp(z² v / (2 + 2v)) / sqrt(1 + v) is a Bayes factor [1]_ and v is the prior's variance over the estimate's.
+    Permutations of x give step-down p-values [2]_ and two-stage q-values [3]_.
+
+    References
+    ----------
+    .. [1] Wakefield (2009). Genetic Epidemiology 33:79-86.
+    .. [2] Westfall and Young (1993). Resampling-Based Multiple Testing. Wiley.
+    .. [3] Benjamini, Krieger and Yekutieli (2006). Biometrika 93:491-507.
+
+    Examples
+    --------
+    >>> counts = np.random.default_rng(0).negative_binomial(5, 0.02, (30, 20))
+    >>> counts[0, 10:] *= 8
+    >>> table = biom.Table(counts, [f"f{number}" for number in range(30)], list("abcdefghijklmnopqrst"))
+    >>> metadata = pd.DataFrame({"diet": ["chow"] * 10 + ["fat"] * 10}, table.ids())
+    >>> results = compare_groups(table, metadata, "diet")
+    >>> results.hypotheses.query("`p-resampled` <= 0.05")["estimate"].round().to_dict()
+    {'f0~diet[fat]': 3.0}
+    """
+    question = Question(
+        group, reference, comparisons, as_names(covariates), interaction, as_names(continuous), subject, independent
+    )
+    named = None if features is None else list(map(str, as_names(features)))
+    require_choice("control", control, CONTROLS)
+    if min_prevalence is not None:
+        require_number("min_prevalence", min_prevalence, 0, 1, "For 10%, write 0.1.")
+    if sampling_depth is not None:
+        sampling_depth = checked_whole("sampling_depth", sampling_depth, 1, MAX_READS)
+    if level is not None:
+        require_choice("level", level, LEVELS)
+        if taxonomy is None:
+            raise ValueError(f"To test each {level}, give the table's `taxonomy` too.")
+    n_resamples, random_seed = checked_resamples(n_resamples), checked_seed(random_seed)
+
+    study = select_samples(table, metadata, question, sampling_depth)
+    if level is not None:
+        study, taxonomy = collapsed(study, taxonomy, level), None
+    selection = select_features(study, named, min_prevalence)
+    check_size(len(selection.columns), study.design.contrasts)
+    ids = study.feature_ids[selection.columns]
+    taxa = list(ids) if level else taxa_of(ids, taxonomy)
+    compared, family, hypotheses = _test(study, selection.columns, taxa, n_resamples, random_seed)
+
+    facts: list[Fact] = [
+        *remarks.of_resampling(study, compared, n_resamples),
+        *remarks.of_normalisation(compared),
+        *study.facts,
+        *remarks.of_groups(study),
+        *selection.facts,
+        *([NotInTaxonomy(taxa.count(""), len(taxa), False)] if taxonomy is not None and "" in taxa else []),
+    ]
+    data, variables = data_tables(study, selection.columns)
+    levels = study.design.levels.get(group, [])
+    resampled = dict.fromkeys(("hypotheses", "global_tests") if n_resamples else (), ("permutation", n_resamples, 0))
+    left_out = [("sample", *each) for each in study.left_out.items()]
+    left_out += [("feature", *each) for each in selection.left_out.items()]
+    return LatentModelResults(
+        hypotheses=hypotheses,
+        global_tests=global_test_table(family, variation_explained(study, selection.columns)),
+        verdict_column="q-value" if control == "fdr" else "p-resampled" if n_resamples else "p-bonferroni",
+        data=data,
+        variables=variables,
+        settings={
+            "analysis": "compare_groups",
+            "method": "two-part",
+            "group": group,
+            "reference": levels[0] if levels else None,
+            "levels": levels,
+            "comparisons": comparisons,
+            "covariates": list(question.covariates),
+            "interaction": interaction,
+            "continuous": list(question.continuous),
+            "subject": subject,
+            "independent": bool(independent),
+            "features": named,
+            "min_prevalence": selection.tested.min_prevalence,
+            "sampling_depth": int(sampling_depth or study.reads.min()),
+            "level": level,
+            "control": control,
+            "by_total_reads": list(remarks.names_of(compared, lambda each: each.normalisation.by_shares)),
+            "within_subjects": list(remarks.names_of(compared, lambda each: each.arrangements.is_within)),
+            "unanswered": list(remarks.names_of(compared, lambda each: not each.arrangements.are_enough)),
+            "n_resamples": n_resamples,
+            "random_seed": random_seed,
+        },
+        fit={
+            "n-subjects": int(study.design.subjects.max()) + 1,
+            "n-samples": len(data),
+            "n-samples-in-table": table.shape[1],
+            "n-features-in-table": len(study.feature_ids),
+            "share-of-reads-tested": selection.tested.share_of_reads,
+        },
+        resampling=pd.DataFrame(list(resampled.values()), pd.Index(resampled, name="table"), RESAMPLING_COLUMNS),
+        choices=worded(facts, Choice),
+        notes=worded(facts, Caution),
+        left_out=pd.DataFrame(left_out, columns=LEFT_OUT_COLUMNS),
+        model="",
+        parameters=pd.DataFrame(index=pd.Index([], name="parameter"), columns=PARAMETER_COLUMNS),
+        paths=pd.DataFrame(index=pd.Index([], name="parameter"), columns=PATH_COLUMNS),
+        links=pd.DataFrame(index=pd.Index([], name="link"), columns=LINK_COLUMNS),
+        link_verdict_column="",
+    )
+
+
+def _test(
+    study: Study, features: np.ndarray, taxa: list[str], n_resamples: int, seed: int
+) -> tuple[list[Comparison], Family, pd.DataFrame]:
+    contrasts = study.design.contrasts
+    n_tests = len(features) * len(contrasts)
+    batches = batch_sizes(n_resamples, max(n_tests, study.counts.shape[0]))
+    compared, observed, effects = [], [], []
+    with progress_bar("Testing features", (2 + len(batches)) * n_tests, "steps") as bar:
+        for contrast in contrasts:
+            compared.append(comparison := Comparison(study.counts, features, study.design, contrast))
+            observed.append(comparison.observed(bar.update))
+            effects.append(estimate_effects(comparison, observed[-1].typical_variance, bar.update))
+        family = adjust(compared, observed, batches, seed, bar.update)
+    return compared, family, hypothesis_table(study, compared, observed, effects, family, taxa)

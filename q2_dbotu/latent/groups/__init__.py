@@ -1,5 +1,0 @@
-"""Tests of each feature of a table of counts, with no model to write."""
-
-from q2_dbotu.latent.groups.compare import compare_groups
-
-__all__ = ["compare_groups"]

@@ -1,0 +1,188 @@
+"""The checked data of one analysis, as the arrays that a model needs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+
+import numpy as np
+import pandas as pd
+
+from q2_dbotu.common.facts import Fact
+from q2_dbotu.common.messages import name_some, suggest
+from q2_dbotu.models import facts
+from q2_dbotu.models.setup.values import require_usable_values
+from q2_dbotu.models.setup.variables import MAX_COVARIATES, Columns, Predictor, Roles, Variables, require_size
+from q2_dbotu.stats.collinearity import require_subjects
+from q2_dbotu.study.coding import Coded, code_columns
+from q2_dbotu.study.columns import complete_rows, numbers, require_columns, without_missing_words
+from q2_dbotu.study.facts import ManyLeftOut, UnitOfReplication
+from q2_dbotu.study.subjects import require_unit, subject_labels
+
+MAX_SAMPLES = 100_000
+MISSING_POLICIES = ("fiml", "drop")
+
+_MANY_LEFT_OUT = 0.2
+_FEWEST_VALUES = 3
+_FEWEST_CLUSTERS = 3
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How the user wants the metadata read."""
+
+    reference_levels: Mapping[str, str] | Sequence[str] = ()
+    missing: str = "fiml"
+    subject: str | None = None
+    independent: bool = False
+
+
+@dataclass(frozen=True)
+class Study:
+    """`outcomes` is n × p, NaN where missing, and `design` n × q, intercept first. `subjects` are codes from 0.
+
+    Their rows, unlike those of `data`, go by ID.
+    """
+
+    variables: Variables
+    outcomes: np.ndarray
+    design: np.ndarray
+    subjects: np.ndarray | None
+    data: pd.DataFrame
+    left_out: pd.DataFrame
+    facts: tuple[Fact, ...]
+
+
+def prepare_study(data: pd.DataFrame, roles: Roles, candidates: Sequence[Columns], reading: Reading) -> Study:
+    """Select, code and check the model's columns, and the `candidates`: covariates that only score tests use."""
+    covariates = [*roles.covariates, *candidates]
+    predicting = list(dict.fromkeys(name for columns in covariates for name in columns))
+    required = [*predicting, *([] if reading.subject is None else [reading.subject])]
+    used = list(dict.fromkeys([*roles.outcomes, *required]))
+    require_columns(data, used, roles.latents)
+    require_sample_ids(data)
+    stated, words = without_missing_words(data[used])
+    optional = [name for name in roles.outcomes if name not in required and reading.missing == "fiml"]
+    kept, left_out = _usable_rows(stated, roles.outcomes, optional)
+    ids = [str(each) for each in kept.index]
+    require_subjects(len(kept), 1 + len(roles.covariates))
+    require_unit(data, ids, used, reading.subject, reading.independent)
+
+    measured = {name: _measurements(kept[name]) for name in roles.outcomes}
+    coded = code_columns(kept[predicting], read_references(reading.reference_levels, predicting))
+    predictors = code_predictors(covariates, coded)
+    names = [*roles.outcomes, *roles.latents, *(each.name for each in predictors)]
+    if repeated := {name for name in names if names.count(name) > 1}:
+        raise ValueError(f"{name_some(repeated)} names both a column and a level of a covariate. Rename the column.")
+    in_model = {each.name: values for each, values in predictors.items() if each.columns in roles.covariates}
+    require_subjects(len(kept), 1 + len(in_model), spare=2 + len(roles.latents))
+    require_usable_values(measured, in_model, roles.mediators)
+
+    labels = {} if reading.subject is None else {reading.subject: _subjects(kept[reading.subject])}
+    subjects = None if reading.subject is None else np.unique(labels[reading.subject], return_inverse=True)[1]
+    outcomes = np.column_stack(list(measured.values()))
+    by_id = np.argsort(ids)  # so that resampling doesn't depend on the order of the rows
+    return Study(
+        Variables(roles.outcomes, roles.latents, tuple(predictors)),
+        outcomes[by_id],
+        np.column_stack([np.ones(len(kept)), *predictors.values()])[by_id],
+        None if subjects is None else subjects[by_id],
+        pd.DataFrame({**labels, **measured, **coded.columns}, index=pd.Index(ids, name="id")),
+        left_out,
+        (
+            *words,
+            *coded.facts,
+            UnitOfReplication(reading.subject, len(kept) if subjects is None else int(subjects.max()) + 1),
+            *(facts.ColumnHiddenByLatent(name) for name in roles.latents if name in data.columns),
+            *_missing_facts(outcomes, left_out),
+        ),
+    )
+
+
+def _usable_rows(stated: pd.DataFrame, outcomes: Columns, optional: Sequence[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Keep the rows that have some outcome, and every column that is not `optional`."""
+    absent = stated.isna().to_numpy()
+    if not absent.any():
+        return complete_rows(stated)
+    excused = np.outer(~absent[:, : len(outcomes)].all(axis=1), stated.columns.isin(optional))
+    kept, left_out = complete_rows(pd.DataFrame(np.where(absent & ~excused, np.nan, 0), stated.index, stated.columns))
+    return stated.loc[kept.index], left_out
+
+
+def _measurements(column: pd.Series) -> np.ndarray:
+    present = ~pd.isna(column.to_numpy())
+    if present.sum() < _FEWEST_VALUES:
+        raise ValueError(
+            f"The outcome {column.name!r} is missing for {(~present).sum()} of {len(column)} samples, which leaves too "
+            "few values. Fill it in, or remove it from the model."
+        )
+    if column.dtype == float and not np.isinf(column.to_numpy()).any():
+        return column.to_numpy()
+    values = np.full(len(column), np.nan)
+    remedy = "The model makes it an outcome: a column of labels can only stand on the right of ~."
+    values[present] = numbers(column[present], remedy)
+    return values
+
+
+def code_predictors(covariates: Sequence[Columns], coded: Coded) -> dict[Predictor, np.ndarray]:
+    """Return each covariate's columns of the design. An interaction has one for each combination of levels."""
+    values = dict(zip(coded.terms, coded.matrix.T, strict=True))
+    terms = [[[term for term in values if term.column == name] for name in columns] for columns in covariates]
+    require_size(sum(prod(map(len, each)) for each in terms), MAX_COVARIATES, "covariates and levels")
+    return {
+        Predictor(parts): np.prod([values[part] for part in parts], axis=0)
+        for each in terms
+        for parts in product(*each)
+    }
+
+
+def _subjects(column: pd.Series) -> np.ndarray:
+    labels = subject_labels(column)
+    if labels.nunique() < _FEWEST_CLUSTERS:
+        raise ValueError(
+            f"Too few subjects: {column.name!r} names {labels.nunique()}, and standard errors need at least "
+            f"{_FEWEST_CLUSTERS}. For conclusions about these subjects alone, make it a covariate instead."
+        )
+    return labels.to_numpy(dtype=object)
+
+
+def _missing_facts(outcomes: np.ndarray, left_out: pd.DataFrame) -> list[Fact]:
+    found: list[Fact] = []
+    absent, n_samples = np.isnan(outcomes), len(outcomes) + len(left_out)
+    if absent.any():
+        found.append(facts.MissingValuesKept(int(absent.sum()), int(absent.any(axis=1).sum())))
+    if len(left_out) > _MANY_LEFT_OUT * n_samples:
+        found.append(ManyLeftOut(len(left_out), n_samples, left_out["reason"].mode()[0]))
+    return found
+
+
+def require_sample_ids(data: pd.DataFrame) -> None:
+    if len(data) > MAX_SAMPLES:
+        raise ValueError(f"The metadata has {len(data):,} samples, and the limit is {MAX_SAMPLES:,}. Use fewer.")
+    if not data.index.is_unique:
+        raise ValueError(
+            f"The sample IDs {name_some(data.index[data.index.duplicated()].unique())} appear more than once. "
+            "Give each sample its own ID, and name the column of their subjects in `subject`."
+        )
+
+
+def read_references(given: Mapping[str, str] | Sequence[str], covariates: Sequence[str]) -> dict[str, str]:
+    pairs = given.items() if isinstance(given, Mapping) else [_split_reference(text, covariates) for text in given]
+    references: dict[str, str] = {}
+    for column, level in pairs:
+        if column not in covariates:
+            raise ValueError(
+                f"A reference level was given for {column!r}, which is not a covariate of the model. "
+                + suggest(column, covariates)
+            )
+        if references.setdefault(column, level) != level:
+            raise ValueError(f"{column!r} was given two reference levels, {references[column]!r} and {level!r}.")
+    return references
+
+
+def _split_reference(text: str, covariates: Sequence[str]) -> tuple[str, str]:
+    """Split ``column=level``, where either side may itself hold an equals sign."""
+    splits = [(text[:at].strip().strip("`"), text[at + 1 :]) for at, letter in enumerate(text) if letter == "="]
+    if not splits:
+        raise ValueError(f"The reference level {text!r} doesn't name its column. Write column=level, as in sex=female.")
+    return next((split for split in splits if split[0] in covariates), splits[0])

@@ -1,0 +1,5 @@
+"""The actions that compare features."""
+
+from q2_dbotu.plugin.groups.registration import register
+
+__all__ = ["register"]

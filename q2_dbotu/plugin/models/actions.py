@@ -1,0 +1,48 @@
+"""The actions that fit and show a model."""
+
+import biom
+import qiime2
+
+from q2_dbotu import latent
+from q2_dbotu.latent import LatentModelResults
+from q2_dbotu.plugin.framework import as_frame, given, show_cautions
+
+
+def fit_latent_model(
+    metadata: qiime2.Metadata,
+    model: str,
+    hypotheses: list | None = None,
+    reference_levels: list | None = None,
+    correction: bool = True,
+    score_tests: bool = True,
+    links: list | None = None,
+    n_resamples: int = 999,
+    random_seed: int = 0,
+    subject: str | None = None,
+    independent: bool = False,
+    missing: str = "fiml",
+    table: biom.Table = None,
+) -> LatentModelResults:
+    results = latent.fit_latent_model(
+        as_frame(metadata),
+        model,
+        hypotheses=given(hypotheses),
+        reference_levels=given(reference_levels),
+        correction=correction,
+        score_tests=score_tests,
+        links=given(links),
+        n_resamples=n_resamples,
+        random_seed=random_seed,
+        subject=given(subject),
+        independent=independent,
+        missing=missing,
+        table=table,
+    )
+    show_cautions(results.notes)
+    return results
+
+
+def visualize_latent_model(output_dir: str, results: LatentModelResults) -> None:
+    from q2_dbotu.reports.models import write_latent_report
+
+    write_latent_report(output_dir, results)

@@ -1,0 +1,95 @@
+"""The semantic type LatentModelResults, its format, and its views."""
+
+import numpy as np
+import pandas as pd
+import qiime2
+from qiime2.plugin import Plugin, SemanticType, TextFileFormat, model
+
+from q2_dbotu.common import results as science
+from q2_dbotu.plugin.formats import as_validation_error
+from q2_dbotu.plugin.results.storage import read_results, write_results
+from q2_dbotu.plugin.tsv import as_metadata
+from q2_dbotu.stats.max_test import ALPHA
+
+LatentModelResults = SemanticType("LatentModelResults")
+
+_PER_COMPARISON = ["differs", "p-adjusted", "estimate", "lower", "upper", "detected-in"]
+_OF_STRONGEST = [
+    *("taxon", "comparison", *_PER_COMPARISON),
+    *("evidence", "presence-estimate", "presence-lower", "presence-upper"),
+    *("se", "df", "statistic", "p-value", "p-bonferroni", "p-max", "p-resampled", "q-value"),
+    *("prevalence-level", "prevalence-reference", "share-level", "share-reference"),
+]
+
+
+class LatentModelTableFormat(TextFileFormat):
+    def _validate_(self, level: str) -> None:
+        """The folder's validator reads the files together."""
+
+
+class LatentModelResultsDirectoryFormat(model.DirectoryFormat):
+    about = model.File("about.tsv", format=LatentModelTableFormat)
+    settings = model.File("settings.tsv", format=LatentModelTableFormat)
+    fit = model.File("fit.tsv", format=LatentModelTableFormat)
+    model_text = model.File("model.tsv", format=LatentModelTableFormat)
+    remarks = model.File("remarks.tsv", format=LatentModelTableFormat)
+    data = model.File("data.tsv", format=LatentModelTableFormat)
+    data_columns = model.File("data-columns.tsv", format=LatentModelTableFormat)
+    parameters = model.File("parameters.tsv", format=LatentModelTableFormat)
+    hypotheses = model.File("hypotheses.tsv", format=LatentModelTableFormat)
+    global_tests = model.File("global-tests.tsv", format=LatentModelTableFormat)
+    links = model.File("links.tsv", format=LatentModelTableFormat)
+    variables = model.File("variables.tsv", format=LatentModelTableFormat)
+    paths = model.File("paths.tsv", format=LatentModelTableFormat)
+    resampling = model.File("resampling.tsv", format=LatentModelTableFormat)
+    left_out = model.File("left-out.tsv", format=LatentModelTableFormat)
+    contents = model.File("contents.tsv", format=LatentModelTableFormat, optional=True)  # from version 2
+
+    def _validate_(self, level: str) -> None:
+        with as_validation_error():
+            read_results(self.path)
+
+
+def register(plugin: Plugin) -> None:
+    plugin.register_formats(LatentModelTableFormat, LatentModelResultsDirectoryFormat)
+    plugin.register_semantic_types(LatentModelResults)
+    plugin.register_artifact_class(
+        LatentModelResults,
+        LatentModelResultsDirectoryFormat,
+        description="A group comparison or latent variable model: its tests, data, choices and exclusions.",
+    )
+    for transformer in (_from_results, _to_results, _to_frame, _to_metadata):
+        plugin.register_transformer(transformer)
+
+
+def _from_results(results: science.LatentModelResults) -> LatentModelResultsDirectoryFormat:
+    folder = LatentModelResultsDirectoryFormat()
+    write_results(results, folder.path)
+    return folder
+
+
+def _to_results(folder: LatentModelResultsDirectoryFormat) -> science.LatentModelResults:
+    return read_results(folder.path)
+
+
+def _to_frame(folder: LatentModelResultsDirectoryFormat) -> pd.DataFrame:
+    return read_results(folder.path).hypotheses
+
+
+def _to_metadata(folder: LatentModelResultsDirectoryFormat) -> qiime2.Metadata:
+    """Give each tested feature its strongest comparison, and, where there are several, each one's main columns."""
+    results = read_results(folder.path)
+    if results.settings["analysis"] != "compare_groups":
+        raise ValueError(
+            "Only the results of compare-groups can be used as metadata, since only they are by feature. "
+            "See those of fit-latent-model with `qiime dbotu visualize-latent-model` or `qiime tools export`."
+        )
+    tests = results.hypotheses.set_index("feature-id")
+    tests["p-adjusted"] = tests[results.verdict_column]
+    tests["differs"] = np.where(tests["p-adjusted"] <= ALPHA, "yes", "no")
+    ranked = tests.iloc[np.lexsort((-tests["statistic"].abs(), tests["p-adjusted"]))]
+    strongest = ranked.loc[~ranked.index.duplicated(), [name for name in _OF_STRONGEST if name in ranked]]
+    comparisons = tests.groupby("comparison", sort=False)
+    each = [rows[_PER_COMPARISON].add_prefix(f"{name}: ") for name, rows in comparisons if comparisons.ngroups > 1]
+    frame = strongest.join(each).rename_axis("feature-id") if each else strongest
+    return as_metadata(frame, "groups", ["differs", "detected-in", *(name for rows in each for name in rows)])

@@ -1,5 +1,0 @@
-"""The report of a latent variable model."""
-
-from q2_dbotu.reports.latent.report import write_latent_report
-
-__all__ = ["write_latent_report"]

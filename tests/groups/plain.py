@@ -1,0 +1,40 @@
+"""The scores of one feature under one column, by full matrices: what the fast version is held to."""
+
+import numpy as np
+
+
+def precision(weights, subjects, correlation):
+    """Invert the covariance of a random intercept, among the samples that have weight."""
+    between = correlation / (1 - correlation) * weights.sum() / (weights @ weights)
+    covariance = np.diag(1 / weights) + between * (subjects[:, None] == subjects)
+    return np.linalg.inv(covariance)
+
+
+def score_and_information(values, weights, column, design, penalties, subjects, correlation):
+    seen = weights > 0
+    inverse = precision(weights[seen], subjects[seen], correlation)
+    design, column, values = design[seen], column[seen], values[seen]
+    gram = design.T @ inverse @ design + np.diag(penalties)
+    projected = inverse - inverse @ design @ np.linalg.solve(gram, design.T @ inverse)
+    return column @ projected @ values, column @ projected @ column
+
+
+def moderated_t(logs, column, design, typical_variance, prior_df):
+    """Return the slope, its t statistic and the df, for independent samples that all show the feature."""
+    whole = np.column_stack([design, column])
+    coefficients, (squares,) = np.linalg.lstsq(whole, logs, rcond=None)[:2]
+    df = len(logs) - whole.shape[1] + prior_df
+    variance = (squares + prior_df * typical_variance) / df * np.linalg.inv(whole.T @ whole)[-1, -1]
+    return coefficients[-1], coefficients[-1] / np.sqrt(variance), df
+
+
+def log_bayes_factor(presence, abundance, presence_variance, abundance_variance):
+    """Take the ratio of normal densities, given each score's prior variance under a change."""
+    scores, both = np.array([presence, abundance]), np.sqrt([presence_variance, abundance_variance])
+    changes = [np.diag([presence_variance, 0]), np.diag([0, abundance_variance]), np.outer(both, both)]
+
+    def density(covariance):
+        return np.exp(-scores @ np.linalg.solve(covariance, scores) / 2) / np.sqrt(np.linalg.det(covariance))
+
+    mixed = np.dot([0.25, 0.25, 0.5], [density(np.eye(2) + change) for change in changes])
+    return np.log(mixed / density(np.eye(2)))

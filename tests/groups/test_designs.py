@@ -1,0 +1,212 @@
+"""Gradients, interactions, covariates and subjects, and designs in which plain permutations give false findings."""
+
+import itertools
+
+import biom
+import numpy as np
+import pandas as pd
+import pytest
+
+from q2_dbotu.latent import compare_groups
+from q2_dbotu.stats.strata import count_arrangements, propensity_strata
+from q2_dbotu.study.facts import TakenAsLevels, TakenAsNumber, TheseSubjectsAlone, TooFewSubjects
+
+
+def test_a_number_gives_a_slope_per_unit(abundances, study, found, fact):
+    humidity, truth = np.linspace(10, 90, 30), abundances(30)
+    truth[:, 0] *= 2 ** (0.05 * (humidity - 50))
+    results = compare_groups(*study(truth, humidity), "group")
+    slopes = np.polyfit(humidity, np.log2(truth), 1)[0]
+    assert found(results) == ["f00"]
+    assert results.hypotheses.loc["f00~group", "estimate"] == pytest.approx(slopes[0] - slopes[1:].mean(), abs=0.002)
+    assert fact(results, TakenAsNumber).column == "group"
+
+
+def test_an_interaction_is_told_from_its_main_effects(abundances, study, found):
+    is_b, age, truth = np.arange(60) % 3 == 0, np.linspace(0, 2, 60), abundances(60)
+    truth[:, :3] *= 4.0 ** np.column_stack([is_b * age, is_b, age])
+    results = compare_groups(*study(truth, np.where(is_b, "b", "a"), age=age), "group", interaction="age")
+    assert found(results) == ["f00"]
+    assert results.hypotheses.loc["f00~group[b]:age", "estimate"] == pytest.approx(2, abs=0.5)
+
+
+def test_numbered_runs_are_levels_unless_named_continuous(abundances, study, found, fact):
+    runs, truth = np.repeat([1, 2, 3], 16), abundances(48)
+    truth[runs == 2, 0] *= 30
+    inputs = study(truth, np.arange(48) % 16 < np.where(runs == 2, 14, 2), run=runs)
+    results = compare_groups(*inputs, "group", covariates=["run"])
+    assert found(results) == []
+    assert TakenAsLevels("run", "1", were_numbers=True) in results.facts
+    assert found(compare_groups(*inputs, "group", covariates=["run"], continuous=["run"])) == ["f00"]
+
+
+def test_a_covariate_that_varies_within_subjects_is_adjusted_for_sample_by_sample(abundances, study, found):
+    who, rng = np.repeat(np.arange(12), 4), np.random.default_rng(1)
+    after = np.tile([0, 0, 1, 1], 12)
+    month, truth = 2 * after + rng.normal(size=48), abundances(12)[who] * rng.lognormal(0, 0.3, (48, 30))
+    truth[:, :2] *= 2.0 ** np.column_stack([month, 2 * after])
+    inputs = study(truth, after, who=who, month=month)
+    assert found(compare_groups(*inputs, "group", subject="who")) == ["f00", "f01"]
+    assert found(compare_groups(*inputs, "group", subject="who", covariates=["month"])) == ["f01"]
+
+
+def test_repeated_samples_of_a_subject_are_no_new_evidence(abundances, study, found):
+    who = np.repeat(np.arange(10), 5)
+    inputs = study(abundances(10, spread=1)[who] * abundances(50, spread=0.1), who < 5, who=who)
+    assert found(compare_groups(*inputs, "group"))
+    assert not found(compare_groups(*inputs, "group", subject="who"))
+
+
+def test_pairs_find_what_differences_between_subjects_hide(abundances, study, found):
+    who, after = np.tile(np.arange(14), 2), np.arange(28) >= 14
+    truth = abundances(14, spread=2)[who] * abundances(28, spread=0.15)
+    truth[after, 0] *= 2
+    inputs = study(truth, after, 200_000, who=who)
+    assert found(compare_groups(*inputs, "group")) == []
+    assert found(compare_groups(*inputs, "group", subject="who")) == ["f00"]
+
+
+@pytest.mark.parametrize("singles", [[0] * 10 + [1] * 10, [1] * 20], ids=["in both groups", "in one"])
+def test_subjects_seen_once_are_used_beside_the_paired(abundances, study, found, singles):
+    who, groups = np.r_[np.repeat(np.arange(5), 2), np.arange(5, 25)], np.r_[np.tile([0, 1], 5), singles]
+    truth = abundances(25, spread=0.2)[who] * abundances(30, spread=0.3)
+    truth[groups == 1, 0] *= 16
+    results = compare_groups(*study(truth, groups, who=who), "group", subject="who")
+    assert (found(results), results.fit["n-samples"], results.fit["n-subjects"]) == (["f00"], 30, 25)
+
+
+@pytest.mark.parametrize("n_resamples", [0, 99])
+@pytest.mark.parametrize(
+    ("groups", "who"),
+    [
+        ("aaabbb" * 5, np.arange(30) // 6),
+        ("aaabbb", np.arange(6)),
+        ("a" * 6 + "b" * 6, np.arange(12) // 6),
+        ("a" * 50 + "b", np.arange(51)),
+        ("bbb" + "a" * 20, np.r_[0, 0, 0, 0:20]),
+    ],
+    ids=["five pairs", "three against three", "two subjects", "a group of one", "one pair"],
+)
+def test_too_few_subjects_give_no_finding_and_a_caution(abundances, study, found, fact, groups, who, n_resamples):
+    truth = abundances(len(who))
+    truth[np.array(list(groups)) == "b", 0] *= 100
+    results = compare_groups(*study(truth, list(groups), who=who), "group", subject="who", n_resamples=n_resamples)
+    assert found(results) == []
+    assert results.global_tests.loc["recommended", "p-value"] == 1
+    assert fact(results, TooFewSubjects).n_subjects == who.max() + 1
+
+
+def test_subjects_as_a_covariate_give_conclusions_about_them_alone(abundances, study, found, fact):
+    truth, groups = abundances(24), np.resize(["gut", "skin"], 24)
+    truth[1::2, 0] *= 16
+    results = compare_groups(*study(truth, groups, donor=np.repeat(["p", "q"], 12)), "group", covariates=["donor"])
+    assert found(results) == ["f00"]
+    assert fact(results, TheseSubjectsAlone).column == "donor"
+
+
+def null_study(kind, abundances, seed):
+    """Return abundances, groups, depths and other columns where plain tests find something nearly every time."""
+    rng = np.random.default_rng(seed)
+    if kind == "a small shallow group":
+        return abundances(36, 40, 0.1, seed) ** 2, np.arange(36) < 6, np.repeat([600, 12_000], [6, 30]), {}
+    if kind == "a small group with twice the spread":
+        return rng.lognormal(0, np.repeat([1.0, 0.5], [10, 40])[:, None], (50, 60)), np.arange(50) < 10, 50_000, {}
+    if kind == "a batch that one group hardly has":
+        truth = abundances(80, 40, 1, seed)
+        truth[:60, :15] = 0
+        return truth, np.arange(80) >= 70, 20_000, {"batch": np.arange(80) >= 60}
+    visits = np.repeat(np.arange(24), [1, 4] * 12)
+    truth = abundances(24, 40, 1, seed)[visits] * (rng.random((60, 40)) < 0.4)
+    return truth, visits % 2, 5_000, {"who": visits // 2}
+
+
+@pytest.mark.parametrize(
+    "kind",
+    ["a small shallow group", "a small group with twice the spread", "a batch that one group hardly has", "replicates"],
+)
+def test_hard_designs_keep_their_level(abundances, study, found, kind):
+    n_false = 0
+    for seed in range(20):
+        truth, groups, depths, columns = null_study(kind, abundances, seed)
+        options = {"subject": "who"} if "who" in columns else {"covariates": list(columns)}
+        n_false += bool(
+            found(compare_groups(*study(truth, groups, depths, seed, **columns), "group", n_resamples=39, **options))
+        )
+    assert n_false <= 3
+
+
+def test_an_odd_reference_group_doesn_t_count_once_for_each_comparison(study):
+    groups, p_values = np.repeat(np.arange(8), 5).astype(str), []
+    for seed in range(15):
+        inputs = study(np.random.default_rng(seed).lognormal(size=(40, 12)), np.char.add("g", groups), seed=seed)
+        results = compare_groups(*inputs, "group", n_resamples=39)
+        p_values.append(results.global_tests.loc["sum-of-changes", "p-value"])
+    assert sum(p <= 0.05 for p in p_values) <= 1
+
+
+def test_strata_are_the_batches_where_the_groups_are_uneven_over_them():
+    batches = np.repeat([0, 1, 2], 20)
+    design = np.eye(3)[batches]
+    uneven = np.arange(60) % 20 < np.array([2, 10, 17])[batches]
+    assert len(set(zip(batches, propensity_strata(design, uneven), strict=True))) == 3
+    assert len(set(propensity_strata(design, uneven))) == 3
+    assert not propensity_strata(design, np.arange(60) % 2).any()
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_strata_leave_enough_arrangements_and_count_them_right(seed):
+    rng = np.random.default_rng(seed)
+    in_level = rng.permutation(np.arange(12) < 5)
+    strata = propensity_strata(np.column_stack([np.ones(12), rng.normal(size=12) + seed / 3 * in_level]), in_level)
+    sizes = sorted(strata[in_level])
+    plain = sum(sorted(strata[list(chosen)]) == sizes for chosen in itertools.combinations(range(12), 5))
+    assert count_arrangements(in_level, strata) == plain >= 40
+
+
+@pytest.mark.parametrize("odd_one", ["blank", "mock"])
+def test_an_unrelated_group_leaves_the_others_comparison_as_it_was(abundances, study, odd_one):
+    groups = np.repeat(["control", "patient", odd_one], [20, 20, 6])
+    truth = abundances(46, 40)
+    truth[40:, :30] = truth[:40, 30:] = 0
+    truth[groups == "patient", truth[:40].sum(axis=0).argmax()] *= 30
+    table, metadata = study(truth, groups)
+    results = compare_groups(table, metadata, "group", comparisons="all-pairs")
+    alone = compare_groups(table.filter(metadata.index[:40], inplace=False), metadata, "group", n_resamples=0)
+    beside, same = results.hypotheses.query("comparison == 'patient / control'"), ["estimate", "p-value"]
+    assert beside[same].head(30).to_numpy() == pytest.approx(alone.hypotheses[same].to_numpy())
+    assert (beside["p-resampled"] <= 0.05).sum() == 1
+    assert beside.iloc[-1][["detected-in", "p-value"]].tolist() == ["neither group", 1]
+    assert [odd_one in name for name in results.settings["by_total_reads"]] == [True, True]
+    assert results.hypotheses.index[-1].count("~") == 2
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rare_features_do_not_hide_a_huge_difference_between_groups_of_four(abundances, study, seed):
+    truth, groups = abundances(8, 300, seed=seed) ** 2, np.repeat(["a", "b"], 4)
+    common = np.argsort(-truth.sum(axis=0))[20]
+    truth[4:, common] *= 100
+    inputs = study(truth, groups, np.resize([3_000, 9_000], 8), seed)
+    test = compare_groups(*inputs, "group").hypotheses.set_index("feature-id").loc[f"f{common:02}"]
+    assert test["p-resampled"] <= 0.05
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_small_table_gets_an_answer_or_a_plain_refusal(seed):
+    rng = np.random.default_rng(seed)
+    n_samples, n_features = rng.integers(4, 24), rng.integers(1, 9)
+    counts = rng.poisson(10 ** rng.uniform(-1, 2, (n_features, 1)), (n_features, n_samples)) * 5 ** rng.integers(2)
+    samples = list(map(str, range(n_samples)))
+    columns = {
+        name: rng.integers(most, size=n_samples) for name, most in [("group", 2 + seed % 2), ("x", 2), ("who", 9)]
+    }
+    options = {"covariates": ["x"] * (seed % 3 == 0), "interaction": "x" if seed % 7 == 1 else None}
+    inputs = biom.Table(counts, list(map(str, range(n_features))), samples), pd.DataFrame(columns, samples)
+    try:
+        outcome = compare_groups(*inputs, "group", n_resamples=19, subject="who" if seed % 5 < 2 else None, **options)
+    except ValueError as error:
+        outcome = error
+    if isinstance(outcome, ValueError):
+        assert str(outcome).startswith(("Too few", "Column", "The covariate", "'", "No"))
+    else:
+        p_values = outcome.hypotheses[["p-value", "q-value", "p-resampled"]].to_numpy()
+        assert ((p_values > 0) & (p_values <= 1)).all()

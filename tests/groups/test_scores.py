@@ -1,0 +1,120 @@
+"""The fast scores against plain matrix algebra, closed forms and SciPy."""
+
+import runpy
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from q2_dbotu.abundance.thinning import Detections
+from q2_dbotu.groups.arrangements import arrange
+from q2_dbotu.groups.comparison import _widened
+from q2_dbotu.groups.evidence import Scores
+from q2_dbotu.groups.scores import AbundanceTest, PresenceTest, Slopes
+from q2_dbotu.stats.regression import PRIOR_DF, Model, Regression, Subjects
+from q2_dbotu.study.design import build_design
+from q2_dbotu.study.question import Question
+
+plain = SimpleNamespace(**runpy.run_path(str(Path(__file__).with_name("plain.py"))))
+
+QUESTIONS = {
+    "groups": Question("arm"),
+    "slope": Question("dose", covariates=("arm",)),
+    "interaction": Question("arm", interaction="dose"),
+    "clustered": Question("arm", covariates=("dose",), subject="who"),
+    "partly paired": Question("visit", covariates=("dose",), subject="who"),
+    "course": Question("arm", interaction="dose", subject="who"),
+    "interaction within": Question("visit", interaction="dose", subject="who"),
+}
+
+
+def laid_out(question, seed=0):
+    rng = np.random.default_rng(seed)
+    who = rng.permutation(np.repeat(np.arange(16), np.resize([1, 2, 3, 4], 16)))
+    frame = pd.DataFrame({"arm": np.where(who < 8, "a", "b"), "dose": rng.normal(size=40), "who": who})
+    frame["visit"] = rng.choice(["first", "second"], 40)
+    frame.index = frame.index.map(str)
+    design = build_design(frame, frame, question)
+    (contrast,) = design.contrasts
+    arrangements = arrange(design, contrast)
+    return contrast, arrangements, Model(contrast.nuisance, np.zeros(contrast.nuisance.shape[1]), arrangements.subjects)
+
+
+def detections(seed, prevalence):
+    rng = np.random.default_rng(seed)
+    seen, logs = (rng.random((5, 40)) < prevalence) * 1.0, rng.normal(size=(5, 40))
+    return Detections(seen, seen * logs, seen * logs**2)
+
+
+@pytest.mark.parametrize("question", QUESTIONS.values(), ids=QUESTIONS)
+def test_the_observed_arrangement_is_the_tested_column_given_the_others(question):
+    contrast, arrangements, _ = laid_out(question)
+    rest = contrast.tested - arrangements.scale * arrangements.column
+    assert contrast.nuisance @ np.linalg.lstsq(contrast.nuisance, rest, rcond=None)[0] == pytest.approx(rest)
+
+
+@pytest.mark.parametrize("question", QUESTIONS.values(), ids=QUESTIONS)
+def test_both_scores_are_those_of_generalised_least_squares_in_every_arrangement(question):
+    contrast, arrangements, model = laid_out(question)
+    coefficients = np.vstack([arrangements.observed, arrangements.draw(3, np.random.default_rng(0))])
+    data = detections(1, 0.7)
+    for test in (PresenceTest(data, model, arrangements), AbundanceTest(data, model, arrangements)):
+        fit, fast = test.fit, np.array(test._scores(coefficients))
+        values = fit.fitted + fit.residuals / np.maximum(fit.weights, 1e-12)
+        for row, feature in np.ndindex(fast.shape[1:]):
+            column = arrangements.pattern * coefficients[row, arrangements.subjects.codes]
+            arguments = column, model.design, model.penalties, contrast.subjects, fit.correlations[feature]
+            slow = plain.score_and_information(values[feature], fit.weights[feature], *arguments)
+            assert fast[:, row, feature] == pytest.approx(slow, rel=1e-3, abs=1e-3)
+
+
+def test_the_abundance_score_of_two_groups_is_a_moderated_t():
+    _, arrangements, model = laid_out(QUESTIONS["groups"])
+    data = detections(2, 0.6)
+    slopes = AbundanceTest(data, model, arrangements).slopes(arrangements.observed[None], 1.3)
+    for feature, seen in enumerate(data.chances > 0):
+        slope, t, df = plain.moderated_t(
+            data.logs[feature, seen], arrangements.column[seen], model.design[seen], 1.3, PRIOR_DF
+        )
+        assert slopes.estimates[0, feature] == pytest.approx(slope, abs=1e-5)
+        assert slopes.normal_scores()[0, feature] == pytest.approx(stats.norm.ppf(stats.t.cdf(t, df)), abs=2e-3)
+
+
+def test_the_presence_score_of_two_equal_groups_is_pearsons():
+    contrast, arrangements, model = laid_out(QUESTIONS["groups"])
+    data = detections(3, 0.5)
+    scores = PresenceTest(data, model, arrangements).scores(arrangements.observed[None])[0][0]
+    tables = [pd.crosstab(seen, contrast.tested) for seen in data.chances]
+    pearson = np.array([stats.chi2_contingency(table, correction=False)[0] for table in tables])
+    assert scores**2 == pytest.approx(pearson * 39 / 40, abs=1e-4)
+
+
+def test_the_robust_variance_of_two_groups_is_welchs():
+    values, groups = np.random.default_rng(0).normal(size=(1, 20)), np.arange(20) < 5
+    model = Model(np.column_stack([np.ones(20), groups]), np.zeros(2), Subjects(np.arange(20)))
+    variance = Regression(np.ones((1, 20)), values, model).robust_variance()[0].item()
+    assert variance == pytest.approx(values[0, :5].var(ddof=1) / 5 + values[0, 5:].var(ddof=1) / 15, rel=1e-4)
+
+
+def test_the_bayes_factor_is_a_ratio_of_densities():
+    scores = Scores(*np.array([2.5, 7.0, -1.0, 30.0]).reshape(4, 1, 1))
+    expected = plain.log_bayes_factor(2.5, -1.0, 0.3 * 7, 0.3 * 30)
+    assert scores.log_bayes_factors().item() == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize(("of_presence", "of_abundance"), [(5, 20), (10, 0.5), (0, 20), (8, 0)])
+def test_the_unadjusted_p_value_is_uniform_for_normal_scores(of_presence, of_abundance):
+    first, second = np.random.default_rng(0).normal(size=(2, 1, 10_000))
+    p_values = Scores(first, np.full_like(first, of_presence), second, np.full_like(first, of_abundance)).p_values()
+    assert stats.kstest(p_values[0], "uniform").statistic < 0.02
+    assert (p_values <= 0.01).mean() == pytest.approx(0.01, abs=0.003)
+
+
+def test_a_far_wider_spread_leaves_about_the_df_of_the_small_group():
+    one = np.ones((1, 1))
+    pooled = Slopes(one, one, np.array([50.0]), np.array([np.inf]))
+    widened = _widened(pooled, np.array([100.0]), np.array([7.0]), 1.0, 0.0)
+    assert 7 <= widened.df.item() < 8.5  # Welch's tends to 7

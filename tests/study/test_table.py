@@ -1,0 +1,44 @@
+import biom
+import numpy as np
+import pytest
+
+from q2_dbotu.study.table import checked_counts, require_metadata_for
+
+
+def table_with(value):
+    return biom.Table(np.array([[1, 0], [2, value]], dtype=float), ["f1", "f2"], ["s1", "s2"])
+
+
+def test_whole_floats_become_exact_integers():
+    assert checked_counts(table_with(2**40 + 1)).toarray().tolist() == [[1, 0], [2, 2**40 + 1]]
+
+
+@pytest.mark.parametrize(
+    ("value", "kind"), [(-1, "negative"), (0.25, "fractional"), (np.nan, "missing"), (np.inf, "infinite")]
+)
+def test_a_value_that_is_no_count_is_located(value, kind):
+    with pytest.raises(ValueError, match=f"{kind}.*{float(value)}.*features 'f2' in samples 's2'"):
+        checked_counts(table_with(value))
+
+
+def test_empty_and_impossibly_deep_tables_are_refused():
+    with pytest.raises(ValueError, match="empty"):
+        checked_counts(biom.Table(np.zeros((0, 0)), [], []))
+    with pytest.raises(ValueError, match="limit"):
+        checked_counts(table_with(1e17))
+
+
+def test_a_frame_is_told_how_to_become_a_table():
+    with pytest.raises(TypeError, match=r"DataFrame, not a biom\.Table"):
+        checked_counts(table_with(1).to_dataframe())
+
+
+def test_samples_missing_from_the_metadata_are_named():
+    with pytest.raises(ValueError, match="lacks 1 of the table's samples: 's2'"):
+        require_metadata_for(table_with(1), ["s1", "other"])
+
+
+@pytest.mark.parametrize(("in_table", "typed"), [("001", "1"), ("1.10", "1.1"), ("S_1", "s.1")])
+def test_an_id_that_a_spreadsheet_or_a_person_changed_is_shown(in_table, typed):
+    with pytest.raises(ValueError, match=f"samples: '{in_table}'. It has '{typed}' instead"):
+        require_metadata_for(biom.Table(np.ones((1, 2)), ["f"], [in_table, "b"]), ["b", "other", typed])

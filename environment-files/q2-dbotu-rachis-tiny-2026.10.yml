@@ -7,6 +7,7 @@ dependencies:
   - rachis-tiny
   # conda solves the plugin's requirements with the distribution, so that pip has none left to install.
   - biom-format >=2.1.12
+  - dnaio >=0.10
   - jinja2 >=3.1
   - llvmlite >=0.42
   - numba >=0.59.1

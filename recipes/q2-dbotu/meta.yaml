@@ -1,7 +1,7 @@
 # tests/test_packaging.py holds the version and the requirements to those of pyproject.toml.
 package:
   name: q2-dbotu
-  version: "2027.1.0"
+  version: "2027.2.0"
 
 source:
   git_url: ../..
@@ -20,6 +20,7 @@ requirements:
     - python >=3.10
     - q2-types  # brings the framework, under whichever name its release has
     - biom-format >=2.1.12
+    - dnaio >=0.10
     - jinja2 >=3.1
     - llvmlite >=0.42
     - numba >=0.59.1

@@ -11,6 +11,7 @@ from q2_dbotu.common.facts import Fact
 from q2_dbotu.common.progress import progress_bar
 from q2_dbotu.richness import facts
 from q2_dbotu.richness.depth import default_depth, failure_limit
+from q2_dbotu.richness.draws import N_DRAWS
 from q2_dbotu.richness.hill import MEASURES
 from q2_dbotu.richness.models.detection import DENOISERS, Denoisers
 from q2_dbotu.richness.models.dirichlet import DirichletPosterior
@@ -36,6 +37,25 @@ class Standardized:
 
     depth: float
     diversity: Diversity
+
+
+@dataclass(frozen=True)
+class Measured:
+    """Samples at the common depth or coverage, as a comparison takes them.
+
+    Attributes
+    ----------
+    estimates
+        By sample: `reads`, `depth`, and each measure with its limits. A sample has all of its measures or none.
+    errors : ndarray of shape (samples with an estimate, measures, draws)
+        Joint draws about the estimates. An error that the samples share has one value in a given draw of them all.
+    reasons
+        Why each of the other samples has no estimate.
+    """
+
+    estimates: pd.DataFrame
+    errors: np.ndarray
+    reasons: dict[str, str]
 
 
 class RichnessFit:
@@ -76,6 +96,7 @@ class RichnessFit:
             self.depth = default_depth(usable, self.model.validated_extrapolation)
             if self.depth < np.median(usable) / _MUCH_LOWER:
                 self.facts.append(facts.LowDepth(self.depth, float(np.median(usable))))
+        self.measures: tuple[str, ...] = MEASURES
         self._table_notes = [fact.sentence() for fact in self.facts]
         self._settings_columns = _settings_columns(self.model, settings)
 
@@ -101,6 +122,24 @@ class RichnessFit:
     def estimates(self) -> pd.DataFrame:
         """Return a row for each sample, as `estimate_richness` does."""
         return as_estimates([self.row(fit) for fit in self.each()], self.sample_ids)
+
+    def measured(self, sample_ids: list[str]) -> Measured:
+        """Return these samples' estimates with their errors. A failed sample has none, even at a depth that was set."""
+        rows, reasons = list[dict[str, object]](), dict[str, str]()
+        errors = np.empty((len(sample_ids), len(self.measures), N_DRAWS), dtype=np.float32)
+        for fit, sample_id in zip(self.each(sample_ids), sample_ids, strict=True):
+            common = self.standardized(fit)
+            summary = common.diversity.summary(self.settings.credible_level)[..., 0]
+            if np.isnan(summary).any() or self.has_failed(fit.sample, common.depth):
+                summary[:] = np.nan
+                reasons[sample_id] = "too few reads for an estimate"
+            else:
+                errors[len(rows) - len(reasons)] = common.diversity.draws[:, 0] - summary[:, :1]
+            rows.append({"reads": fit.sample.reads, "depth": common.depth})
+            for measure, values in zip(self.measures, summary, strict=True):
+                rows[-1] |= with_limits(measure, values)
+        estimates = pd.DataFrame(rows, pd.Index(sample_ids, name=ID_HEADER, dtype=object))
+        return Measured(estimates, errors[: len(rows) - len(reasons)], reasons)
 
     def standardized(self, fit: SampleFit) -> Standardized:
         """Return one sample's three measures at the common depth or coverage."""

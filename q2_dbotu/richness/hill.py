@@ -10,6 +10,7 @@ from q2_dbotu.richness.sample import Sample
 from q2_dbotu.richness.sums import PAIRS
 
 RICHNESS, SHANNON, SIMPSON = MEASURES = ("richness", "hill-shannon", "hill-simpson")
+FAITH_PD = "faith-pd"
 _LOG_MEANS = np.linspace(-12, 4, 81)
 _OVERCOUNT = 0.6  # a rare feature that was seen expects about this many reads fewer than it has
 

@@ -2,10 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from q2_dbotu.common.options import checked_seed, checked_whole, require_choice, require_level, require_number
 from q2_dbotu.study.table import MAX_READS
+
+if TYPE_CHECKING:
+    import skbio
+
+Phylogeny: TypeAlias = "skbio.TreeNode"
 
 RARE_COUNTS, DIRICHLET, MIXTURE = MODELS = ("rare-counts", "dirichlet", "dirichlet-mixture")
 AUTO = "auto"
@@ -30,6 +35,7 @@ class Settings:
     cleaning: float | str = 0.0
     unbias: bool = False
     random_seed: int = 0
+    phylogeny: "Phylogeny | None" = None
 
     @classmethod
     def among(cls, arguments: Mapping[str, Any]) -> "Settings":

@@ -97,11 +97,11 @@ def test_the_page_agrees_with_its_downloads(open_report, curves_page, table):
 def test_the_hill_numbers_can_be_chosen_and_name_the_saved_chart(open_report, curves_page, table):
     report = open_report(curves_page)
     report.page.select_option("#grouping", label="(no grouping)")
-    report.page.select_option("#measure", label="Simpson diversity")
+    report.page.select_option("#measure", label="Hill–Simpson diversity")
     assert report.traces("richness")[1]["x"] == pytest.approx(
         estimate_richness(table)["hill-simpson"][:-1].tolist(), abs=0.01
     )
-    assert "Simpson diversity against reads: all samples" in report.save_svg("curves")
+    assert "Hill–Simpson diversity against reads: all samples" in report.save_svg("curves")
 
 
 def test_a_common_coverage_and_samples_without_curves_give_a_page(open_report, tmp_path, monkeypatch):

@@ -26,6 +26,7 @@ def write_comparison_report(output_dir: Path | str, comparison: RichnessComparis
     charts = {
         measure: _samples_chart(design, samples, measure, f"{name[0].upper()}{name[1:]} at {standard}")
         for measure, name in MEASURE_NAMES.items()
+        if measure in comparison.fit.measures
     }
     charts["reads"] = _samples_chart(design, samples, "reads", "Reads")
     with_columns = pd.concat([samples, pd.DataFrame(design.columns, samples.index)], axis="columns")
@@ -47,7 +48,7 @@ def write_comparison_report(output_dir: Path | str, comparison: RichnessComparis
         tables={"tests": _tests_table(comparison.tests, level)},
         downloads=downloads,
         level=level,
-        measures=MEASURE_NAMES,
+        measures={measure: MEASURE_NAMES[measure] for measure in comparison.fit.measures},
         question=question,
     )
     return cautions

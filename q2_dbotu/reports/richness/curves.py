@@ -102,7 +102,7 @@ def write_richness_report(
             ("Median coverage as sequenced", _median(1 - samples.dropna(subset="richness")["unseen-share"], ".2%")),
         ],
         columns=[grouping.column for grouping in ways_to_group],
-        measures=MEASURE_NAMES.values(),
+        measures=[MEASURE_NAMES[measure] for measure in fit.measures],
         scales=_SCALES[:: -1 if samples["reads"].max() > _WIDE_RANGE * samples["reads"].median() else 1],
         level=level,
         target=target,

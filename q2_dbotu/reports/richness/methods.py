@@ -5,10 +5,21 @@ import pandas as pd
 from q2_dbotu import __version__
 from q2_dbotu.reports import cite, counted
 from q2_dbotu.richness import RichnessFit
-from q2_dbotu.richness.hill import RICHNESS, SHANNON, SIMPSON
+from q2_dbotu.richness.hill import FAITH_PD, RICHNESS, SHANNON, SIMPSON
 from q2_dbotu.richness.settings import AUTO, DIRICHLET, MIXTURE, RARE_COUNTS
 
-MEASURE_NAMES = {RICHNESS: "richness", SHANNON: "Shannon diversity", SIMPSON: "Simpson diversity"}
+MEASURE_NAMES = {
+    RICHNESS: "richness",
+    SHANNON: "Hill–Shannon diversity",
+    SIMPSON: "Hill–Simpson diversity",
+    FAITH_PD: "Faith's PD",
+}
+MEASURE_UNITS = {
+    RICHNESS: "features",
+    SHANNON: "effective features",
+    SIMPSON: "effective features",
+    FAITH_PD: "units of branch length",
+}
 
 
 def percent(share: float) -> str:

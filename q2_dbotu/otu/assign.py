@@ -1,6 +1,6 @@
 """From a table and its sequences to each feature's OTU."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import biom
 import numpy as np
@@ -53,7 +53,7 @@ def assign_otus(
     random_seed
         Seeds the simulated p-values of "chi-squared". The other tests draw no random numbers.
     n_threads
-        Threads that search for neighbours; 0 uses every core. The result doesn't depend on it.
+        Threads that search for neighbours; 0 uses all the job's cores. The result doesn't depend on it.
     chimeras
         Under "error-model": "merge" gives a chimera's reads to the parent that gave most of it, and "keep" leaves it
         an OTU, marked.
@@ -89,22 +89,9 @@ def assign_otus(
     settings = Settings(gen_crit, abund_crit, pval_crit, test, jsd_crit, random_seed, n_threads, chimeras)
     counts, ids = checked_counts(table), feature_ids(table)
     texts = checked_sequences(ids, sequences)
-    reads, id_order = np.asarray(counts.sum(axis=1)).ravel(), order_by_id(ids)
-    rows = order_by_reads(reads, id_order)
-    seen = rows[: np.count_nonzero(reads)]
-    decisions = undecided(len(rows))
-    if len(seen):
-        # A fixed order of samples makes sums and simulated tables the same, to the last bit, for any order given.
-        counts = counts[seen][:, order_by_id(sample_ids(table))].sorted_indices()
-        packed = pack_sequences([texts[row] for row in seen.tolist()])
-        for column, values in zip(decisions, _call(counts, packed, np.argsort(id_order)[seen], settings), strict=True):
-            column[: len(seen)] = values
-    if test == "error-model":
-        decisions.artefact_scores[len(seen) :] = 0
-
-    names = np.array([*ids, np.nan], dtype=object)[np.append(rows, -1)]  # number -1 is no feature
-    places = np.argsort(rows)
-    decisions = Decisions(*(column[places] for column in decisions))
+    # A fixed order of samples makes sums and simulated tables the same, to the last bit, for any order given.
+    decisions = decide(counts[:, order_by_id(sample_ids(table))], texts, order_by_id(ids), settings)
+    names = np.array([*ids, np.nan], dtype=object)  # number -1 is no feature
     is_jsd = test == "jsd"
     return pd.DataFrame(
         {
@@ -131,6 +118,24 @@ def assign_otus(
         },
         index=pd.Index(ids, name=ID_HEADER),
     )
+
+
+def decide(counts: scipy.sparse.csr_matrix, texts: Sequence[str], order: np.ndarray, settings: Settings) -> Decisions:
+    """Decide on each row of a table of whole counts, features × samples, whose sequences have been checked.
+
+    Equally abundant rows are taken as they come in `order`, which lists them all.
+    """
+    reads = np.asarray(counts.sum(axis=1)).ravel()
+    seen = order_by_reads(reads, order)[: np.count_nonzero(reads)]
+    decisions = undecided(len(reads))
+    if settings.test == "error-model":
+        decisions.artefact_scores[:] = 0
+    if len(seen):
+        packed = pack_sequences([texts[row] for row in seen.tolist()])
+        found = _call(counts[seen].sorted_indices(), packed, np.argsort(order)[seen], settings)
+        for column, values in zip(decisions, found.renumbered(seen), strict=True):
+            column[seen] = values
+    return decisions
 
 
 def _call(

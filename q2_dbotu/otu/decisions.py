@@ -36,6 +36,12 @@ class Decisions(NamedTuple):
     overlaps: np.ndarray
     is_reversed: np.ndarray
 
+    def renumbered(self, numbers: np.ndarray) -> "Decisions":
+        """Return these decisions with each feature that they name given its new number."""
+        numbers = np.append(numbers, -1)
+        named = ("otus", "compared_with", "second_parents", "overlaps")
+        return self._replace(**{name: numbers[getattr(self, name)] for name in named})
+
 
 def undecided(size: int) -> Decisions:
     """Return decisions that leave each feature alone."""

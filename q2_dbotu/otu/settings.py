@@ -1,14 +1,13 @@
 """The caller's settings, with their defaults and ranges."""
 
 import math
-import os
 from dataclasses import dataclass
 
-from q2_dbotu.common.options import checked_seed, checked_whole, require_choice, require_number
+from q2_dbotu.common.options import checked_seed, require_choice, require_number
+from q2_dbotu.sequences.workers import thread_count
 
 CHIMERAS = ("merge", "keep")
 TESTS = ("error-model", "calibrated", "dbotu3", "chi-squared", "jsd")
-MAX_THREADS = 256
 MIN_SIMULATED_PVAL_CRIT = 1e-6  # the chi-squared test simulates up to 10 / pval_crit tables for a pair
 
 
@@ -31,7 +30,7 @@ class Settings:
         require_number("pval_crit", self.pval_crit, 0, 1, "It is a probability, such as 0.0005.")
         require_number("jsd_crit", self.jsd_crit, 0, 1, "It is a divergence in bits, such as 0.4.")
         checked_seed(self.random_seed)
-        checked_whole("n_threads", self.n_threads, 0, MAX_THREADS)
+        thread_count(self.n_threads)
         require_choice("test", self.test, TESTS)
         require_choice("chimeras", self.chimeras, CHIMERAS)
         if self.test == "chi-squared" and 0 < self.pval_crit < MIN_SIMULATED_PVAL_CRIT:
@@ -42,4 +41,4 @@ class Settings:
 
     @property
     def threads(self) -> int:
-        return int(self.n_threads) or os.cpu_count() or 1
+        return thread_count(self.n_threads)

@@ -51,7 +51,7 @@ _SLOTS = {
         "Only for the test 'jsd': merge if the Jensen-Shannon divergence, in bits, is below this. Higher merges more.",
     ),
     "random_seed": (Int % Range(0, None), "Only for the test 'chi-squared': the seed of its simulated p-values."),
-    "n_threads": (Threads, "Threads that compare sequences; 0 uses every core. The result is the same for any number."),
+    "n_threads": (Threads, "Threads that compare sequences; 0 uses all the job's cores. The result is the same."),
 }
 _SETTINGS = ("gen_crit", "abund_crit", "pval_crit", "test", "jsd_crit", "random_seed", "n_threads", "chimeras")
 _METHOD = (

@@ -21,7 +21,7 @@ from benchmarks.common import QIIME, cpu_seconds, print_table, run_measured
 from benchmarks.patience import Patience
 from q2_dbotu import latent, otu, richness
 from q2_dbotu.demo.simulation import Study, simulate_study
-from q2_dbotu.reports.models import write_latent_report
+from q2_dbotu.reports.latent import write_latent_report
 
 SIZES = {
     "small": {"samples": 20, "strains": 200, "reads": 5_000, "errors_per_read": 1e-4},

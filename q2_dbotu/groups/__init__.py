@@ -1,5 +1,6 @@
 """Tests of each feature of a table of counts, with no model to write."""
 
 from q2_dbotu.groups.compare import compare_groups
+from q2_dbotu.groups.results import GroupComparison
 
-__all__ = ["compare_groups"]
+__all__ = ["GroupComparison", "compare_groups"]

@@ -9,13 +9,7 @@ import pandas as pd
 from q2_dbotu.common.facts import Caution, Choice, Fact, worded
 from q2_dbotu.common.options import checked_seed, checked_whole, require_choice, require_number
 from q2_dbotu.common.progress import progress_bar
-from q2_dbotu.common.results import (
-    LINK_COLUMNS,
-    PARAMETER_COLUMNS,
-    PATH_COLUMNS,
-    RESAMPLING_COLUMNS,
-    LatentModelResults,
-)
+from q2_dbotu.common.results import RESAMPLING_COLUMNS
 from q2_dbotu.groups import remarks
 from q2_dbotu.groups.comparison import Comparison
 from q2_dbotu.groups.effects import estimate_effects
@@ -23,6 +17,8 @@ from q2_dbotu.groups.facts import NotInTaxonomy
 from q2_dbotu.groups.family import Family, adjust, batch_sizes
 from q2_dbotu.groups.features import select_features
 from q2_dbotu.groups.limits import check_size, checked_resamples
+from q2_dbotu.groups.methods import with_methods
+from q2_dbotu.groups.results import GroupComparison
 from q2_dbotu.groups.samples import Study, select_samples
 from q2_dbotu.groups.tables import data_tables, global_test_table, hypothesis_table
 from q2_dbotu.groups.taxa import LEVELS, collapsed
@@ -55,7 +51,7 @@ def compare_groups(
     control: str = "fwer",
     n_resamples: int = 999,
     random_seed: int = 0,
-) -> LatentModelResults:
+) -> GroupComparison:
     """Test whether the community changes with a group or a number, and which features do.
 
     Parameters
@@ -88,7 +84,7 @@ def compare_groups(
 
     Returns
     -------
-    LatentModelResults
+    GroupComparison
         Its ``hypotheses`` has a row per comparison and feature. ``estimate`` is the log2 fold change where the feature
         is present, and ``presence-estimate`` the log odds ratio of presence. Their 95% intervals are pointwise.
 
@@ -161,14 +157,13 @@ def compare_groups(
     resampled = dict.fromkeys(("hypotheses", "global_tests") if n_resamples else (), ("permutation", n_resamples, 0))
     left_out = [("sample", *each) for each in study.left_out.items()]
     left_out += [("feature", *each) for each in selection.left_out.items()]
-    return LatentModelResults(
+    results = GroupComparison(
         hypotheses=hypotheses,
         global_tests=global_test_table(family, variation_explained(study, selection.columns)),
         verdict_column="q-value" if control == "fdr" else "p-resampled" if n_resamples else "p-bonferroni",
         data=data,
         variables=variables,
         settings={
-            "analysis": "compare_groups",
             "method": "two-part",
             "group": group,
             "reference": levels[0] if levels else None,
@@ -201,12 +196,8 @@ def compare_groups(
         choices=worded(facts, Choice),
         notes=worded(facts, Caution),
         left_out=pd.DataFrame(left_out, columns=LEFT_OUT_COLUMNS),
-        model="",
-        parameters=pd.DataFrame(index=pd.Index([], name="parameter"), columns=PARAMETER_COLUMNS),
-        paths=pd.DataFrame(index=pd.Index([], name="parameter"), columns=PATH_COLUMNS),
-        links=pd.DataFrame(index=pd.Index([], name="link"), columns=LINK_COLUMNS),
-        link_verdict_column="",
     )
+    return with_methods(results)
 
 
 def _test(

@@ -9,7 +9,6 @@ import pandas as pd
 
 from q2_dbotu.common.facts import Caution, Choice, Fact, worded
 from q2_dbotu.common.options import checked_seed, checked_whole, require_choice
-from q2_dbotu.common.results import LatentModelResults
 from q2_dbotu.models import facts, review, tables
 from q2_dbotu.models.fit.fitted import Fitted, require_determined, require_identified
 from q2_dbotu.models.fit.likelihood import Likelihood
@@ -17,6 +16,8 @@ from q2_dbotu.models.fit.measures import measure_fit
 from q2_dbotu.models.inference.family import infer
 from q2_dbotu.models.inference.score_tests import score_links
 from q2_dbotu.models.limits import MAX_RESAMPLES, require_affordable
+from q2_dbotu.models.methods import with_methods
+from q2_dbotu.models.results import FittedModel
 from q2_dbotu.models.setup.features import with_features
 from q2_dbotu.models.setup.hypotheses import resolve_hypotheses
 from q2_dbotu.models.setup.links import MAX_LINKS, default_links, named_links, new_covariates, read_links
@@ -43,7 +44,7 @@ def fit_latent_model(
     independent: bool = False,
     missing: str = "fiml",
     table: biom.Table | None = None,
-) -> LatentModelResults:
+) -> FittedModel:
     """Fit a linear latent variable model by maximum likelihood, and test hypotheses about it as one family.
 
     Parameters
@@ -155,7 +156,7 @@ def fit_latent_model(
     else:
         found.append(facts.NoHypotheses(by_default=hypotheses is None))
     found += review.of_links(score_tests, len(absent), scores)
-    return LatentModelResults(
+    results = FittedModel(
         parameters=tables.parameter_table(specified, estimates),
         hypotheses=tables.hypothesis_table(family, inference),
         global_tests=tables.global_test_table(inference),
@@ -167,7 +168,6 @@ def fit_latent_model(
         variables=tables.variable_table(study.variables),
         paths=paths,
         settings={
-            "analysis": "fit_latent_model",
             "hypotheses": [each.name for each in family.members],
             "correction": bool(correction),
             "score_tests": bool(score_tests),
@@ -193,3 +193,4 @@ def fit_latent_model(
         notes=worded(found, Caution),
         left_out=tables.left_out_table(study.left_out, scored, scores),
     )
+    return with_methods(results)

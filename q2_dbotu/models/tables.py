@@ -1,4 +1,4 @@
-"""Lay out a fit and its tests as the tables of `LatentModelResults`."""
+"""Lay out a fit and its tests as the tables of `FittedModel`."""
 
 from collections.abc import Sequence
 
@@ -19,7 +19,14 @@ from q2_dbotu.stats.flips import WILD_BOOTSTRAP, Resampled
 from q2_dbotu.stats.max_test import two_sided_p
 from q2_dbotu.stats.multiplicity import bonferroni
 
-HYPOTHESIS_COLUMNS = [*results.HYPOTHESIS_COLUMNS, "robust-statistic", "analytic-lower", "analytic-upper"]
+PARAMETER_COLUMNS = ["estimate", "se", "df"]
+HYPOTHESIS_COLUMNS = [
+    *("estimate", "se", "df", "statistic", "p-value", "p-bonferroni", "p-max", "p-resampled", "lower", "upper"),
+    *("p-max-error", "p-resampled-error", "outcome", "predictor"),
+    *("robust-statistic", "analytic-lower", "analytic-upper"),
+]
+LINK_COLUMNS = ["statistic", "p-value", "p-max", "p-resampled", "p-max-error", "p-resampled-error"]
+PATH_COLUMNS = ["kind", "source", "target", "estimate", "standardized", "status", "origin", "label"]
 VARIABLE_COLUMNS = [*results.VARIABLE_COLUMNS, "term"]
 
 _TEXT_COLUMNS = {"outcome", "predictor"}
@@ -33,7 +40,7 @@ def parameter_table(model: Specification, estimates: Estimates) -> pd.DataFrame:
     errors, df = np.where(known, [np.sqrt(estimates.variances(contrasts).clip(0)), estimates.df(contrasts)], np.nan)
     positions = model.free | {each.name: n_free + place for place, each in enumerate(model.definitions)}
     values = np.column_stack([np.r_[estimates.theta, defined], errors, _finite(df)])[list(positions.values())]
-    return pd.DataFrame(values, _index(list(positions), "parameter"), results.PARAMETER_COLUMNS)
+    return pd.DataFrame(values, _index(list(positions), "parameter"), PARAMETER_COLUMNS)
 
 
 def hypothesis_table(family: Family, inference: Inference | None) -> pd.DataFrame:
@@ -73,12 +80,12 @@ def global_test_table(inference: Inference | None) -> pd.DataFrame:
 
 def link_table(links: Sequence[Parameter], tests: ScoreTests | None) -> pd.DataFrame:
     if tests is None:
-        return _empty(results.LINK_COLUMNS, "link")
+        return _empty(LINK_COLUMNS, "link")
     names = [link.name for link, identified in zip(links, tests.identified, strict=True) if identified]
     _, resampled, resampled_errors = _resampled(tests.resampled, len(names))
     p_values = special.chdtrc(1, tests.statistics)
     columns = [tests.statistics, p_values, tests.adjusted.p_values, resampled, tests.adjusted.errors, resampled_errors]
-    return pd.DataFrame(np.column_stack(columns), _index(names, "link"), results.LINK_COLUMNS)
+    return pd.DataFrame(np.column_stack(columns), _index(names, "link"), LINK_COLUMNS)
 
 
 def variable_table(variables: Variables) -> pd.DataFrame:
@@ -113,7 +120,7 @@ def path_table(model: Specification, theta: np.ndarray, design: np.ndarray) -> p
         if status == "free" and each.kind == "variance" and estimate == 0:
             status = "boundary"
         rows.append((each.kind, each.source, each.target, estimate, standardized, status, each.origin, each.label))
-    return pd.DataFrame(rows, _index([each.name for each in model.parameters], "parameter"), results.PATH_COLUMNS)
+    return pd.DataFrame(rows, _index([each.name for each in model.parameters], "parameter"), PATH_COLUMNS)
 
 
 def resampling_table(inference: Inference | None, scores: ScoreTests | None) -> pd.DataFrame:

@@ -20,12 +20,14 @@ def write_tsv(frame: pd.DataFrame, path: Path | str) -> None:
     """Write a frame with its index first, and missing values as empty cells."""
     header = [frame.index.name, *frame.columns]
     columns = [cells_of(frame.index), *(cells_of(column) for _, column in frame.items())]
-    for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_ALL):
-        with Path(path).open("w", encoding="utf-8", newline="") as file:
-            writer = csv.writer(file, delimiter="\t", lineterminator="\n", quoting=quoting)
-            writer.writerows(chain([header], zip(*columns, strict=True)))
-        if b"\r" not in Path(path).read_bytes():  # it ends a line for every reader, yet is left unquoted
-            break
+    dtypes = [frame.index.dtype, *frame.dtypes]
+    # A carriage return ends a line for every reader, yet the writer leaves it unquoted.
+    texts = [header, *(cells for cells, dtype in zip(columns, dtypes, strict=True) if dtype.kind == "O")]
+    has_return = any("\r" in cell for cells in texts for cell in set(cells) if isinstance(cell, str))
+    with Path(path).open("w", encoding="utf-8", newline="") as file:
+        quoting = csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL
+        writer = csv.writer(file, delimiter="\t", lineterminator="\n", quoting=quoting)
+        writer.writerows(chain([header], zip(*columns, strict=True)))
 
 
 def read_tsv(

@@ -8,6 +8,7 @@ from importlib.resources import files
 # It is ASCII, as QIIME 2 reads it in the locale's encoding.
 _ENTRY = re.compile(r"^@\w+\{(\w+),$(.*?)^\}", re.MULTILINE | re.DOTALL)
 _FIELD = re.compile(r"^ +(\w+) = \{(.*)\},?$", re.MULTILINE)
+_MARKER = re.compile(r"\[@(\w+(?:; @\w+)*)\]")
 
 
 def cite(*keys: str) -> str:
@@ -15,9 +16,26 @@ def cite(*keys: str) -> str:
     return f"({'; '.join(_short(_entries()[key]) for key in keys)})"
 
 
+def with_citations(sentence: str) -> str:
+    """Spell out the citations that a result writes as ``[@key]`` or ``[@key; @other]``."""
+
+    def spelt(marker: re.Match[str]) -> str:
+        keys = marker[1].split("; @")
+        return cite(*keys) if _entries().keys() >= set(keys) else marker[0]  # a user's label can look like one
+
+    return _MARKER.sub(spelt, sentence)
+
+
+def release(version: str) -> str:
+    """Name the release that computed a result."""
+    return f"q2-dbotu {version or '(the saved result does not record which version)'}"
+
+
 def references_in(text: str) -> list[str]:
     """Return the full reference of each work that the text cites, in alphabetical order."""
-    return sorted(_full(entry) for entry in _entries().values() if _short(entry) in text)
+    return sorted(
+        _full(entry) for entry in _entries().values() if re.search(rf"(\(|; ){re.escape(_short(entry))}[;)]", text)
+    )
 
 
 @cache

@@ -34,7 +34,8 @@ def test_a_model_of_features_subjects_and_missing_values_survives_saving():
     loaded, direct = saved.view(LatentModelResults), latent.fit_latent_model(frame, MODEL, subject="mouse", table=table)
     for name in ("hypotheses", "parameters", "variables", "data"):
         pd.testing.assert_frame_equal(getattr(loaded, name), getattr(direct, name), check_dtype=False)
-    assert (loaded.fit, loaded.settings) == (direct.fit, direct.settings)
+    np.testing.assert_equal(loaded.fit, direct.fit)
+    assert loaded.settings == direct.settings
 
 
 def test_a_blank_subject_means_none():

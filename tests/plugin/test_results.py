@@ -1,4 +1,5 @@
 import dataclasses
+import html
 import inspect
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from q2_dbotu.plugin.groups import actions
 from q2_dbotu.plugin.models import actions as model_actions
 from q2_dbotu.plugin.results.storage import read_results
 from q2_dbotu.reports.groups import write_groups_report
+from q2_dbotu.reports.latent import write_latent_report
 
 SAVED = Path(__file__).parent / "saved"
 SAMPLES = pd.Index(["001", "1e5", "NA", *(f"s{number}" for number in range(21))], name="sample-id")
@@ -39,11 +41,14 @@ def make_table():
 
 
 def assert_same(ours, theirs):
-    for field in dataclasses.fields(LatentModelResults):
+    assert type(ours) is type(theirs)
+    for field in dataclasses.fields(ours):
         mine, other = getattr(ours, field.name), getattr(theirs, field.name)
         if isinstance(mine, pd.DataFrame):
             loose = {"check_dtype": False, "check_index_type": False, "check_column_type": False}
             pd.testing.assert_frame_equal(mine, other, check_exact=True, **loose)
+        elif field.name == "fit":
+            np.testing.assert_equal(mine, other)
         else:
             assert mine == other
 
@@ -146,7 +151,7 @@ def test_blank_fields_mean_the_default(table, metadata):
 @pytest.mark.parametrize(
     ("file", "old", "new", "message"),
     [
-        ("about.tsv", "format-version\t2", "format-version\t3", "update the plugin"),
+        ("about.tsv", "format-version\t3", "format-version\t4", "update the plugin"),
         ("about.tsv", "verdict-column\tp-resampled", "verdict-column\tp", "needs a verdict-column"),
         ("hypotheses.tsv", "\tfeature-id", "\tfeature", "lacks the columns 'feature-id'"),
         ("hypotheses.tsv", "\t0.01\t", "\t1.5\t", "outside 0 to 1"),
@@ -198,7 +203,38 @@ def test_the_first_format_opens_whole(name, hypothesis, estimate, tmp_path):
     assert {"001", "1e5", "NA"} < set(results.data.index)
     assert len(results.links)
     dbotu.actions.visualize_latent_model(artifact).visualization.export_data(str(tmp_path))
-    assert results.choices[0].split("'")[0] in (tmp_path / "index.html").read_text(encoding="utf-8")
+    page = html.unescape((tmp_path / "index.html").read_text(encoding="utf-8"))
+    assert len(results.choices) >= 4
+    assert all(choice in page for choice in results.choices)
+    assert "does not record which version" in page
+    assert "(Freedman and Lane 1983)" in page
+    assert "Kline" not in page
+    assert "Wakefield" not in page
+
+
+@pytest.mark.parametrize("analysis", ["compare_groups", "fit_latent_model"])
+def test_a_saved_result_draws_the_same_report_as_a_fresh_one(analysis, tmp_path):
+    inputs = (make_table(), make_metadata(), "site") if analysis == "compare_groups" else (make_metadata(), MODEL)
+    fresh = dataclasses.replace(getattr(latent, analysis)(*inputs, n_resamples=19), version="2027.0.7")
+    saved = qiime2.Artifact.import_data("LatentModelResults", fresh).view(LatentModelResults)
+    write_latent_report(tmp_path / "fresh", fresh)
+    write_latent_report(tmp_path / "saved", saved)
+    for path in (tmp_path / "fresh").iterdir():
+        assert path.read_bytes() == (tmp_path / "saved" / path.name).read_bytes(), path.name
+    assert "of q2-dbotu 2027.0.7." in (tmp_path / "saved" / "index.html").read_text(encoding="utf-8")
+
+
+def test_added_settings_figures_and_columns_keep_their_types(compared):
+    results = compared.view(LatentModelResults)
+    added = dataclasses.replace(
+        results,
+        settings=results.settings | {"pairs": [["a", 1]], "by name": {"x": 0.5}},
+        fit=results.fit | {"n-more": 3, "unknown": np.nan},
+        hypotheses=results.hypotheses.assign(count=1, share=0.5, holds=False, code="007"),
+    )
+    saved = qiime2.Artifact.import_data("LatentModelResults", added).view(LatentModelResults)
+    assert_same(saved, added)
+    assert saved.hypotheses.dtypes.equals(added.hypotheses.dtypes)
 
 
 def test_a_comparison_of_the_second_format_opens_whole(tmp_path):

@@ -14,7 +14,7 @@ from q2_dbotu.reports.groups import write_groups_report
 from q2_dbotu.reports.groups.findings import Findings
 from q2_dbotu.reports.groups.methods import methods_paragraph
 from q2_dbotu.reports.groups.summary import number, strongest_findings
-from q2_dbotu.reports.models import write_latent_report
+from q2_dbotu.reports.latent import write_latent_report
 from q2_dbotu.study.facts import TooFewSubjects
 
 CHARTS = ["by-group", "forest", "volcano"]
@@ -154,7 +154,7 @@ def test_the_methods_name_the_pairing_the_shares_the_limits_and_the_rate(opened)
     report = opened(compare(table, groups=groups, subject="who", control="fdr"))
     assert "partly in shares of all reads" in report.text("#summary")
     assert "q-value" in report.rows("tests")[0]
-    for words in ("6 subjects (column who)", "in c / a, as shares", "sign flips", "reporting limit", "Benjamini Y"):
+    for words in ("6 subjects (column who)", "in c / a, as shares", "sign flips", "detection limit", "Benjamini Y"):
         assert words in report.text("#methods-text")
 
 
@@ -246,4 +246,3 @@ def test_a_result_of_the_first_format_is_drawn_as_it_was_computed(open_report, t
     assert report.assert_charts_drawn() == CHARTS
     assert "simultaneous" in report.text("#forest-caption")
     assert number(2 ** results.hypotheses["estimate"].max()) in report.text("#summary")
-    assert "loading" in report.download("parameters.tsv")

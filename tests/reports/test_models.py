@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from q2_dbotu.latent import fit_latent_model
-from q2_dbotu.reports.models import write_latent_report
+from q2_dbotu.reports.latent import write_latent_report
 from q2_dbotu.reports.models.layout import BOX_WIDTH, Edge, lay_out
 
 CHARTS = ["forest", "by-group", "p-values", "diagram"]

@@ -47,7 +47,7 @@ class Predictor:
 
 @dataclass(frozen=True)
 class Parameter:
-    """A named cell of the model's matrices. See `LatentModelResults.paths` for the attributes."""
+    """A named cell of the model's matrices. See `FittedModel.paths` for the attributes."""
 
     name: str
     kind: str

@@ -5,7 +5,7 @@ import pandas as pd
 import qiime2
 
 from q2_dbotu import latent
-from q2_dbotu.latent import LatentModelResults
+from q2_dbotu.latent import GroupComparison
 from q2_dbotu.plugin.framework import as_frame, given, show_cautions
 
 
@@ -28,7 +28,7 @@ def compare_groups(
     continuous: list | None = None,
     level: str | None = None,
     control: str = "fwer",
-) -> LatentModelResults:
+) -> GroupComparison:
     results = latent.compare_groups(
         table,
         as_frame(metadata),

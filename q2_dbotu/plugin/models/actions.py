@@ -4,7 +4,7 @@ import biom
 import qiime2
 
 from q2_dbotu import latent
-from q2_dbotu.latent import LatentModelResults
+from q2_dbotu.latent import FittedModel, LatentModelResults
 from q2_dbotu.plugin.framework import as_frame, given, show_cautions
 
 
@@ -22,7 +22,7 @@ def fit_latent_model(
     independent: bool = False,
     missing: str = "fiml",
     table: biom.Table = None,
-) -> LatentModelResults:
+) -> FittedModel:
     results = latent.fit_latent_model(
         as_frame(metadata),
         model,
@@ -43,6 +43,6 @@ def fit_latent_model(
 
 
 def visualize_latent_model(output_dir: str, results: LatentModelResults) -> None:
-    from q2_dbotu.reports.models import write_latent_report
+    from q2_dbotu.reports.latent import write_latent_report
 
     write_latent_report(output_dir, results)

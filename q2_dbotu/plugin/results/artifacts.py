@@ -5,9 +5,10 @@ import pandas as pd
 import qiime2
 from qiime2.plugin import Plugin, SemanticType, TextFileFormat, model
 
-from q2_dbotu.common import results as science
+from q2_dbotu import latent
 from q2_dbotu.plugin.formats import as_validation_error
-from q2_dbotu.plugin.results.storage import read_results, write_results
+from q2_dbotu.plugin.results.files import file_name
+from q2_dbotu.plugin.results.storage import KINDS, read_results, write_results
 from q2_dbotu.plugin.tsv import as_metadata
 from q2_dbotu.stats.max_test import ALPHA
 
@@ -28,22 +29,11 @@ class LatentModelTableFormat(TextFileFormat):
 
 
 class LatentModelResultsDirectoryFormat(model.DirectoryFormat):
-    about = model.File("about.tsv", format=LatentModelTableFormat)
-    settings = model.File("settings.tsv", format=LatentModelTableFormat)
-    fit = model.File("fit.tsv", format=LatentModelTableFormat)
-    model_text = model.File("model.tsv", format=LatentModelTableFormat)
-    remarks = model.File("remarks.tsv", format=LatentModelTableFormat)
-    data = model.File("data.tsv", format=LatentModelTableFormat)
-    data_columns = model.File("data-columns.tsv", format=LatentModelTableFormat)
-    parameters = model.File("parameters.tsv", format=LatentModelTableFormat)
-    hypotheses = model.File("hypotheses.tsv", format=LatentModelTableFormat)
-    global_tests = model.File("global-tests.tsv", format=LatentModelTableFormat)
-    links = model.File("links.tsv", format=LatentModelTableFormat)
-    variables = model.File("variables.tsv", format=LatentModelTableFormat)
-    paths = model.File("paths.tsv", format=LatentModelTableFormat)
-    resampling = model.File("resampling.tsv", format=LatentModelTableFormat)
-    left_out = model.File("left-out.tsv", format=LatentModelTableFormat)
-    contents = model.File("contents.tsv", format=LatentModelTableFormat, optional=True)  # from version 2
+    tables = model.FileCollection(r".+\.tsv", format=LatentModelTableFormat)
+
+    @tables.set_path_maker
+    def table_path(self, name: str) -> str:
+        return file_name(name)
 
     def _validate_(self, level: str) -> None:
         with as_validation_error():
@@ -58,17 +48,18 @@ def register(plugin: Plugin) -> None:
         LatentModelResultsDirectoryFormat,
         description="A group comparison or latent variable model: its tests, data, choices and exclusions.",
     )
-    for transformer in (_from_results, _to_results, _to_frame, _to_metadata):
+    for transformer in (_to_results, _to_frame, _to_metadata):
         plugin.register_transformer(transformer)
+    for kind in KINDS.values():  # QIIME 2 finds a transformer by the exact class
+
+        @plugin.register_transformer
+        def from_results(results: kind) -> LatentModelResultsDirectoryFormat:  # type: ignore[valid-type]
+            folder = LatentModelResultsDirectoryFormat()
+            write_results(results, folder.path)
+            return folder
 
 
-def _from_results(results: science.LatentModelResults) -> LatentModelResultsDirectoryFormat:
-    folder = LatentModelResultsDirectoryFormat()
-    write_results(results, folder.path)
-    return folder
-
-
-def _to_results(folder: LatentModelResultsDirectoryFormat) -> science.LatentModelResults:
+def _to_results(folder: LatentModelResultsDirectoryFormat) -> latent.LatentModelResults:
     return read_results(folder.path)
 
 
@@ -79,7 +70,7 @@ def _to_frame(folder: LatentModelResultsDirectoryFormat) -> pd.DataFrame:
 def _to_metadata(folder: LatentModelResultsDirectoryFormat) -> qiime2.Metadata:
     """Give each tested feature its strongest comparison, and, where there are several, each one's main columns."""
     results = read_results(folder.path)
-    if results.settings["analysis"] != "compare_groups":
+    if not isinstance(results, latent.GroupComparison):
         raise ValueError(
             "Only the results of compare-groups can be used as metadata, since only they are by feature. "
             "See those of fit-latent-model with `qiime dbotu visualize-latent-model` or `qiime tools export`."

@@ -1,154 +1,150 @@
 """`LatentModelResults` as a folder of tab-separated files.
 
-This format is permanent. A later release may add columns, rows of settings and figures, and must still read every
-earlier version; anything else needs a new `FORMAT_VERSION`.
+Each table of the result's class is a file, and `contents.tsv` lists its columns and their types. So a step may add
+settings, figures, columns and tables with no change here. An added table needs a default, for results that lack it.
+Any other change needs a new `FORMAT_VERSION`, and a migration from this one.
 """
 
 import json
-import os
 import re
+from dataclasses import MISSING, fields
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from q2_dbotu.common.messages import name_some
-from q2_dbotu.common.results import LatentModelResults, Setting
-from q2_dbotu.plugin.results import group_format, model_format
-from q2_dbotu.plugin.results.layout import FIRST_VERSION, P_VALUES, Columns, file_name, require
-from q2_dbotu.plugin.tsv import read_tsv, write_tsv
+from q2_dbotu.latent import FittedModel, GroupComparison, LatentModelResults
+from q2_dbotu.plugin.results import migrations
+from q2_dbotu.plugin.results.agreement import require_agreement
+from q2_dbotu.plugin.results.files import ROW, file_name, read_data, read_table, require, require_rows, type_of, typed
+from q2_dbotu.plugin.results.old_comparisons import ModelledComparison
+from q2_dbotu.plugin.tsv import write_tsv
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+KINDS: dict[str, type[LatentModelResults]] = {
+    "group-comparison": GroupComparison,
+    "fitted-model": FittedModel,
+    "modelled-comparison": ModelledComparison,
+}
 
-_ANALYSES = {"compare_groups": group_format, "fit_latent_model": model_format}
-_FIRST_HEADERS = {
-    **dict.fromkeys(("about", "settings", "fit"), "name"),
-    **dict.fromkeys(("parameters", "paths"), "parameter"),
-    **dict.fromkeys(("remarks", "left_out"), "row"),
-    **dict.fromkeys(("resampling", "contents"), "table"),
-    "model": "line",
-    "data_columns": "position",
-    "hypotheses": "hypothesis",
-    "global_tests": "test",
-    "links": "link",
-    "variables": "variable",
+_REMARKS = {"choices": "choice", "notes": "note", "methods": "method"}
+# The files that hold all but the result's tables.
+_OWN_FILES = {
+    "about": typed(texts=("value",)),
+    "settings": typed(texts=("type", "value")),
+    "fit": typed(("value",)),
+    "remarks": typed(texts=("kind", "text")),
+    "model": typed(texts=("text",)),
 }
-_OWN_COLUMNS = {
-    "fit": Columns(("value",)),
-    "model": Columns(texts=("text",)),
-    "remarks": Columns(texts=("kind", "text")),
-    "data_columns": Columns(texts=("name", "type")),
-    "settings": Columns(texts=("type", "value")),
+_SETTING_TYPES = {
+    type(None): "none",
+    bool: "boolean",
+    int: "integer",
+    float: "number",
+    str: "text",
+    list: "list",
+    dict: "mapping",
 }
-_SETTING_TYPES = {type(None): "none", bool: "boolean", int: "integer", float: "number", str: "text", list: "list"}
 
 
 def write_results(results: LatentModelResults, folder: Path) -> None:
+    values = {field.name: getattr(results, field.name) for field in fields(results)}
+    tables = {name: value for name, value in values.items() if isinstance(value, pd.DataFrame) and len(value.columns)}
+    if "model" in values:
+        tables["model"] = pd.DataFrame({"text": re.split(r"\r\n?|\n", values.pop("model"))}).rename_axis("line")
     about = {
         "format-version": FORMAT_VERSION,
-        "verdict-column": results.verdict_column,
-        "link-verdict-column": results.link_verdict_column,
+        "kind": next(name for name, kind in KINDS.items() if type(results) is kind),
+        **{name.replace("_", "-"): value for name, value in values.items() if isinstance(value, str)},
     }
-    settings = [
-        (_SETTING_TYPES[type(value)], value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
-        for value in results.settings.values()
-    ]
-    remarks = [*(("choice", text) for text in results.choices), *(("note", text) for text in results.notes)]
-    kinds = ["number" if pd.api.types.is_numeric_dtype(dtype) else "text" for dtype in results.data.dtypes]
-    tables = {
-        "about": pd.Series(about, name="value").to_frame(),
-        "settings": pd.DataFrame(settings, list(results.settings), ["type", "value"]),
-        "fit": pd.Series(results.fit, name="value", dtype=object).to_frame(),
-        "model": pd.DataFrame({"text": re.split(r"\r\n?|\n", results.model)}),
+    settings = [_setting_row(value) for value in results.settings.values()]
+    remarks = [(kind, text) for name, kind in _REMARKS.items() for text in values[name]]
+    data_columns = [(name, type_of(column)) for name, column in results.data.items()]
+    tables |= {
+        "about": pd.Series(about, name="value").rename_axis("name").to_frame(),
+        "settings": pd.DataFrame(settings, pd.Index(results.settings, name="name"), ["type", "value"]),
+        "fit": pd.Series(results.fit, name="value", dtype=object).rename_axis("name").to_frame(),
         "remarks": pd.DataFrame(remarks, columns=["kind", "text"]),
-        "data_columns": pd.DataFrame({"name": results.data.columns, "type": kinds}),
-        **{name: getattr(results, name) for name in FIRST_VERSION},
+        "data": results.data.rename_axis("id"),
+        "data_columns": pd.DataFrame(data_columns, columns=["name", "type"]).rename_axis("position"),
     }
-    contents = {
-        name: (len(table), json.dumps(list(table.select_dtypes("number")) if name in FIRST_VERSION else []))
-        for name, table in tables.items()
-    } | {"data": (len(results.data), "[]")}
-    tables["contents"] = pd.DataFrame(list(contents.values()), list(contents), ["rows", "numeric-columns"])
+    contents = [(name, len(table), "" if name == "data" else _types(table)) for name, table in tables.items()]
+    tables["contents"] = pd.DataFrame(contents, columns=["table", "rows", "columns"]).set_index("table")
     for name, table in tables.items():
-        write_tsv(table.rename_axis(_FIRST_HEADERS[name]), folder / file_name(name))
-    write_tsv(results.data.rename_axis("id"), folder / file_name("data"))
+        write_tsv(
+            table if table.index.name else table.reset_index(drop=True).rename_axis(ROW), folder / file_name(name)
+        )
 
 
 def read_results(folder: Path) -> LatentModelResults:
-    """Read and check a folder.
+    """Read and check a folder, of any format version so far.
 
     Raises
     ------
     ValueError
         If it is of a later format version, or a file is damaged or disagrees with the others.
     """
-    about = _read(folder, "about", Columns(texts=("value",)))["value"]
+    about = read_table(folder, "about", _OWN_FILES["about"])["value"]
     if about.get("format-version") not in map(str, range(1, FORMAT_VERSION + 1)):
         raise ValueError(
             f"These results have format version {about.get('format-version')!r}, and this release of q2-dbotu reads "
             f"versions 1 to {FORMAT_VERSION}. If a later release made them, update the plugin."
         )
     version = int(about["format-version"])
-    tables = {name: _read(folder, name, columns) for name, columns in _OWN_COLUMNS.items()}
-    settings = _settings(tables["settings"])
-    analysis = str(settings.get("analysis"))
-    require(analysis in _ANALYSES, "settings", f"needs an analysis among {name_some(_ANALYSES)}")
-    contents = _read(folder, "contents", Columns(("rows",), ("numeric-columns",))) if version > 1 else None
-    required = _ANALYSES[analysis].required_columns(version)
-    for name in FIRST_VERSION:
-        numeric = [] if contents is None else json.loads(contents["numeric-columns"].get(name, "[]"))
-        tables[name] = _read(folder, name, required.get(name, Columns()), numeric)
-    tables["data"] = _read_data(folder, tables["data_columns"])
-    if contents is not None:
-        for name, table in (tables | {"about": about}).items():
-            require(name in contents.index, "contents", f"lacks the row {name!r}")
-            n_rows = contents.loc[name, "rows"]
-            require(len(table) == n_rows, name, f"has {len(table):,} rows, and was saved with {n_rows:,.0f}")
-    require(tables["resampling"].notna().all(axis=None), "resampling", "has an empty cell")
-    tables["resampling"] = tables["resampling"].astype({"resamples": int, "failed": int})
-    tables["left_out"] = tables["left_out"].reset_index(drop=True)
+    settings = _settings(read_table(folder, "settings", _OWN_FILES["settings"]))
+    if version == FORMAT_VERSION:
+        contents = read_table(folder, "contents", typed(("rows",), ("columns",)))
+        require_rows("contents", contents.index, ("about", "settings", "fit", "remarks", "data", "data_columns"))
+        sizes = contents["rows"].to_dict()
+        layout = {name: json.loads(types) for name, types in contents["columns"].drop("data").items()}
+    else:
+        sizes, layout = migrations.contents(folder, version, settings)
+    tables = {name: read_table(folder, name, _OWN_FILES.get(name, types)) for name, types in layout.items()}
+    tables["data"] = read_data(folder)
+    for name, n_rows in sizes.items():
+        require(len(tables[name]) == n_rows, name, f"has {len(tables[name]):,} rows, and was saved with {n_rows:,.0f}")
+    values = _values(tables) | {"settings": settings}
+    results = _built(values) if version == FORMAT_VERSION else migrations.migrated(values, version)
+    require_agreement(results)
+    return results
+
+
+def _values(tables: dict[str, pd.DataFrame]) -> dict[str, Any]:
+    """Return what the files hold, under the names of a result's attributes."""
     remarks = tables["remarks"]
-    results = LatentModelResults(
-        **{name: tables[name] for name in (*FIRST_VERSION, "data")},
-        verdict_column=about.get("verdict-column"),
-        link_verdict_column=about.get("link-verdict-column"),
-        model="\n".join(tables["model"]["text"]),
-        settings=settings,
-        fit={
-            name: int(value) if name.startswith("n-") else value
-            for name, value in tables["fit"]["value"].dropna().items()
+    return {
+        **{name.replace("-", "_"): value for name, value in tables["about"]["value"].items()},
+        **tables,
+        **{name: tuple(remarks["text"][remarks["kind"] == kind]) for name, kind in _REMARKS.items()},
+        **({"model": "\n".join(tables["model"]["text"])} if "model" in tables else {}),
+        "fit": {
+            name: int(value) if name.startswith("n-") and value.is_integer() else value
+            for name, value in tables["fit"]["value"].items()
         },
-        choices=tuple(remarks["text"][remarks["kind"] == "choice"]),
-        notes=tuple(remarks["text"][remarks["kind"] == "note"]),
-    )
-    return _ANALYSES[analysis].checked(results, version)
+    }
 
 
-def _read(folder: Path, name: str, columns: Columns, numeric: list[str] | None = None) -> pd.DataFrame:
-    path = _whole_file(folder, name)
-    try:
-        table = read_tsv(path, [*columns.numbers, *(numeric or ())])
-    except ValueError as error:
-        raise ValueError(f"In {file_name(name)}: {error}") from error
-    require(table.index.name == _FIRST_HEADERS[name], name, f"must start with the column {_FIRST_HEADERS[name]!r}")
-    missing = [column for column in (*columns.numbers, *columns.texts) if column not in table]
-    require(not missing, name, f"lacks the columns {name_some(missing)}")
-    require(table.index.is_unique, name, f"repeats the rows {name_some(table.index[table.index.duplicated()])}")
-    for column in table.select_dtypes("number").columns.intersection([*P_VALUES, "p-bonferroni", "q-value"]):
-        outside = table.index[(table[column] < 0) | (table[column] > 1)]
-        require(outside.empty, name, f"has a {column!r} outside 0 to 1 for {name_some(outside)}")
-    return table
+def _built(values: dict[str, Any]) -> LatentModelResults:
+    require(values.get("kind") in KINDS, "about", f"needs a kind among {name_some(KINDS)}")
+    require_rows("about", values, ["version"])
+    own = fields(KINDS[values["kind"]])
+    require_rows("contents", values, [each.name for each in own if each.default is each.default_factory is MISSING])
+    return KINDS[values["kind"]](**{each.name: values[each.name] for each in own if each.name in values})
 
 
-def _whole_file(folder: Path, name: str) -> Path:
-    path = folder / file_name(name)
-    require(path.exists() and path.stat().st_size > 0, name, "is missing or empty")
-    with path.open("rb") as file:
-        file.seek(-1, os.SEEK_END)
-        require(file.read() == b"\n", name, "is cut short: its last line has no end")
-    return path
+def _types(table: pd.DataFrame) -> str:
+    return json.dumps({name: type_of(column) for name, column in table.items()}, ensure_ascii=False)
 
 
-def _settings(table: pd.DataFrame) -> dict[str, Setting]:
+def _setting_row(value: object) -> tuple[str, str]:
+    if isinstance(value, str):
+        return "text", value
+    text = json.dumps(value, ensure_ascii=False)
+    return _SETTING_TYPES[type(json.loads(text))], text
+
+
+def _settings(table: pd.DataFrame) -> dict[str, Any]:
     settings = {}
     for name, kind, text in zip(table.index, table["type"], table["value"], strict=True):
         try:
@@ -157,23 +153,3 @@ def _settings(table: pd.DataFrame) -> dict[str, Setting]:
             settings[name] = text
         require(_SETTING_TYPES.get(type(settings[name])) == kind, "settings", f"has no {kind} value for {name!r}")
     return settings
-
-
-def _read_data(folder: Path, columns: pd.DataFrame) -> pd.DataFrame:
-    # By position, since a feature may be named like the ID column, and straight to numbers, since there are millions.
-    types = dict(enumerate([str, *(float if kind == "number" else str for kind in columns["type"])]))
-    path = _whole_file(folder, "data")
-    try:
-        data = pd.read_csv(
-            path,
-            sep="\t",
-            header=None,
-            skiprows=1,
-            dtype=types,
-            keep_default_na=False,
-            na_values={position: [""] for position, kind in types.items() if kind is float},
-            float_precision="round_trip",
-        ).set_axis(range(len(types)), axis="columns")
-    except ValueError as error:
-        raise ValueError(f"data.tsv doesn't hold the columns of data-columns.tsv ({error}).") from error
-    return data.set_index(0).rename_axis("id").set_axis(list(columns["name"]), axis="columns")

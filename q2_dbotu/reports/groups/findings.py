@@ -6,8 +6,7 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from q2_dbotu.common.results import FIRST_METHOD
-from q2_dbotu.latent import LatentModelResults
+from q2_dbotu.groups import GroupComparison
 from q2_dbotu.stats.max_test import ALPHA
 from q2_dbotu.study.taxonomy import feature_labels
 
@@ -28,11 +27,12 @@ class Effect:
 class Findings:
     """`tests` are the hypotheses with a `label`, a `direction`, `p-adjusted`, `differs` and any effects as ratios."""
 
-    def __init__(self, results: LatentModelResults) -> None:
+    def __init__(self, results: GroupComparison) -> None:
         self.results = results
         self.settings: dict[str, Any] = results.settings
         self.comparisons: list[str] = list(results.hypotheses["comparison"].unique())
-        self.is_first_method = self.settings["method"] == FIRST_METHOD
+        self.has_presence = bool(results.hypotheses["presence-estimate"].notna().any())
+        self.has_sightings = bool(results.hypotheses["n-detected"].notna().any())
         self.controls_fdr = self.settings["control"] == "fdr"
         self.unanswered = cast("list[str]", self.settings["unanswered"])
         self.is_answered = len(self.unanswered) < len(self.comparisons)

@@ -17,8 +17,8 @@ def plot_data(findings: Findings, tests: pd.DataFrame) -> dict[str, Any]:
         data = data.sample(_MOST_SAMPLES, random_state=0)
     features = pd.Index(tests["feature-id"].drop_duplicates().head(_MOST_VALUES // len(data)))
     firsts = findings.results.hypotheses.drop_duplicates("comparison").set_index("comparison")
-    effects = [(findings.abundance, "" if findings.is_first_method else " where present")]
-    effects += [] if findings.is_first_method else [(findings.presence, " of presence")]
+    effects = [(findings.abundance, " where present" if findings.has_presence else "")]
+    effects += [(findings.presence, " of presence")] if findings.has_presence else []
     reads = findings.column("reads")
     return {
         "comparisons": [
@@ -40,6 +40,7 @@ def plot_data(findings: Findings, tests: pd.DataFrame) -> dict[str, Any]:
             "p": tests["p-value"],
             "adjusted": tests["p-adjusted"],
         },
+        "dataUnit": findings.settings.get("data_unit"),
         "ids": data.index,
         "totals": None if reads is None else data[reads].astype(int),
         "values": data[features].to_numpy(float if reads is None else int).T,

@@ -149,7 +149,7 @@
     const own = values[tests.feature[row]];
     const { heights, texts, yaxis, unit } = totals
       ? shares(own)
-      : { heights: own, texts: own.map(number), yaxis: {}, unit: "log2(1 + reads / pseudocount)" };
+      : { heights: own, texts: own.map(number), yaxis: {}, unit: Report.data.dataUnit };
     const box = { type: "box", boxpoints: "all", pointpos: 0, jitter: 0.6, hoveron: "points", fillcolor: "#0000" };
     const traces = (colour?.levels ?? [""]).map((name, place) => {
       const members = [...ids.keys()].filter((sample) => !colour || colour.values[sample] === name);

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from q2_dbotu.latent import LatentModelResults
+from q2_dbotu.groups import GroupComparison
 from q2_dbotu.reports import listed, write_page
 from q2_dbotu.reports.groups import summary
 from q2_dbotu.reports.groups.findings import Findings
@@ -11,7 +11,7 @@ from q2_dbotu.reports.groups.plots import plot_data
 from q2_dbotu.reports.groups.tables import MOST_ROWS, make_downloads, make_tables, shown_tests
 
 
-def write_groups_report(output_dir: str | Path, results: LatentModelResults) -> None:
+def write_groups_report(output_dir: str | Path, results: GroupComparison) -> None:
     """Write the report of `compare_groups` into a folder, to be opened at its index.html.
 
     Examples

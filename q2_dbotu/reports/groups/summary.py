@@ -52,7 +52,7 @@ def question(findings: Findings) -> str:
     settings = findings.settings
     text = f"the slope with {settings['group']}"
     if settings["levels"]:
-        unit = "subject" if settings.get("subjects_as") in ("means", "paired-means") else "sample"
+        unit = "sample" if len(findings.results.data) == findings.results.fit["n-samples"] else "subject"
         sizes = findings.results.data[findings.column("group")].value_counts()
         groups = [f"{level} ({counted(sizes[level], unit)})" for level in settings["levels"] if level in sizes]
         text = f"the difference by {settings['group']} between {listed(groups)}"
@@ -143,19 +143,19 @@ def _finding(test: pd.Series, findings: Findings) -> str:
     elif len(findings.comparisons) > 1:
         direction += f", for {test['comparison']}"
     parts = [f"{direction} ({findings.p_name} = {number(test['p-adjusted'])})."]
-    is_clear = findings.is_first_method
+    is_clear = False
     if test["evidence"] != "presence":
-        parts.append(_effect(test, findings, findings.abundance, "" if findings.is_first_method else " where present"))
+        parts.append(_effect(test, findings, findings.abundance, " where present" if findings.has_presence else ""))
         is_clear |= test["lower"] * test["upper"] > 0
     if test["evidence"] in ("presence", "both"):
         parts.append(_effect(test, findings, findings.presence, " of presence"))
         is_clear |= test["presence-lower"] * test["presence-upper"] > 0
     if not is_clear:
         parts.append("The test shows a change, but these intervals are too wide to show its size.")
-    if findings.shows_ratios and not findings.is_first_method:
+    if findings.shows_ratios and findings.has_sightings:
         sides = [f"{_sightings(test, f'-{side}')} samples of {test[side]}" for side in ("level", "reference")]
         parts.append(f"Found in {listed(sides)}.")
-    elif not findings.is_first_method:
+    elif findings.has_sightings:
         parts.append(f"Found in {_sightings(test, '')} samples.")
     elif test["detected-in"] != "both groups":
         parts.append(f"Found in {test['detected-in']}.")

@@ -35,13 +35,10 @@ def make_tables(findings: Findings, tests: pd.DataFrame) -> dict[str, Table]:
 
 def make_downloads(findings: Findings) -> list[Download]:
     results = findings.results
-    data = "The log counts as analysed." if findings.is_first_method else "The reads and metadata analysed."
     downloads = [
         Download("tests.tsv", "Every test, the strongest first, with all of its p-values and effects.", findings.tests),
         Download("global-tests.tsv", "The tests of the whole community.", results.global_tests),
-        Download("parameters.tsv", "The latent variable model.", results.paths.join(results.parameters[["se", "df"]])),
-        Download("score-tests.tsv", "The tests of links missing from that model.", results.links),
-        Download("data.tsv", data, results.data),
+        Download("data.tsv", "The abundances and metadata analysed.", results.data),
         Download("left-out.tsv", "All that was left out, and why.", results.left_out),
     ]
     return [download for download in downloads if len(download.frame)]
@@ -56,7 +53,7 @@ def _tests(findings: Findings, tests: pd.DataFrame) -> Table:
         Column("Finding", tests["direction"].where(tests["differs"] == "yes", "")),
         Column("q-value" if findings.controls_fdr else "Adjusted p", p_values, "p-value", rate),
     ]
-    if findings.is_first_method:
+    if not findings.has_sightings:
         return Table([*columns, *_effect(tests, findings.abundance), Column("Found in", tests["detected-in"])], True)
     columns += [
         Column(

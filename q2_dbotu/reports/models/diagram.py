@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from q2_dbotu.latent import LatentModelResults
+from q2_dbotu.models import FittedModel
 from q2_dbotu.reports import GREY, PALETTE, Chart
 from q2_dbotu.reports.models.layout import BOX_WIDTH, Box, Edge, lay_out
 
@@ -16,7 +16,7 @@ _LINE_HEIGHT = 14
 _PADDING = 16
 
 
-def path_diagram(results: LatentModelResults) -> Chart:
+def path_diagram(results: FittedModel) -> Chart:
     """Its axes are in pixels, at the least width at which the numbers fit."""
     roles = results.variables["role"]
     paths = results.paths[results.paths["kind"].isin(["loading", "regression", "covariance"])]

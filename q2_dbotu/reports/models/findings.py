@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from q2_dbotu.latent import LatentModelResults
+from q2_dbotu.models import FittedModel
 from q2_dbotu.stats.max_test import ALPHA
 
 
@@ -13,7 +13,7 @@ from q2_dbotu.stats.max_test import ALPHA
 class Findings:
     """`tests` are the hypotheses with `p-adjusted`, `found`, and the `term` whose effect each is, if it has one."""
 
-    results: LatentModelResults
+    results: FittedModel
     tests: pd.DataFrame
 
     @property
@@ -35,7 +35,7 @@ class Findings:
         return self.tests["lower"].equals(self.tests["analytic-lower"])
 
 
-def read_findings(results: LatentModelResults) -> Findings:
+def read_findings(results: FittedModel) -> Findings:
     tests = results.hypotheses.copy()
     terms = results.variables["term"].to_dict()
     tests["term"] = [terms.get(name, "") for name in tests["predictor"]]

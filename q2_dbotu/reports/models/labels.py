@@ -6,18 +6,18 @@ from typing import cast
 
 import pandas as pd
 
-from q2_dbotu.latent import LatentModelResults
+from q2_dbotu.models import FittedModel
 from q2_dbotu.study.taxonomy import feature_labels
 
 
-def _short_labels(results: LatentModelResults) -> dict[str, str]:
+def _short_labels(results: FittedModel) -> dict[str, str]:
     """Return the label of each feature that has a shorter one, which no other variable has for its name."""
     features = cast(list[str], results.settings["features"])
     taken = {*results.variables.index, *results.data.columns}
     return {name: label for name, label in zip(features, feature_labels(features), strict=True) if label not in taken}
 
 
-def with_short_labels(results: LatentModelResults) -> LatentModelResults:
+def with_short_labels(results: FittedModel) -> FittedModel:
     """Return the results to show. The model as written and the settings keep the IDs."""
     labels = _short_labels(results)
     if not labels:

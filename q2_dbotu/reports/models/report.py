@@ -1,13 +1,12 @@
-"""Assemble the report of `LatentModelResults`."""
+"""Assemble the report of `FittedModel`."""
 
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from q2_dbotu.latent import LatentModelResults
+from q2_dbotu.models import FittedModel
 from q2_dbotu.reports import write_page
-from q2_dbotu.reports.groups import write_groups_report
 from q2_dbotu.reports.models import summary
 from q2_dbotu.reports.models.diagram import path_diagram
 from q2_dbotu.reports.models.effects import forest_plots, p_value_plot
@@ -19,8 +18,8 @@ from q2_dbotu.reports.models.tables import make_downloads, make_tables
 _MOST_POINTS = 5_000
 
 
-def write_latent_report(output_dir: str | Path, results: LatentModelResults) -> None:
-    """Write the report of `compare_groups` or `fit_latent_model` into a folder, to be opened at its index.html.
+def write_model_report(output_dir: str | Path, results: FittedModel) -> None:
+    """Write the report of `fit_latent_model` into a folder, to be opened at its index.html.
 
     Examples
     --------
@@ -28,13 +27,10 @@ def write_latent_report(output_dir: str | Path, results: LatentModelResults) -> 
     >>> from q2_dbotu.latent import fit_latent_model
     >>> data = pd.DataFrame({"dose": range(10), "weight": [3, 1, 4, 1, 5, 9, 2, 6, 5, 8]})
     >>> with tempfile.TemporaryDirectory() as folder:
-    ...     write_latent_report(folder, fit_latent_model(data, "weight ~ dose"))
+    ...     write_model_report(folder, fit_latent_model(data, "weight ~ dose"))
     ...     Path(folder, "index.html").exists()
     True
     """
-    if results.settings["analysis"] == "compare_groups":
-        write_groups_report(output_dir, results)
-        return
     in_full, results = read_findings(results), with_short_labels(results)
     findings = read_findings(results)
     charts = {"diagram": path_diagram(results)}
@@ -48,7 +44,7 @@ def write_latent_report(output_dir: str | Path, results: LatentModelResults) -> 
         title="Latent variable model",
         summary=summary.answers(findings),
         cautions=results.notes,
-        methods=methods_paragraph(findings),
+        methods=methods_paragraph(results),
         charts=charts,
         tables=tables,
         downloads=make_downloads(in_full),

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from q2_dbotu.latent import LatentModelResults
+from q2_dbotu.models import FittedModel
 from q2_dbotu.reports import counted, listed, rounded
 from q2_dbotu.reports.models.findings import Findings
 from q2_dbotu.stats.max_test import ALPHA
@@ -44,7 +44,7 @@ def strongest_findings(findings: Findings) -> list[tuple[str, str]]:
     ]
 
 
-def on_samples(results: LatentModelResults) -> str:
+def on_samples(results: FittedModel) -> str:
     subject, n_samples = results.settings["subject"], len(results.data)
     sentences = [
         f"The {n_samples:,} samples come from {results.fit['n-subjects']:,} subjects ({subject})."
@@ -58,8 +58,8 @@ def on_samples(results: LatentModelResults) -> str:
     return " ".join(sentences)
 
 
-def on_fit(results: LatentModelResults) -> str:
-    """There is no sentence without measures of fit, as in results of the first format."""
+def on_fit(results: FittedModel) -> str:
+    """There is no sentence without measures of fit."""
     fit = results.fit
     if np.isnan(fit["df"]):
         return ""
@@ -87,7 +87,7 @@ def key_figures(findings: Findings) -> list[tuple[str, str]]:
     ]
 
 
-def fit_figures(results: LatentModelResults) -> list[tuple[str, str]]:
+def fit_figures(results: FittedModel) -> list[tuple[str, str]]:
     formats = {
         "chi2": ("χ²", ",.1f"),
         "df": ("Degrees of freedom", ",.0f"),
@@ -101,7 +101,7 @@ def fit_figures(results: LatentModelResults) -> list[tuple[str, str]]:
     return [(formats[name][0], format(fit[name], formats[name][1])) for name in shown]
 
 
-def link_verdict(results: LatentModelResults) -> str:
+def link_verdict(results: FittedModel) -> str:
     if not results.link_verdict_column:
         return "These tests were not resampled, so they are only hints: in a small study their p-values are too small."
     missing = results.links.index[results.links[results.link_verdict_column] <= ALPHA]
@@ -147,7 +147,7 @@ def _doubt(findings: Findings) -> str:
     return f" Another seed could change the verdict on {counted(near, 'test')}; more resamples would settle that."
 
 
-def _effect(test: pd.Series, results: LatentModelResults) -> str:
+def _effect(test: pd.Series, results: FittedModel) -> str:
     estimate, lower, upper = (rounded(test[column]) for column in ("estimate", "lower", "upper"))
     if not test["predictor"]:
         return f"the estimate is {estimate} (95% interval {lower} to {upper})"
@@ -161,18 +161,18 @@ def _effect(test: pd.Series, results: LatentModelResults) -> str:
     return f"{test['outcome']} is {size} {way} {where} (95% interval of the effect: {lower} to {upper})"
 
 
-def _predictors(outcome: str, results: LatentModelResults) -> pd.DataFrame:
+def _predictors(outcome: str, results: FittedModel) -> pd.DataFrame:
     paths = results.paths
     return results.variables.loc[paths["source"][(paths["kind"] == "regression") & (paths["target"] == outcome)]]
 
 
-def _moderators(test: pd.Series, results: LatentModelResults) -> list[str]:
+def _moderators(test: pd.Series, results: FittedModel) -> list[str]:
     interactions = _predictors(test["outcome"], results).query("role == 'covariate' and column == ''")["term"]
     shared = [names for term in interactions if test["term"] in (names := term.split(":"))]
     return list(dict.fromkeys(name for names in shared for name in names if name != test["term"]))
 
 
-def _baseline(test: pd.Series, results: LatentModelResults) -> str:
+def _baseline(test: pd.Series, results: FittedModel) -> str:
     """Name the reference level, and with it any levels that the model gives no effect on this outcome."""
     variables = results.variables
     column, reference = variables.loc[test["predictor"], ["column", "reference"]]

@@ -1,4 +1,4 @@
-"""Small pieces of a report's sentences."""
+"""Small pieces of the sentences of results and reports."""
 
 from collections.abc import Sequence
 

@@ -3,27 +3,81 @@
 Each feature's change is either that common one, or differs from it as the changed features do. Those may all move one
 way, and may be the abundant and precise ones, so a mean or a mode would fall between the two camps. A mixture tells
 the camps apart, and its posterior says how well.
+
+A rare feature shows only a part of a change in its counts where present, and another part in how often it is present.
+A thinning of all samples, which is a change of known size, tells how large those parts are.
 """
+
+from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy import special
 
-# Each kind of study has a prior, a share of changed features, and the mean and spread of their natural log changes.
-_BOTH_WAYS = [(1 / 12, share, 0, spread) for share in (0.03, 0.15, 0.4) for spread in (0.5, 1.5)]
-_ONE_WAY = [
-    (1 / 48, share, sign * mean, spread)
-    for share in (0.12, 0.25, 0.4)
-    for mean, spread in ((0.7, 0.2), (1.1, 0.25), (1.6, 0.35), (2.5, 0.8))
-    for sign in (1, -1)
-]
-STUDIES = np.array(_BOTH_WAYS + _ONE_WAY, dtype=np.float32)
-STRAY_SHARE, STRAY_SPREAD = 0.1, 3.0  # of the changed features, in any study
-SCATTER = 0.05  # a very large study shows that no two features change quite alike
+from q2_dbotu.abundance import constants
+from q2_dbotu.abundance.thinning import Detections, Thinning
+from q2_dbotu.stats.regression import PRIOR_DF, TINY, LinearModel, Regression, typical_variance
 
-_MIDDLE = (0.4, 0.6)  # quantiles that the unchanged features span
-_REACH = 2.0  # standard errors
-_GRID_POINTS = 49
 _LEAST_DENSITY = 1e-12
+
+
+@dataclass(frozen=True)
+class Changes:
+    """Log fold changes from one end of a column to the other, over their variances: both arrays are 2 × features.
+
+    `where_present` rests on the counts alone, and `overall` on presence too. `is_shared` marks the features that both
+    ends show, and `responses` are the shares of a change that their counts show.
+    """
+
+    where_present: np.ndarray
+    overall: np.ndarray
+    is_shared: np.ndarray
+    responses: np.ndarray
+
+
+def estimate_changes(
+    counts: np.ndarray, limits: np.ndarray, thinning: Thinning, model: LinearModel, column: int
+) -> Changes:
+    """Estimate each feature's change along a `column` of the model, counted from the end."""
+    seen = thinning.averaged(counts, limits)
+    thinner = Thinning(thinning.sizes, thinning.targets - constants.TRIAL_CHANGE).averaged(counts, limits)
+    of_abundance, of_presence = _responses(seen, thinner)
+    contrast, n_seen = model.estimator[column], seen.chances.sum(axis=1)
+    slopes, precisions, information = _abundance_slopes(seen, model, column)
+    prevalences = (n_seen + 1) / (len(contrast) + 2)
+    # A difference in size that was left unthinned acts on a rare feature as a change would.
+    unthinned = contrast @ thinning.targets
+    scales = np.array([of_abundance, of_presence]) / np.ptp(model.design[:, column])
+    shown = np.array([slopes + (1 - of_abundance) * unthinned, seen.chances @ contrast - of_presence * unthinned])
+    weights = scales * [precisions, 1 / (prevalences * (1 - prevalences) * (contrast @ contrast))]
+
+    # The first row is of abundance alone, and the second of both.
+    variances = 1 / ((weights * scales).cumsum(axis=0) + TINY)
+    changes = (weights * shown).cumsum(axis=0) * variances
+    variances += (constants.ROUGHNESS * (1 - of_abundance) * changes) ** 2
+    is_shared = information * (contrast @ contrast) * len(contrast) >= constants.LEAST_BALANCE * np.maximum(n_seen, 1)
+    where_present, overall = np.stack([changes, variances], axis=1)
+    return Changes(where_present, overall, is_shared, of_abundance)
+
+
+def _responses(seen: Detections, thinner: Detections) -> tuple[np.ndarray, np.ndarray]:
+    """Return how far each feature's mean log count, and its share of the samples, follow its log abundance."""
+    before, after = (each.logs.sum(axis=1) / (each.chances.sum(axis=1) + TINY) for each in (seen, thinner))
+    of_presence = (seen.chances - thinner.chances).mean(axis=1) / constants.TRIAL_CHANGE
+    return np.clip(1 - (after - before) / constants.TRIAL_CHANGE, 0, 1), of_presence
+
+
+def _abundance_slopes(seen: Detections, model: LinearModel, column: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the slopes where present, their precisions, and those for independent samples with a spread of 1."""
+    fit = Regression(seen.chances, seen.logs, model.without_subjects())
+    information, noise = 1 / fit.covariances[:, column, column], seen.noise(fit.fitted)
+    squares = (fit.residuals**2 + noise).sum(axis=1)
+    df = np.maximum(seen.chances.sum(axis=1) - model.design.shape[1], 0)
+    variances = (squares + PRIOR_DF * typical_variance(squares / (df + TINY), df)) / (df + PRIOR_DF)
+    if model.subjects is not None and model.subjects.repeat:
+        fit = Regression(seen.chances, seen.logs, model, noise)
+    precisions = 1 / (fit.covariances[:, column, column] * variances * (1 - fit.correlations))
+    return fit.coefficients[:, column], precisions, information
 
 
 def common_change(
@@ -33,11 +87,11 @@ def common_change(
 
     `prior` is the mean and variance of a normal prior for it.
     """
-    variances = variances + SCATTER**2
-    reaches = _REACH * np.sqrt(variances)
-    lows, highs = np.quantile([changes - reaches, changes + reaches], _MIDDLE, axis=1).T
+    variances = variances + constants.SCATTER**2
+    reaches = constants.REACH * np.sqrt(variances)
+    lows, highs = np.quantile([changes - reaches, changes + reaches], constants.MIDDLE, axis=1).T
     # No centre has most features clearly on one side of it, however precisely the others agree.
-    centres, step = np.linspace(lows[0], highs[1], _GRID_POINTS, retstep=True)
+    centres, step = np.linspace(lows[0], highs[1], constants.CENTRES_TRIED, retstep=True)
     logs = _log_likelihoods((changes - centres[:, None]).astype(np.float32), variances.astype(np.float32))
     posterior = special.softmax(logs - (centres - prior[0]) ** 2 / (2 * prior[1]))
     near = np.abs(centres - centres[posterior.argmax()]) <= np.median(reaches)
@@ -50,11 +104,14 @@ def common_change(
 def _log_likelihoods(distances: np.ndarray, variances: np.ndarray) -> np.ndarray:
     """Return each candidate's log likelihood, given the features' `distances` from it (candidates × features)."""
 
-    def density(mean: np.ndarray | float, spread: np.ndarray | float) -> np.ndarray:
+    @cache
+    def density(mean: float, spread: float) -> np.ndarray:
         total = variances + spread**2
         return np.exp((distances - mean) ** 2 / (-2 * total)) / np.sqrt(total)
 
-    priors, shares, means, spreads = STUDIES.T[..., None, None]
-    changed = (1 - STRAY_SHARE) * density(means, spreads) + (STRAY_SHARE * density(0, STRAY_SPREAD) + _LEAST_DENSITY)
-    logs = np.log(shares * changed + (1 - shares) * density(0, 0)).sum(axis=-1, dtype=float)
-    return np.logaddexp.reduce(logs + np.log(priors[..., 0]))
+    strays = constants.STRAY_SHARE * density(0, constants.STRAY_SPREAD) + _LEAST_DENSITY
+    logs = [
+        np.log(share * ((1 - constants.STRAY_SHARE) * density(mean, spread) + strays) + (1 - share) * density(0, 0))
+        for _, share, mean, spread in constants.STUDIES.tolist()
+    ]
+    return np.logaddexp.reduce(np.sum(logs, axis=-1) + np.log(constants.STUDIES[:, :1], dtype=float))

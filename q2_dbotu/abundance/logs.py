@@ -8,7 +8,7 @@ from scipy import sparse
 from q2_dbotu.abundance.normalisation import Normalisation, normalise
 from q2_dbotu.abundance.thinning import Thinning
 from q2_dbotu.stats.collinearity import independent_columns
-from q2_dbotu.stats.regression import Model
+from q2_dbotu.stats.regression import LinearModel
 
 
 def log_abundances(counts: sparse.spmatrix, features: np.ndarray, design: np.ndarray) -> np.ndarray:
@@ -57,5 +57,5 @@ def _normalise_without_lone_samples(counts: sparse.csr_matrix, design: np.ndarra
     return replace(normalisation, thinning=Thinning(sizes, targets))
 
 
-def _model(design: np.ndarray) -> Model:
-    return Model.of(np.column_stack([np.ones(len(design)), design[:, independent_columns(design)]]))
+def _model(design: np.ndarray) -> LinearModel:
+    return LinearModel.of(np.column_stack([np.ones(len(design)), design[:, independent_columns(design)]]))

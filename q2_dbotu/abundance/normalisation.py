@@ -9,23 +9,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from q2_dbotu.abundance.centre import common_change
-from q2_dbotu.abundance.changes import Changes, estimate_changes
-from q2_dbotu.abundance.dropout import lacks_small_counts, reporting_limits
-from q2_dbotu.abundance.thinning import Detections, Thinning, plan_thinning, prevalences
-from q2_dbotu.stats.regression import TINY, Model
-
-_PREVALENT = 0.5
-_WANTED_FEATURES, _MOST_FEATURES = 30, 200
-_WEIGHT_OF_TOTAL = 0.25
-_HUBER = 1.35
-_OFFSET_STEPS, _CENTRING_ROUNDS = 4, 4
-_FEWEST_SHARED, _AMPLY_SHARED = 4, 20
-_SETTLED, _SHORTEST_LEAP, _LONGEST_LEAP = 0.1, 0.3, 4.0  # in natural logs
-_LOSS = 0.3  # how far a loss of features may pull the centre that presence points to
-_VAGUEST = np.log(2)  # a reference that may well be off twofold says less than shares do
-_LARGEST_SHIFT = np.log(1_000)  # references that the offsets miss by more are none
-_UNDETECTED = 0.5  # of the least count that would have been reported
+from q2_dbotu.abundance import constants
+from q2_dbotu.abundance.centre import Changes, common_change, estimate_changes
+from q2_dbotu.abundance.thinning import (
+    Detections,
+    Thinning,
+    lacks_small_counts,
+    plan_thinning,
+    prevalences,
+    reporting_limits,
+)
+from q2_dbotu.stats.regression import TINY, LinearModel
 
 
 @dataclass(frozen=True)
@@ -50,8 +44,8 @@ class Normalisation:
     is_denoised: bool
     variance: float = 0.0
 
-    def resized(self, sizes: np.ndarray, design: np.ndarray) -> "Normalisation":
-        return replace(self, thinning=plan_thinning(sizes, design), by_shares=False)
+    def resized(self, sizes: np.ndarray, model: LinearModel) -> "Normalisation":
+        return replace(self, thinning=plan_thinning(sizes, model), by_shares=False)
 
     def limits(self, counts: np.ndarray) -> np.ndarray:
         return reporting_limits(counts, self.thinning.keep) if self.is_denoised else np.ones(len(counts), dtype=int)
@@ -65,23 +59,26 @@ class Normalisation:
     def logs(self, counts: np.ndarray) -> np.ndarray:
         """Return log abundances that are finite for zeros, averaged over all thinnings."""
         detections, targets = self.averaged(counts), self.thinning.targets
-        floors = np.log(_UNDETECTED * self.limits(counts))[:, None] - np.maximum(targets, np.median(targets))
+        floors = np.log(constants.UNDETECTED * self.limits(counts))[:, None] - np.maximum(targets, np.median(targets))
         return detections.logs + (1 - detections.chances) * floors
 
 
-def normalise(counts: sparse.csr_matrix, model: Model, n_tested: int) -> Normalisation:
+def normalise(counts: sparse.csr_matrix, model: LinearModel, n_tested: int) -> Normalisation:
     """Find the sizes of samples (features × samples) for a standardised design, whose last columns are tested."""
-    design = model.design
-    by_total = plan_thinning(np.log(np.ravel(counts.sum(axis=0))), design)
+    if model.levels and model.levels.columns[-1] >= model.design.shape[1] - n_tested:
+        model = replace(model, levels=None)  # a tested column needs a coefficient of its own
+    by_total = plan_thinning(np.log(np.ravel(counts.sum(axis=0))), model)
     shown = prevalences(counts, by_total.keep)
-    voters = np.lexsort((-np.ravel(counts.sum(axis=1)), -shown.round(6)))[: min(_MOST_FEATURES, (shown > 0).sum())]
-    references = voters[: max(np.count_nonzero(shown >= _PREVALENT), _WANTED_FEATURES)]
+    voters = np.lexsort((-np.ravel(counts.sum(axis=1)), -shown.round(6)))[
+        : min(constants.MOST_REFERENCES, (shown > 0).sum())
+    ]
+    references = voters[: max(np.count_nonzero(shown >= constants.PREVALENT), constants.WANTED_REFERENCES)]
     shares = Normalisation(by_total, references, True, lacks_small_counts(counts.data))
     dense = counts[voters].toarray()
 
-    current = shares.resized(by_total.sizes + _offsets(shares.averaged(dense[: len(references)])), design)
+    current = shares.resized(by_total.sizes + _offsets(shares.averaged(dense[: len(references)])), model)
     is_told = not n_tested
-    for column in range(design.shape[1] - n_tested, design.shape[1]):
+    for column in range(-n_tested, 0):
         if centred := _centred(current, dense, model, column):
             current, is_told = centred, True
     return current if is_told else shares
@@ -96,20 +93,20 @@ def _offsets(detections: Detections) -> np.ndarray:
     chances = detections.chances
     logs, n_seen = detections.logs / (chances + TINY), chances.sum(axis=1, keepdims=True) + TINY
     offsets = np.zeros(chances.shape[1])
-    for _ in range(_OFFSET_STEPS):
+    for _ in range(constants.OFFSET_STEPS):
         ratios = logs - offsets
         ratios -= (chances * ratios).sum(axis=1, keepdims=True) / n_seen
         variances = ((chances * ratios**2).sum(axis=1, keepdims=True) + 4) / (n_seen + 2)
         # Features that are often missed respond little to a sample's size. A steeper weight would let one common
         # taxon set the sizes alone, and so seem never to vary.
         weights = chances * n_seen / len(offsets) / variances
-        weights /= np.maximum(1, np.abs(ratios) / np.sqrt(variances) / _HUBER)
-        pull = (weights * ratios).sum(axis=0) - _WEIGHT_OF_TOTAL * offsets
-        offsets += pull / (weights.sum(axis=0) + _WEIGHT_OF_TOTAL)
+        weights /= np.maximum(1, np.abs(ratios) / np.sqrt(variances) / constants.HUBER)
+        pull = (weights * ratios).sum(axis=0) - constants.WEIGHT_OF_TOTAL * offsets
+        offsets += pull / (weights.sum(axis=0) + constants.WEIGHT_OF_TOTAL)
     return offsets
 
 
-def _centred(start: Normalisation, voters: np.ndarray, model: Model, column: int) -> Normalisation | None:
+def _centred(start: Normalisation, voters: np.ndarray, model: LinearModel, column: int) -> Normalisation | None:
     """Take out the slope that most features show, since changed ones pull the offsets their way.
 
     None means that no reference can be told.
@@ -117,7 +114,7 @@ def _centred(start: Normalisation, voters: np.ndarray, model: Model, column: int
     design, span = model.design, np.ptp(model.design[:, column])
 
     def shifted(change: float) -> Normalisation:
-        return start.resized(start.thinning.sizes + change / span * design[:, column], design)
+        return start.resized(start.thinning.sizes + change / span * design[:, column], model)
 
     def changes_under(current: Normalisation) -> Changes:
         # The count that set a limit always reaches it, which would make every feature lean to its group.
@@ -125,21 +122,23 @@ def _centred(start: Normalisation, voters: np.ndarray, model: Model, column: int
 
     # A bloom can hide most other features from its group, so first go to where they would show alike.
     changes = changes_under(start)
-    step = float(np.clip(np.median(changes.overall[0]), -_LONGEST_LEAP, _LONGEST_LEAP))
-    shift = step if abs(step) > _SHORTEST_LEAP else 0.0
-    for _ in range(_CENTRING_ROUNDS):  # a rare feature's estimate holds only for a small change
+    step = float(np.clip(np.median(changes.overall[0]), -constants.LONGEST_LEAP, constants.LONGEST_LEAP))
+    shift = step if abs(step) > constants.SHORTEST_LEAP else 0.0
+    for _ in range(constants.CENTRING_ROUNDS):  # a rare feature's estimate holds only for a small change
         if shift:
             changes = changes_under(shifted(shift))
-        if changes.is_shared.sum() < np.clip(len(start.references) / 4, _FEWEST_SHARED, _AMPLY_SHARED):
+        if changes.is_shared.sum() < np.clip(
+            len(start.references) / 4, constants.FEWEST_SHARED, constants.AMPLY_SHARED
+        ):
             return None
         # Presence chooses between camps. Since a poorer community loses many features, the counts then place the
         # centre, as far as they are large enough to follow a change.
         camp, doubt = common_change(*changes.overall[:, changes.is_shared])
-        leeway = _LOSS * np.median(changes.responses[changes.is_shared]) ** 2
+        leeway = constants.LOSS * np.median(changes.responses[changes.is_shared]) ** 2
         step, variance = common_change(*changes.where_present[:, changes.is_shared], prior=(camp, doubt + leeway**2))
         shift += step
-        if abs(shift) > _LARGEST_SHIFT or max(doubt, variance) > _VAGUEST**2:
+        if abs(shift) > constants.LARGEST_SHIFT or max(doubt, variance) > constants.VAGUEST**2:
             return None
-        if abs(step) < _SETTLED:
+        if abs(step) < constants.SETTLED:
             break
     return replace(shifted(shift), variance=variance / span**2)

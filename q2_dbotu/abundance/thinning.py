@@ -3,6 +3,10 @@
 A thinning keeps each read with some chance, so that a count k becomes X ~ Binomial(k, keep). Samples that were
 sequenced to different depths then show a feature equally often. Arrays are features × samples, and a size is the
 logarithm of a sample's effective number of reads.
+
+A denoiser reports a sequence only where it has enough reads to tell it from an error, and how many it needs depends on
+the sequence. Thinning doesn't imitate that, so a feature near its limit would seem to be missing from shallow samples.
+Thinned counts below the limit are therefore dropped too.
 """
 
 from dataclasses import dataclass
@@ -10,11 +14,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from q2_dbotu.stats.regression import TINY, least_squares_fit
+from q2_dbotu.abundance import constants
+from q2_dbotu.stats.regression import TINY, LinearModel
 
-_CHANCE_F = 3.0  # a difference in depth with a lower F statistic is left to the permutations
-_LEAST_SPREAD = 0.25  # of the mean spread
-_NEGLIGIBLE = 0.01
 _GRID_POINTS = 65
 _CELLS_AT_ONCE = 2**12
 
@@ -44,9 +46,9 @@ class Thinning:
     def keep(self) -> np.ndarray:
         return np.exp(self.targets - self.sizes)
 
-    def share_removed(self, design: np.ndarray) -> float:
+    def share_removed(self, model: LinearModel) -> float:
         """Return how much of the sizes' slope along the design's last column is thinned away."""
-        before, after = np.linalg.lstsq(design, np.column_stack([self.sizes, self.targets]), rcond=None)[0][-1]
+        before, after = model.estimator[-1] @ np.column_stack([self.sizes, self.targets])
         return float(np.clip((before - after) * before / (before**2 + TINY), 0, 1))
 
     def averaged(self, counts: np.ndarray, limits: np.ndarray) -> Detections:
@@ -67,19 +69,19 @@ class Thinning:
         return Detections(chances, logs - chances * targets, squares - 2 * logs * targets + chances * targets**2)
 
 
-def plan_thinning(sizes: np.ndarray, design: np.ndarray) -> Thinning:
+def plan_thinning(sizes: np.ndarray, model: LinearModel) -> Thinning:
     """Bring each sample to the size that it would have had at the design's least favourable point.
 
     Both the mean and the spread of the sizes may follow the design. The rest of their variation is kept, since
     thinning all samples to the shallowest loses up to a third of the findings.
     """
-    means = _shrunk_fit(design, sizes)
+    means = _shrunk_fit(model.basis, sizes)
     deviations = np.abs(sizes - means)
-    spreads = np.maximum(_shrunk_fit(design, deviations), _LEAST_SPREAD * deviations.mean() + TINY)
+    spreads = np.maximum(_shrunk_fit(model.basis, deviations), constants.LEAST_SPREAD * deviations.mean() + TINY)
     standings = (sizes - means) / spreads
     grid = np.linspace(standings.min(), standings.max(), _GRID_POINTS)
     targets = np.maximum(np.interp(standings, grid, (means + np.outer(grid, spreads)).min(axis=1)), sizes.min())
-    return Thinning(sizes, np.where(targets < sizes - _NEGLIGIBLE, targets, sizes))
+    return Thinning(sizes, np.where(targets < sizes - constants.NEGLIGIBLE, targets, sizes))
 
 
 def prevalences(counts: sparse.csr_matrix, keep: np.ndarray) -> np.ndarray:
@@ -88,11 +90,30 @@ def prevalences(counts: sparse.csr_matrix, keep: np.ndarray) -> np.ndarray:
     return np.ravel(sparse.csr_matrix((chances, counts.indices, counts.indptr), counts.shape).mean(axis=1))
 
 
-def _shrunk_fit(design: np.ndarray, values: np.ndarray) -> np.ndarray:
+def lacks_small_counts(counts: np.ndarray) -> bool:
+    """Tell whether a table's counts were denoised or filtered: plain sampling gives more ones than twos."""
+    return bool(np.count_nonzero(counts == 1) <= np.count_nonzero(counts == 2))
+
+
+def reporting_limits(counts: np.ndarray, keep: np.ndarray) -> np.ndarray:
+    """Return a low quantile of each feature's counts (features × samples), where some samples lack it.
+
+    The limit varies between samples, so the least count understates it. That matters only as far as samples are
+    thinned: where none is, no count is dropped.
+    """
+    n_reported = np.count_nonzero(counts, axis=1)
+    quantile = constants.LIMIT_QUANTILE * (1 - keep.min())
+    places = counts.shape[1] - np.maximum(n_reported, 1) + (quantile * n_reported).astype(int)
+    limits = np.clip(np.sort(counts, axis=1)[np.arange(len(counts)), places], 1, constants.HIGHEST_LIMIT)
+    return np.where(n_reported < counts.shape[1], limits, 1)
+
+
+def _shrunk_fit(basis: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Return a least-squares fit, shrunk by its F statistic. The last column has its own, lest others dilute it."""
-    n_samples, n_columns = design.shape
-    whole, others = least_squares_fit(design, values), least_squares_fit(design[:, : max(n_columns - 1, 1)], values)
-    noise = _CHANCE_F * ((values - whole) ** 2).sum() / max(n_samples - n_columns, 1)
+    n_samples, n_columns = basis.shape
+    whole = basis @ (values @ basis)
+    others = whole - basis[:, -1] * (values @ basis[:, -1]) * (n_columns > 1)
+    noise = constants.CHANCE_F * ((values - whole) ** 2).sum() / max(n_samples - n_columns, 1)
     parts = (others - values.mean(), n_columns - 2), (whole - others, 1)
     return values.mean() + sum(part * max(0, 1 - df * noise / (part @ part + TINY)) for part, df in parts)
 

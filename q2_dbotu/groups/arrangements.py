@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from q2_dbotu.stats.regression import Subjects, least_squares_fit
+from q2_dbotu.stats.regression import least_squares_fit
 from q2_dbotu.stats.strata import FEWEST_ARRANGEMENTS, count_arrangements, propensity_strata
+from q2_dbotu.stats.subjects import Subjects
 from q2_dbotu.study.design import SMALLEST_GROUP, Contrast, Design
 
 

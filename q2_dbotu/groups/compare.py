@@ -14,7 +14,7 @@ from q2_dbotu.groups import remarks
 from q2_dbotu.groups.comparison import Comparison
 from q2_dbotu.groups.effects import estimate_effects
 from q2_dbotu.groups.facts import NotInTaxonomy
-from q2_dbotu.groups.family import Family, adjust, batch_sizes
+from q2_dbotu.groups.family import CELLS_PER_BATCH, Family, adjust
 from q2_dbotu.groups.features import select_features
 from q2_dbotu.groups.limits import check_size, checked_resamples
 from q2_dbotu.groups.methods import with_methods
@@ -23,6 +23,7 @@ from q2_dbotu.groups.samples import Study, select_samples
 from q2_dbotu.groups.tables import data_tables, global_test_table, hypothesis_table
 from q2_dbotu.groups.taxa import LEVELS, collapsed
 from q2_dbotu.groups.variation import variation_explained
+from q2_dbotu.stats.resampling import chunk_sizes
 from q2_dbotu.study.columns import LEFT_OUT_COLUMNS
 from q2_dbotu.study.question import Question, as_names
 from q2_dbotu.study.table import MAX_READS
@@ -205,7 +206,7 @@ def _test(
 ) -> tuple[list[Comparison], Family, pd.DataFrame]:
     contrasts = study.design.contrasts
     n_tests = len(features) * len(contrasts)
-    batches = batch_sizes(n_resamples, max(n_tests, study.counts.shape[0]))
+    batches = chunk_sizes(n_resamples, max(n_tests, study.counts.shape[0]), CELLS_PER_BATCH)
     compared, observed, effects = [], [], []
     with progress_bar("Testing features", (2 + len(batches)) * n_tests, "steps") as bar:
         for contrast in contrasts:

@@ -17,7 +17,7 @@ from q2_dbotu.groups.arrangements import arrange
 from q2_dbotu.groups.evidence import Scores
 from q2_dbotu.groups.scores import AbundanceTest, PresenceTest, Slopes
 from q2_dbotu.groups.switches import Switches
-from q2_dbotu.stats.regression import TINY, Model, typical_variance
+from q2_dbotu.stats.regression import TINY, LinearModel, typical_variance
 from q2_dbotu.study.design import Contrast, Design
 
 Advance = Callable[[int], object]
@@ -65,12 +65,12 @@ class Comparison:
         self.contrast, self.features = contrast, features
         self.arrangements = arrange(design, contrast)
         self.counts = counts[contrast.rows].T.tocsr()
-        self.covariates = Model.of(contrast.nuisance, self.arrangements.subjects)
+        self.covariates = LinearModel.of(contrast.nuisance, self.arrangements.subjects)
         self.whole_model = self.covariates.extended(self.arrangements.column)
         self.normalisation = normalise(self.counts, self.whole_model, 1)
         thinning = self.normalisation.thinning
         self._model = self.covariates.extended(thinning.targets - thinning.targets.mean(), _DEPTH_PENALTY)
-        self._depth_removed = thinning.share_removed(self.whole_model.design)
+        self._depth_removed = thinning.share_removed(self.whole_model)
         self._varies_within_subjects = self.arrangements.subjects.vary(contrast.tested).any()
         # Abundant features weigh more in the global test, though less than in Bray-Curtis distances.
         self.reads = np.ravel(self.counts.sum(axis=0))
@@ -80,7 +80,7 @@ class Comparison:
 
     def blocks(self, features: np.ndarray, n_together: int = 0) -> list[np.ndarray]:
         """Split features into blocks that bound memory. The first holds at least `n_together`."""
-        size = int(np.clip(_CELLS_AT_ONCE // self._model.design.size, 8, _MOST_FEATURES_AT_ONCE))
+        size = int(np.clip(_CELLS_AT_ONCE // self._model.n_cells, 8, _MOST_FEATURES_AT_ONCE))
         return np.split(features, range(max(size, n_together), len(features), size))
 
     def observed(self, advance: Advance) -> Observed:

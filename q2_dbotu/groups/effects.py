@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import special
 
-from q2_dbotu.abundance.dropout import HIGHEST_LIMIT
+from q2_dbotu.abundance.constants import HIGHEST_LIMIT
 from q2_dbotu.groups.comparison import Advance, Comparison
 from q2_dbotu.groups.truncation import SPREADS, DetectedLogs
-from q2_dbotu.stats.regression import PRIOR_DF, TINY, Model, Regression, logistic_regression
+from q2_dbotu.stats.regression import PRIOR_DF, TINY, LinearModel, Regression, logistic_regression
 
 _QUANTILE = 0.975
 _STEPS, _LONGEST_STEP = 6, 1.5
@@ -45,7 +45,9 @@ def estimate_effects(comparison: Comparison, typical_variance: float, advance: A
     }
 
 
-def _fold_changes(counts: np.ndarray, comparison: Comparison, model: Model, typical_variance: float) -> np.ndarray:
+def _fold_changes(
+    counts: np.ndarray, comparison: Comparison, model: LinearModel, typical_variance: float
+) -> np.ndarray:
     """Fit the log abundance where a feature is present, from all of its reads, by quasi-likelihood."""
     normalisation, seen = comparison.normalisation, (counts > 0) * 1.0
     limits = np.minimum(normalisation.limits(counts), np.where(seen, counts, HIGHEST_LIMIT).min(axis=1))
@@ -74,7 +76,7 @@ def _fold_changes(counts: np.ndarray, comparison: Comparison, model: Model, typi
     return np.where(plain.covariances[:, -1, -1] < _INESTIMABLE, results, np.nan)
 
 
-def _odds_ratios(counts: np.ndarray, comparison: Comparison, model: Model) -> np.ndarray:
+def _odds_ratios(counts: np.ndarray, comparison: Comparison, model: LinearModel) -> np.ndarray:
     """Fit the log odds of being detected at equal depth. For two groups, each count gains Haldane's half."""
     chances = comparison.normalisation.averaged(counts).chances
     fit = logistic_regression(chances, model, model.leverages / 2)

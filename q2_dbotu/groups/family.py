@@ -11,8 +11,7 @@ from q2_dbotu.stats.multiplicity import NullTally, benjamini_hochberg, bonferron
 from q2_dbotu.stats.regression import TINY
 from q2_dbotu.stats.resampling import chunk_sizes
 
-_CELLS_PER_BATCH = 2**25
-_SMALLEST_BATCH = 50
+CELLS_PER_BATCH = 2**25  # about a hundred megabytes; each batch of resamples fits the covariates anew
 _LEAST_UNCHANGED = 0.5
 _MARGIN = 1e-3  # an arrangement that repeats the data must count as reaching them, also in single precision
 _LEAST_FACTOR = -10.0
@@ -39,12 +38,6 @@ class Family:
     q_values: np.ndarray
     global_tests: GlobalTests
     n_resamples: int
-
-
-def batch_sizes(n_resamples: int, cells_each: int) -> list[int]:
-    """Split the resamples so that a batch takes about a hundred megabytes. Each batch fits the covariates anew."""
-    size = max(_CELLS_PER_BATCH // cells_each, _SMALLEST_BATCH)
-    return [min(size, n_resamples - start) for start in range(0, n_resamples, size)]
 
 
 def adjust(

@@ -34,7 +34,7 @@ def select_features(study: Study, named: Sequence[str] | None, min_prevalence: f
     if named is None:
         least = _least_prevalence(study, min_prevalence)
         # After thinning, or a deeply sequenced group would choose the features.
-        thinning = plan_thinning(np.log(study.reads), whole_model(study.design)[0].design)
+        thinning = plan_thinning(np.log(study.reads), whole_model(study.design)[0])
         chosen = prevalences(study.counts.T.tocsr(), thinning.keep) >= least * (1 - 1e-9)
         if not chosen.any():
             raise ValueError(

@@ -10,7 +10,7 @@ import numpy as np
 
 from q2_dbotu.abundance.thinning import Detections
 from q2_dbotu.groups.arrangements import Arrangements
-from q2_dbotu.stats.regression import PRIOR_DF, TINY, Model, Regression, logistic_regression
+from q2_dbotu.stats.regression import PRIOR_DF, TINY, LinearModel, Regression, logistic_regression
 
 _PADDING = 0.25  # samples for each column of the design, to keep the log odds finite
 _LEAST_DISPERSION = 0.5  # of the binomial's
@@ -65,6 +65,11 @@ class _ScoreTest:
         information = whole.copy()
         for overlap in self._parts.overlaps:
             information -= product(coefficients, overlap) ** 2
+        if levels := self.fit.model.levels:
+            for members in levels.members:
+                information -= np.square(
+                    np.dot(coefficients[:, members], self._parts.level_overlaps[:, members].T.astype(whole.dtype))
+                )
         is_estimable = information > _INESTIMABLE * whole + 1e-5
         return product(coefficients, self._parts.scores) * is_estimable, information * is_estimable + TINY
 
@@ -72,7 +77,7 @@ class _ScoreTest:
 class PresenceTest(_ScoreTest):
     """The score test of a logistic regression."""
 
-    def __init__(self, detections: Detections, model: Model, arrangements: Arrangements) -> None:
+    def __init__(self, detections: Detections, model: LinearModel, arrangements: Arrangements) -> None:
         n_samples, n_columns = model.design.shape
         super().__init__(logistic_regression(detections.chances, model, _PADDING * n_columns / n_samples), arrangements)
         binomial = 1 - self.fit.correlations
@@ -96,7 +101,7 @@ class PresenceTest(_ScoreTest):
 class AbundanceTest(_ScoreTest):
     """The moderated t test of log abundance, among the samples that show a feature."""
 
-    def __init__(self, detections: Detections, model: Model, arrangements: Arrangements) -> None:
+    def __init__(self, detections: Detections, model: LinearModel, arrangements: Arrangements) -> None:
         self._detections = detections
         super().__init__(self._regression(model), arrangements)
         weights = self._parts.information * self._shares
@@ -122,7 +127,7 @@ class AbundanceTest(_ScoreTest):
         """Return the variances of the observed slopes if the spread may follow the design, and their df."""
         return self._regression(self.fit.model.extended(self._arrangements.column)).robust_variance()
 
-    def _regression(self, model: Model) -> Regression:
+    def _regression(self, model: LinearModel) -> Regression:
         chances, logs = self._detections.chances, self._detections.logs
         centres = Regression(chances, logs, model.without_subjects()).fitted
         return Regression(chances, logs, model, self._detections.noise(centres))

@@ -3,11 +3,12 @@
 import numpy as np
 
 from q2_dbotu.stats.collinearity import independent_columns
-from q2_dbotu.stats.regression import Model, Subjects
+from q2_dbotu.stats.regression import LinearModel
+from q2_dbotu.stats.subjects import Subjects
 from q2_dbotu.study.design import Design
 
 
-def whole_model(design: Design) -> tuple[Model, int]:
+def whole_model(design: Design) -> tuple[LinearModel, int]:
     """Return a model of independent columns, and how many of the last are the tested term."""
     question = design.question
     coded = {
@@ -28,4 +29,6 @@ def whole_model(design: Design) -> tuple[Model, int]:
     matrix = np.hstack([*coded.values(), term])
     kept = np.array(independent_columns(matrix))
     n_tested = np.count_nonzero(kept >= matrix.shape[1] - term.shape[1])
-    return Model.of(np.column_stack([np.ones(len(matrix)), matrix[:, kept]]), Subjects(design.subjects)), int(n_tested)
+    return LinearModel.of(np.column_stack([np.ones(len(matrix)), matrix[:, kept]]), Subjects(design.subjects)), int(
+        n_tested
+    )

@@ -13,7 +13,7 @@ def sign_flips(n_subjects: int, n_resamples: int, cells_each: int, rng: np.rando
         yield np.where(rng.random((size, n_subjects)) < 0.5, -1.0, 1.0)
 
 
-def chunk_sizes(total: int, cells_each: int) -> list[int]:
-    """Split `total` items into chunks whose arrays, at `cells_each` numbers an item, take a few megabytes."""
-    size = max(1, _CELLS_PER_CHUNK // cells_each)
+def chunk_sizes(total: int, cells_each: int, cells_in_all: int = _CELLS_PER_CHUNK) -> list[int]:
+    """Split `total` items into chunks whose arrays, at `cells_each` numbers an item, hold at most `cells_in_all`."""
+    size = max(1, cells_in_all // cells_each)
     return [min(size, total - start) for start in range(0, total, size)]

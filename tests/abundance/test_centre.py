@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from q2_dbotu.abundance import centre
-from q2_dbotu.abundance.changes import estimate_changes
+from q2_dbotu.abundance import centre, constants
+from q2_dbotu.abundance.centre import estimate_changes
 from q2_dbotu.abundance.thinning import Thinning
-from q2_dbotu.stats.regression import Model
+from q2_dbotu.stats.regression import LinearModel
 
 
 def centre_posterior(changes, variances, centres, studies, stray_share, stray_spread):
@@ -28,8 +28,10 @@ def test_the_centre_is_the_mean_of_the_plain_posterior():
     rng = np.random.default_rng(0)
     errors = rng.uniform(0.1, 0.4, 25)
     changes = 0.7 + rng.normal(0, errors) + 1.5 * (np.arange(25) < 5)
-    grid, variances = np.linspace(0.2, 1.2, 26), errors**2 + centre.SCATTER**2
-    posterior = centre_posterior(changes, variances, grid, centre.STUDIES, centre.STRAY_SHARE, centre.STRAY_SPREAD)
+    grid, variances = np.linspace(0.2, 1.2, 26), errors**2 + constants.SCATTER**2
+    posterior = centre_posterior(
+        changes, variances, grid, constants.STUDIES, constants.STRAY_SHARE, constants.STRAY_SPREAD
+    )
     change, variance = centre.common_change(changes, errors**2)
     assert change == pytest.approx(posterior @ grid, abs=1e-3)
     assert variance == pytest.approx(posterior @ (grid - change) ** 2, rel=0.05)
@@ -49,8 +51,8 @@ def test_overlapping_camps_are_told_apart_and_the_stated_error_is_the_real_one()
 def test_a_small_change_is_estimated_at_about_its_size_however_rare_the_feature(mean_reads):
     rng, groups = np.random.default_rng(2), np.arange(200) % 2
     counts = rng.poisson(mean_reads * rng.lognormal(0, 0.7, (300, 200)) * np.exp(0.4 * groups))
-    model = Model.of(np.column_stack([np.ones(200), groups]))
-    changes = estimate_changes(counts, np.ones(300, int), Thinning(np.zeros(200), np.zeros(200)), model, 1)
+    model = LinearModel.of(np.column_stack([np.ones(200), groups]))
+    changes = estimate_changes(counts, np.ones(300, int), Thinning(np.zeros(200), np.zeros(200)), model, -1)
     assert changes.is_shared.mean() > 0.95
     assert changes.overall[0].mean() == pytest.approx(0.4, rel=0.2)
     assert np.median(changes.where_present[0]) == pytest.approx(0.4, rel=0.3)

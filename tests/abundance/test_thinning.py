@@ -5,9 +5,11 @@ from scipy import sparse, stats
 from q2_dbotu.abundance.logs import log_abundances
 from q2_dbotu.abundance.thinning import Thinning, plan_thinning
 from q2_dbotu.groups.truncation import SPREADS, DetectedLogs
+from q2_dbotu.stats.regression import LinearModel
 
 DEEP = np.arange(60) < 30
 DESIGN = np.column_stack([np.ones(60), DEEP])
+MODEL = LinearModel.of(DESIGN)
 
 
 @pytest.mark.parametrize("keep", [0.002, 0.1, 0.6, 0.98])
@@ -22,13 +24,13 @@ def test_averages_are_sums_over_the_binomial(keep, limit):
 
 def test_only_the_depth_that_goes_with_the_design_is_thinned_away():
     noise = np.tile(np.random.default_rng(0).normal(9, 0.5, 30), 2)
-    assert (plan_thinning(noise, DESIGN).keep == 1).all()
-    assert plan_thinning(noise + np.log(10) * DEEP, DESIGN).keep == pytest.approx(np.where(DEEP, 0.1, 1), rel=0.03)
+    assert (plan_thinning(noise, MODEL).keep == 1).all()
+    assert plan_thinning(noise + np.log(10) * DEEP, MODEL).keep == pytest.approx(np.where(DEEP, 0.1, 1), rel=0.03)
 
 
 def test_a_wider_spread_of_depths_is_thinned_away_too():
     sizes = 9 + np.tile(np.linspace(-1, 1, 30), 2) * np.where(DEEP, 1.5, 0.5)
-    targets = plan_thinning(sizes, DESIGN).targets
+    targets = plan_thinning(sizes, MODEL).targets
     assert targets[:30] == pytest.approx(targets[30:], abs=0.3)
 
 

@@ -1,6 +1,7 @@
 """The fast scores against plain matrix algebra, closed forms and SciPy."""
 
 import runpy
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -14,7 +15,8 @@ from q2_dbotu.groups.arrangements import arrange
 from q2_dbotu.groups.comparison import _widened
 from q2_dbotu.groups.evidence import Scores
 from q2_dbotu.groups.scores import AbundanceTest, PresenceTest, Slopes
-from q2_dbotu.stats.regression import PRIOR_DF, Model, Regression, Subjects
+from q2_dbotu.stats.regression import PRIOR_DF, LinearModel, Regression
+from q2_dbotu.stats.subjects import Subjects
 from q2_dbotu.study.design import build_design
 from q2_dbotu.study.question import Question
 
@@ -40,7 +42,11 @@ def laid_out(question, seed=0):
     design = build_design(frame, frame, question)
     (contrast,) = design.contrasts
     arrangements = arrange(design, contrast)
-    return contrast, arrangements, Model(contrast.nuisance, np.zeros(contrast.nuisance.shape[1]), arrangements.subjects)
+    return (
+        contrast,
+        arrangements,
+        LinearModel(contrast.nuisance, np.zeros(contrast.nuisance.shape[1]), arrangements.subjects),
+    )
 
 
 def detections(seed, prevalence):
@@ -71,6 +77,22 @@ def test_both_scores_are_those_of_generalised_least_squares_in_every_arrangement
             assert fast[:, row, feature] == pytest.approx(slow, rel=1e-3, abs=1e-3)
 
 
+@pytest.mark.parametrize("samples_each", [1, 3])
+def test_a_factor_of_many_levels_gives_the_fit_and_scores_of_its_indicators(samples_each):
+    rng, who = np.random.default_rng(0), np.arange(40) // samples_each
+    frame = pd.DataFrame({"arm": who % 2 == 0, "dose": rng.normal(size=40), "who": who, "run": who % 9})
+    frame = frame.astype({"run": "category"}).rename(index=str)
+    design = build_design(frame, frame, Question("arm", covariates=("run", "dose"), subject="who"))
+    arrangements = arrange(design, design.contrasts[0])
+    fast = LinearModel.of(design.contrasts[0].nuisance, arrangements.subjects)
+    coefficients = arrangements.draw(3, rng)
+    assert len(fast.levels.columns) == 8
+    for kind in (PresenceTest, AbundanceTest):
+        tests = [kind(detections(1, 0.8), model, arrangements) for model in (fast, replace(fast, levels=None))]
+        np.testing.assert_allclose(*(test._scores(coefficients) for test in tests), rtol=1e-3, atol=1e-3)
+    np.testing.assert_allclose(*(test.robust_variances() for test in tests), rtol=1e-3)
+
+
 def test_the_abundance_score_of_two_groups_is_a_moderated_t():
     _, arrangements, model = laid_out(QUESTIONS["groups"])
     data = detections(2, 0.6)
@@ -94,7 +116,7 @@ def test_the_presence_score_of_two_equal_groups_is_pearsons():
 
 def test_the_robust_variance_of_two_groups_is_welchs():
     values, groups = np.random.default_rng(0).normal(size=(1, 20)), np.arange(20) < 5
-    model = Model(np.column_stack([np.ones(20), groups]), np.zeros(2), Subjects(np.arange(20)))
+    model = LinearModel(np.column_stack([np.ones(20), groups]), np.zeros(2), Subjects(np.arange(20)))
     variance = Regression(np.ones((1, 20)), values, model).robust_variance()[0].item()
     assert variance == pytest.approx(values[0, :5].var(ddof=1) / 5 + values[0, 5:].var(ddof=1) / 15, rel=1e-4)
 

@@ -17,4 +17,5 @@ dependencies:
   - rapidfuzz >=3.6
   - scipy >=1.10
   - tqdm >=4.60
+  - xopen >=1.7
   - pip

@@ -37,7 +37,8 @@ def imports_of(folder):
 @pytest.mark.parametrize("package", MAY_IMPORT)
 def test_the_science_imports_no_framework_no_pages_and_no_other_step(package):
     libraries, own = imports_of(package)
-    assert not libraries & (FRAMEWORK | PAGES_AND_FILES)
+    spooling = {"tempfile"} if package == "reads" else set()  # reads wait on disk between passes
+    assert not libraries & (FRAMEWORK | PAGES_AND_FILES - spooling)
     assert own <= {package, "common", "__version__", *MAY_IMPORT[package]}
 
 

@@ -25,7 +25,9 @@ _MISSING_START = 2  # a primer that lacks no more bases than this counts as whol
 _LONGEST_SPACER = 12  # further in, a match may be a conserved site of the gene, as fITS7's is in ITS3's amplicon
 _SHORT_REACH, _LONG_REACH, _LONG_READ = 45, 130, 600  # bases before a primer: long reads keep barcodes and adapters
 _SCREENED = 64  # sequences in which every candidate is sought
-_INSIDE, _SMALLEST_GROUP, _AGREEMENT = 24, 8, 0.8  # sequences with these bases after the primer are one organism's
+_INSIDE, _NOISY_INSIDE = 150, 24  # sequences that share these bases after the primer are taken as one organism's
+_SMALLEST_GROUP, _AGREEMENT = 8, 0.75  # a place varies if fewer of its sequences agree there
+_BARCODE_REACH, _VARIED_BASES = 30, 3  # strains may differ in fewer of the bases before a conserved site
 
 
 class Stretches(NamedTuple):
@@ -62,11 +64,12 @@ def find_primers(
     sequences: Stretches,
     at_end: bool,
     least_share: float = 0.1,
-    candidates: Sequence[Primer] = KNOWN_PRIMERS,
+    given: Sequence[Primer] = (),
     may_be_ragged: bool = False,
 ) -> list[Site]:
-    """Return the candidates that each account for `least_share` of the sequences at this end, the commonest first.
+    """Return the well-known primers that each account for `least_share` of the sequences at this end, commonest first.
 
+    If some are `given`, only those are sought, and they are believed wherever they lie.
     `may_be_ragged` says that reads may stop anywhere at this end, so that varied ends are no sign of a primer.
 
     Examples
@@ -77,8 +80,8 @@ def find_primers(
     ('515F', [19, 19])
     """
     size = len(sequences.firsts)
-    is_long = size > 0 and np.median(sequences.lasts - sequences.firsts) > _LONG_READ
-    waiting = [Site(primer, _LONG_REACH if is_long else _SHORT_REACH) for primer in candidates]
+    are_long = is_long(sequences)
+    waiting = [Site(primer, _LONG_REACH if are_long or given else _SHORT_REACH) for primer in given or KNOWN_PRIMERS]
     found: list[Site] = []
     is_open = np.ones(size, bool)
     while waiting and is_open.any():
@@ -97,15 +100,21 @@ def find_primers(
             reach = min(int(np.quantile(outside[is_new], 0.95)) + _LONGEST_SPACER, site.reach)
             is_variant = (~is_open & (lengths > 0) & (outside <= reach)).sum() > is_new.sum()  # of one already found
             is_outermost = np.median(outside[is_new]) <= _LONGEST_SPACER or (
-                (is_long or not may_be_ragged) and _varies_outside(sequences.take(is_new), lengths[is_new], at_end)
+                (are_long or not may_be_ragged)
+                and _varies_outside(sequences.take(is_new), lengths[is_new], site.primer.sequence, at_end)
             )
-            if is_outermost and not is_variant:
+            if (given or is_outermost) and not is_variant:
                 found.append(Site(site.primer, reach))
                 is_open &= lengths == 0
                 break
         else:
             break
     return found
+
+
+def is_long(sequences: Stretches) -> bool:
+    """Say whether most are longer than any pair of short reads."""
+    return len(sequences.firsts) > 0 and bool(np.median(sequences.lasts - sequences.firsts) > _LONG_READ)
 
 
 def match_primers(sequences: Stretches, sites: Sequence[Site], at_end: bool) -> Matches:
@@ -139,14 +148,18 @@ def _fits(sequences: Stretches, sites: Sequence[Site], at_end: bool) -> np.ndarr
     return (scores * (lengths >= sizes - _MISSING_START)).sum(axis=1)
 
 
-def _varies_outside(sequences: Stretches, lengths: np.ndarray, at_end: bool) -> bool:
-    """Say whether one organism's reads differ in or outside a match, as barcodes and degenerate bases make them."""
-    insides = list(map(bytes, read_inward(sequences, at_end, lengths, _INSIDE)))
+def _varies_outside(sequences: Stretches, lengths: np.ndarray, primer: str, at_end: bool) -> bool:
+    """Say whether one organism's reads differ as no gene's do: in length, in a barcode, or at a degenerate base."""
+    insides = list(
+        map(bytes, read_inward(sequences, at_end, lengths, _NOISY_INSIDE if is_long(sequences) else _INSIDE))
+    )
     commonest, size = Counter(insides).most_common(1)[0]
-    rows = np.flatnonzero([inside == commonest for inside in insides])
-    width = int(lengths[rows].max())
+    rows, width = np.flatnonzero([inside == commonest for inside in insides]), _BARCODE_REACH + len(primer)
     shares = base_shares(read_inward(sequences.take(rows), at_end, lengths[rows] - width, width))
-    return size >= _SMALLEST_GROUP and shares.max(axis=1).min() < _AGREEMENT
+    outside, within = np.split(shares.max(axis=1) < _AGREEMENT, [_BARCODE_REACH])
+    is_ragged = np.ptp(np.quantile(lengths[rows], [0.25, 0.75])) >= _VARIED_BASES
+    is_degenerate = (within & [code not in "ACGT" for code in primer]).any()
+    return size >= _SMALLEST_GROUP and (is_ragged or is_degenerate or outside.sum() >= _VARIED_BASES)
 
 
 @functools.lru_cache(maxsize=1024)

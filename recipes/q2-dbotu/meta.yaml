@@ -30,6 +30,7 @@ requirements:
     - rapidfuzz >=3.6
     - scipy >=1.10
     - tqdm >=4.60
+    - xopen >=1.7
 
 test:
   imports:

@@ -1,0 +1,141 @@
+"""From trimmed reads to OTUs: the better reads go to the caller, and the others then join what it found."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse
+
+from q2_dbotu.otu.assign import decide
+from q2_dbotu.otu.decisions import Decisions
+from q2_dbotu.otu.settings import Settings
+from q2_dbotu.reads.bases import texts_of
+from q2_dbotu.reads.placing import Targets, allowed_differences
+from q2_dbotu.reads.results import Loss
+from q2_dbotu.reads.samples import Batch, Progress, Sample
+from q2_dbotu.sequences.packed import reverse_complement
+
+_START_SHOWN = 150  # bases of a lost read: enough to name its organism, and before its quality falls
+_ABUNDANT_SHARE, _ABUNDANT_READS = 0.005, 3  # of a sample: the least for which a lost sequence is remembered
+
+
+class Column(NamedTuple):
+    """One sample's reads of the rows that it has."""
+
+    rows: np.ndarray
+    reads: np.ndarray
+
+    @classmethod
+    def of(cls, rows: Iterable[np.ndarray]) -> "Column":
+        return cls(*np.unique(np.concatenate([np.zeros(0, int), *rows]), return_counts=True))
+
+
+def as_matrix(columns: Sequence[Column], n_rows: int) -> scipy.sparse.csc_matrix:
+    rows, reads = map(np.concatenate, zip(*columns, strict=True))
+    starts = np.cumsum([0, *(len(column.rows) for column in columns)])
+    return scipy.sparse.csc_matrix((reads, rows, starts), shape=(n_rows, len(columns)))
+
+
+def at_most_twice(hashes: np.ndarray) -> np.ndarray:
+    """Return the hashes in order, without any third copy."""
+    hashes = np.sort(hashes)
+    return np.append(hashes[:2], hashes[2:][hashes[2:] != hashes[:-2]])
+
+
+def repeated_among(samples: Iterable[np.ndarray]) -> np.ndarray:
+    """Return, in order, the hashes that occur more than once. Memory follows the distinct ones."""
+    parts, waiting = [np.zeros(0, np.uint64)], 0
+    for hashes in samples:
+        parts.append(hashes)
+        waiting += len(hashes)
+        if waiting > len(parts[0]):
+            parts, waiting = [at_most_twice(np.concatenate(parts))], 0
+    hashes = at_most_twice(np.concatenate(parts))
+    return hashes[1:][hashes[1:] == hashes[:-1]]
+
+
+class Candidates:
+    """The sequences that were read more than once. A sequence read once can't be told from an error."""
+
+    def __init__(self, hashes: np.ndarray, most_errors: float) -> None:
+        self._hashes, self.most_errors = hashes, most_errors
+        self.texts = np.full(len(hashes), "", object)  # of those that have a good read
+        self._has_text = np.zeros(len(hashes), bool)
+
+    def rows_of(self, batch: Batch) -> np.ndarray:
+        """Return each read's candidate, or -1."""
+        if not len(self._hashes):
+            return np.full(len(batch.hashes), -1)
+        rows = self._hashes.searchsorted(batch.hashes).clip(max=len(self._hashes) - 1)
+        return np.where((self._hashes[rows] == batch.hashes) & ~batch.is_unmerged, rows, -1)
+
+    def count(self, sample: Sample, progress: Progress) -> Column:
+        """Count a sample's good reads, and note the sequences."""
+        parts = []
+        for batch in sample.batches(progress):
+            rows = self.rows_of(batch)
+            good = np.flatnonzero((rows >= 0) & batch.is_sound & (batch.errors <= self.most_errors))
+            parts.append(rows[good])
+            new = good[~self._has_text[rows[good]]]
+            new = new[np.unique(rows[new], return_index=True)[1]]
+            self.texts[rows[new]], self._has_text[rows[new]] = texts_of(batch.reads.take(new)), True
+        return Column.of(parts)
+
+
+class Called(NamedTuple):
+    sequences: list[str]  # of the OTUs, by decreasing reads
+    otus: np.ndarray  # of each candidate; -1 if it had no reads
+    counts: scipy.sparse.csc_matrix  # OTUs × samples
+    decisions: Decisions
+    reads: np.ndarray  # of each candidate
+
+
+def call(counts: scipy.sparse.csc_matrix, texts: Sequence[str], n_threads: int) -> Called:
+    order = np.array(sorted(range(len(texts)), key=texts.__getitem__), int)
+    decisions = decide(counts.tocsr(), texts, order, Settings(n_threads=n_threads))
+    reads = np.asarray(counts.sum(axis=1)).ravel()
+    totals = np.bincount(decisions.otus, reads, len(reads))
+    heads = order[np.argsort(-totals[order], kind="stable")][: np.count_nonzero(totals)]
+    numbers = np.full(len(reads), -1)
+    numbers[heads] = np.arange(len(heads))
+    otus, cells = numbers[decisions.otus], counts.tocoo()
+    merged = scipy.sparse.csc_matrix((cells.data, (otus[cells.row], cells.col)), shape=(len(heads), counts.shape[1]))
+    sequences = [reverse_complement(texts[row]) if decisions.is_reversed[row] else texts[row] for row in heads]
+    return Called(sequences, otus, merged, decisions, reads)
+
+
+class Placed(NamedTuple):
+    column: Column
+    losses: np.ndarray
+    differences: np.ndarray  # the reads that were placed by alignment, by their differences
+    lost: Counter[tuple[int, str]]  # reads, by their `Loss` and their start, for the abundant ones
+
+
+def place(
+    sample: Sample, candidates: Candidates, otus: np.ndarray, targets: Targets, weights: np.ndarray, progress: Progress
+) -> Placed:
+    """Give each of a sample's reads to its candidate's OTU, or else to the nearest. `weights` break ties."""
+    parts, placed, losses = [], [np.zeros(0, int)], np.zeros(len(Loss), np.int64)
+    lost: Counter[tuple[int, str]] = Counter()
+    for batch in sample.batches(progress):
+        found = otus[candidates.rows_of(batch)]
+        rows = np.flatnonzero(found < 0)
+        reads = batch.reads.take(rows)
+        allowed = allowed_differences(batch.errors[rows], reads.lasts - reads.firsts)
+        found[rows], differences = targets.place(reads, allowed, weights)
+        parts.append(found[found >= 0])
+        placed.append(differences[found[rows] >= 0])
+        causes = np.select(
+            [batch.is_unmerged, batch.lacks_primer, batch.has_n | (batch.errors > candidates.most_errors)],
+            [Loss.NO_OVERLAP, Loss.NO_PRIMER, Loss.POOR_QUALITY],
+            Loss.UNMATCHED,
+        )
+        losses += np.bincount(causes[found < 0], minlength=len(Loss))
+        rows = np.flatnonzero((found < 0) & (causes != Loss.UNMATCHED))
+        reads = batch.reads.take(rows)
+        starts = texts_of(reads._replace(lasts=np.minimum(reads.lasts, reads.firsts + _START_SHOWN)))
+        lost.update(zip(causes[rows].tolist(), starts, strict=True))
+    least = max(_ABUNDANT_SHARE * sample.given, _ABUNDANT_READS)
+    abundant = Counter({key: size for key, size in lost.items() if size >= least})
+    return Placed(Column.of(parts), losses, np.bincount(np.concatenate(placed)), abundant)

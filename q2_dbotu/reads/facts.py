@@ -1,0 +1,130 @@
+"""What a run has to say of itself, and when it has nothing to give."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from q2_dbotu.common.facts import Caution, Fact
+from q2_dbotu.common.messages import name_some
+from q2_dbotu.reads.results import LOSS_COLUMNS, READS_GIVEN, READS_KEPT, Loss
+
+_LEAST_KEPT = 0.5  # of a sample's reads, or it has failed
+_HOPELESS = 0.9  # of the pairs without an overlap: the rest are dimers and other short products
+_NOTABLE_SHARE, _NOTABLE_READS = 0.01, 10  # of some sample, for a lost sequence to be a caution
+
+CAUSES = {
+    Loss.PHIX.column: "PhiX, the sequencing control",
+    Loss.TOO_SHORT.column: "dimers of primers or adapters, or runs of G, as when there is little DNA to amplify",
+    Loss.NO_OVERLAP.column: "pairs that don't overlap, being too long or too poor",
+    Loss.NO_PRIMER.column: "reads without the primers",
+    Loss.POOR_QUALITY.column: "reads of poor quality that are near no OTU",
+    Loss.UNMATCHED.column: "sequences that were read only once, as in a shallow run or in DNA that is no amplicon",
+}
+_FORWARD_ONLY = "Set forward_only (--p-forward-only) to use the forward reads alone."
+
+
+@dataclass(frozen=True)
+class PairsApart(Caution):
+    share: float
+
+    def sentence(self) -> str:
+        return (
+            f"Most pairs ({self.share:.0%}) don't overlap: the amplicon is too long for the reads, or their ends are "
+            f"too poor. The table can only hold the shorter amplicons. {_FORWARD_ONLY}"
+        )
+
+
+@dataclass(frozen=True)
+class AbundantLost(Caution):
+    step: str
+    share: float
+    sample: str
+
+    def sentence(self) -> str:
+        remedy = {
+            Loss.NO_OVERLAP.column: f"its pairs don't overlap, as happens with long ITS. {_FORWARD_ONLY}",
+            Loss.NO_PRIMER.column: "it lacks the primers. If it is another marker, name all the primers.",
+            Loss.POOR_QUALITY.column: "none of its reads is good throughout.",
+        }[self.step]
+        return (
+            f"A sequence that makes up at least {self.share:.0%} of sample {self.sample!r} is not in the table, "
+            f"because {remedy} The report lists such sequences."
+        )
+
+
+@dataclass(frozen=True)
+class SamplesFailed(Caution):
+    samples: tuple[str, ...]
+
+    def sentence(self) -> str:
+        return (
+            f"Few reads, or under half, were kept of {name_some(self.samples)}. That is to be expected of a blank. "
+            "They stay in the table, and the report gives the likely cause."
+        )
+
+
+@dataclass(frozen=True)
+class PrimersAbsent(Caution):
+    primers: tuple[str, ...]
+
+    def sentence(self) -> str:
+        return (
+            f"The reads don't have the primers {name_some(self.primers)}. They may be cut already, or out of the "
+            "reads' reach. If not, check that each is written from 5' to 3', or give none and they will be sought."
+        )
+
+
+def failed_samples(stats: pd.DataFrame) -> dict[str, str]:
+    """Return the likely cause for each sample that kept few reads, or a small share of them."""
+    kept, limit = stats[READS_KEPT], stats[READS_KEPT].quantile(0.75) / 100
+    causes = {}
+    for sample, row in stats[(kept < _LEAST_KEPT * stats[READS_GIVEN]) | (kept < limit) | (kept == 0)].iterrows():
+        step = row[LOSS_COLUMNS].idxmax()
+        if row[READS_KEPT] < _LEAST_KEPT * row[READS_GIVEN]:
+            causes[sample] = f"{row[step] / row[READS_GIVEN]:.0%} of its reads were {CAUSES[step]}."
+        else:
+            amount = "few" if row[READS_GIVEN] else "no"
+            causes[sample] = (
+                f"It came with {amount} reads: there was little DNA, or its PCR, pooling or barcode failed."
+            )
+    return causes
+
+
+def facts_of(stats: pd.DataFrame, findings: dict[str, Any]) -> list[Fact]:
+    facts: list[Fact] = []
+    told = set()
+    if findings["unmerged"] > (merged := sum(size for _, size in findings["overlaps"])):
+        facts.append(PairsApart(findings["unmerged"] / (findings["unmerged"] + merged)))
+        told.add(Loss.NO_OVERLAP.column)
+    for lost in findings["lost"]:
+        if lost["step"] not in told and lost["share"] >= _NOTABLE_SHARE and lost["reads"] >= _NOTABLE_READS:
+            facts.append(AbundantLost(lost["step"], lost["share"], lost["sample"]))
+            told.add(lost["step"])
+    found = {primer["sequence"] for primer in findings["primers"]}
+    if absent := [primer for primer in findings["settings"]["primers"] if primer not in found]:
+        facts.append(PrimersAbsent(tuple(absent)))
+    if failed := failed_samples(stats):
+        facts.append(SamplesFailed(tuple(sorted(failed))))
+    return facts
+
+
+def require_overlaps(unmerged: int, merged: int) -> None:
+    if unmerged > _HOPELESS * (unmerged + merged):
+        raise ValueError(
+            f"{unmerged:,} of the {unmerged + merged:,} pairs don't overlap: the amplicon is too long for the reads, "
+            f"or their ends are too poor. {_FORWARD_ONLY}"
+        )
+
+
+def require_reads(given: int, losses: Sequence[int]) -> None:
+    """Refuse to go on if the steps so far have taken every read."""
+    if given == 0:
+        raise ValueError("Every file is empty. Check the demultiplexing, and the barcodes that it was given.")
+    if given == sum(losses):
+        most, step = max(zip(losses, LOSS_COLUMNS, strict=True))
+        remedy = (
+            _FORWARD_ONLY if step == Loss.NO_OVERLAP.column else "Check that these are the files of an amplicon run."
+        )
+        raise ValueError(f"No OTU was found: {most:,} of the {given:,} reads were {CAUSES[step]}. {remedy}")

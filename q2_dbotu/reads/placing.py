@@ -1,0 +1,184 @@
+"""Finding the nearest of some sequences to each read, within the differences that its qualities allow.
+
+A read is cut into words of 16 bases. A sequence with d differences lacks at most d of them, so it is among those that
+hold any d + 1. The words that fewest sequences hold are tried first, and each sequence is aligned outward from there.
+"""
+
+import numpy as np
+
+from q2_dbotu.reads.bases import EIGHT_BASES, WORD, flip, from_texts, word_hash, words_of
+from q2_dbotu.sequences.compiled import compiled, entry_point
+from q2_dbotu.sequences.instructions import leading_zeros, trailing_zeros
+from q2_dbotu.sequences.primers import Stretches
+
+# Set by reasoning, and fitted on no data.
+_OPTIMISM = 2  # qualities may understate errors by this factor
+_PCR_ERRORS = 0.002  # a base: no quality shows them
+_DEVIATIONS, _SPARE = 3.1, 2  # together, about a Poisson count's 99.9th percentile, and one more
+_FURTHEST = 0.1  # of the read's length, as for the caller
+_OVERHANG = 10  # bases that a read has beyond a sequence's ends count as one difference
+_MOST_TRIED = 32  # of the sequences that hold one word, the first: the most abundant
+_NOWHERE = -(2**30)
+
+
+def allowed_differences(errors: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Return the most differences from its source that a read of these expected errors would have."""
+    mean = _OPTIMISM * errors + _PCR_ERRORS * lengths
+    return np.minimum(mean + _DEVIATIONS * np.sqrt(mean) + _SPARE, _FURTHEST * lengths).astype(np.int64)
+
+
+class Targets:
+    """Sequences to place reads on, indexed by their words."""
+
+    def __init__(self, texts: list[str] | list[bytes]) -> None:
+        self._sequences = sequences = from_texts(texts)
+        self._words = words_of(sequences.letters)
+        self._shift = np.uint64(64 - len(sequences.letters).bit_length())
+        self._starts = np.zeros((1 << 64 - int(self._shift)) + 1, np.int32)
+        self._entries = np.empty((len(sequences.letters), 2), np.int32)
+        _index(self._words, sequences.firsts, sequences.lasts, self._shift, self._starts, self._entries)
+
+    def __len__(self) -> int:
+        return len(self._sequences.firsts)
+
+    def place(
+        self, reads: Stretches, allowed: np.ndarray, weights: np.ndarray, ceilings: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return each read's nearest target, or -1, and its differences. Those that fit the other strand are flipped.
+
+        Of equally near targets it takes the one of most weight, and then the first. A read may only take targets whose
+        number is below its ceiling.
+        """
+        ceilings = np.full(len(allowed), len(self)) if ceilings is None else ceilings
+        found, differences = self._place_as_they_lie(reads, allowed, weights, ceilings)
+        rows = np.flatnonzero(found < 0)
+        flip(*reads.take(rows))
+        found[rows], differences[rows] = self._place_as_they_lie(
+            reads.take(rows), allowed[rows], weights, ceilings[rows]
+        )
+        flip(*reads.take(found < 0))
+        return found, differences
+
+    def _place_as_they_lie(
+        self, reads: Stretches, allowed: np.ndarray, weights: np.ndarray, ceilings: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        found, differences = np.full(len(allowed), -1), allowed.copy()
+        lists = np.empty(((reads.lasts - reads.firsts).max(initial=0) // WORD, 2), np.int64)
+        reach = np.empty(2 * allowed.max(initial=0) + 5, np.int64)
+        index = self._words, *self._sequences[1:], self._shift, self._starts, self._entries
+        room = lists, reach, np.full(len(self), -1, np.int32)
+        _place(words_of(reads.letters), *reads[1:], *index, weights, ceilings, *room, found, differences)
+        return found, differences
+
+
+@entry_point
+def _index(
+    words: np.ndarray, firsts: np.ndarray, lasts: np.ndarray, shift: np.uint64, starts: np.ndarray, entries: np.ndarray
+) -> None:
+    """Sort every word by the top bits of its hash: entries[starts[i] : starts[i + 1]] has their targets and places."""
+    for target in range(len(firsts)):
+        for at in range(firsts[target], lasts[target] - WORD + 1):
+            starts[word_hash(words, at) >> shift] += 1
+    for cell in range(1, len(starts)):
+        starts[cell] += starts[cell - 1]
+    for target in range(len(firsts) - 1, -1, -1):
+        for at in range(lasts[target] - WORD, firsts[target] - 1, -1):
+            cell = word_hash(words, at) >> shift
+            starts[cell] -= 1
+            entries[starts[cell], 0], entries[starts[cell], 1] = target, at
+
+
+@entry_point
+def _place(
+    words: np.ndarray,
+    firsts: np.ndarray,
+    lasts: np.ndarray,
+    target_words: np.ndarray,
+    target_firsts: np.ndarray,
+    target_lasts: np.ndarray,
+    shift: np.uint64,
+    starts: np.ndarray,
+    entries: np.ndarray,
+    weights: np.ndarray,
+    ceilings: np.ndarray,
+    lists: np.ndarray,
+    reach: np.ndarray,
+    tried_for: np.ndarray,
+    found: np.ndarray,
+    differences: np.ndarray,
+) -> None:
+    """Fill `found`, and lower `differences` from the most that are allowed."""
+    for row in range(len(firsts)):
+        first, last, best, fewest = firsts[row], lasts[row], -1, differences[row]
+        waiting = spent = 0
+        for at in range(first, last - WORD + 1, WORD):
+            cell = word_hash(words, at) >> shift
+            lists[waiting, 0], lists[waiting, 1] = starts[cell + np.uint64(1)] - starts[cell], at
+            waiting, spent = waiting + (lists[waiting, 0] > 0), spent + (lists[waiting, 0] == 0)
+        while waiting and spent <= fewest:
+            rarest = 0
+            for other in range(1, waiting):
+                rarest = other if lists[other, 0] < lists[rarest, 0] else rarest
+            size, at = lists[rarest, 0], lists[rarest, 1]
+            waiting, spent = waiting - 1, spent + 1
+            lists[rarest, 0], lists[rarest, 1] = lists[waiting, 0], lists[waiting, 1]
+            word = word_hash(words, at)
+            start = starts[word >> shift]
+            for entry in range(start, start + min(size, _MOST_TRIED)):
+                target, target_at = entries[np.uint64(entry), 0], entries[np.uint64(entry), 1]
+                if tried_for[target] == row or target >= ceilings[row] or word_hash(target_words, target_at) != word:
+                    continue
+                tried_for[target] = row
+                wins_ties = best < 0 or (weights[target], best) > (weights[best], np.int64(target))
+                most = fewest if wins_ties else fewest - 1
+                edits = overhang = 0
+                for step in (1, -1):
+                    left = last - at if step > 0 else at - first
+                    target_left = target_lasts[target] - target_at if step > 0 else target_at - target_firsts[target]
+                    more, beyond = _extend(
+                        words, at, left, target_words, target_at, target_left, step, most - edits, reach
+                    )
+                    edits, overhang = edits + more, overhang + beyond
+                if edits + overhang // _OVERHANG <= most:
+                    best, fewest = np.int64(target), edits + overhang // _OVERHANG
+        found[row], differences[row] = best, fewest
+
+
+@compiled
+def _extend(
+    words: np.ndarray,
+    at: int,
+    left: int,
+    target_words: np.ndarray,
+    target_at: int,
+    target_left: int,
+    step: int,
+    most: int,
+    reach: np.ndarray,
+) -> tuple[int, int]:
+    """Align in one direction until either ends (Ukkonen 1985). Return the edits, and the read's bases that remain.
+
+    The edits exceed `most` if it gave up. `reach` has the read's bases that they cover, on each diagonal.
+    """
+    middle = len(reach) >> 1
+    for edits in range(most + 1):
+        reach[middle - edits] = reach[middle + edits + 1] = _NOWHERE
+        reach[middle + edits] = _NOWHERE if edits else -1
+        below, furthest = _NOWHERE, -1
+        for diagonal in range(-edits, edits + 1):
+            same = reach[np.uint64(middle + diagonal)]
+            covered = max(below, same + 1, reach[np.uint64(middle + diagonal + 1)] + 1)
+            end = min(left, target_left - diagonal)
+            while covered < end:
+                offset = covered if step > 0 else -covered - 8
+                unequal = words[np.uint64(at + offset)] ^ target_words[np.uint64(target_at + offset + step * diagonal)]
+                unequal &= EIGHT_BASES
+                covered += (trailing_zeros(unequal) if step > 0 else leading_zeros(np.int64(unequal))) >> 3
+                if unequal:
+                    break
+            if covered >= end:
+                furthest = max(furthest, end)
+            reach[np.uint64(middle + diagonal)], below = covered, same
+        if furthest >= 0:
+            return edits, left - furthest
+    return max(most + 1, 0), 0

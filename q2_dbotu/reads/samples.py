@@ -1,0 +1,145 @@
+"""One sample's reads on their way: merged and screened, then trimmed, and kept on disk in between."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from q2_dbotu.reads.bases import WORD, bytes_of, flip, summarise
+from q2_dbotu.reads.fastq import Qualities, read_sample
+from q2_dbotu.reads.merging import merge_pairs
+from q2_dbotu.reads.results import Loss
+from q2_dbotu.reads.screening import screen
+from q2_dbotu.reads.spool import Spool, Ticket
+from q2_dbotu.reads.survey import GIVEN, INFERRED, Plan
+from q2_dbotu.sequences.primers import Stretches, match_primers
+
+ERROR_STEPS = 10  # expected errors are tallied in tenths
+Progress = Callable[[int], None]  # told of each batch's reads; it raises if the run has been stopped
+
+
+class Surveyed(NamedTuple):
+    read: bytes
+    is_whole: bool
+    is_unmerged: bool
+
+
+class Batch(NamedTuple):
+    """Trimmed reads."""
+
+    reads: Stretches
+    hashes: np.ndarray
+    errors: np.ndarray
+    has_n: np.ndarray
+    is_unmerged: np.ndarray
+    lacks_primer: np.ndarray
+
+    @property
+    def is_sound(self) -> np.ndarray:
+        """Whether each read may found an OTU, if its quality is good."""
+        return ~(self.has_n | self.is_unmerged | self.lacks_primer)
+
+
+class Sample:
+    def __init__(self, name: str, paths: Sequence[Path], spool: Spool) -> None:
+        self.name, self.paths, self._spool = name, paths, spool
+        self.given = 0  # reads, or pairs
+        self.losses = np.zeros(len(Loss), np.int64)
+        self.qualities = [Qualities() for _ in paths]
+        self.overlaps: Counter[int] = Counter()  # 0 for none
+        self.primers: Counter[tuple[int, int]] = Counter()  # reads by end (0 or 1) and site
+        self.errors: Counter[int] = Counter()  # reads by their expected errors
+        self.flipped = 0
+        self._merged: list[Ticket] = []
+        self._trimmed: list[Ticket] = []
+        self._needs_primer = [False, False]
+
+    def merge(self, n_surveyed: int, progress: Progress) -> list[Surveyed]:
+        """Read the files. Return some reads to survey, evenly spaced in an order that the files' doesn't affect."""
+        keys = [np.zeros(0, np.uint64)]
+        for batch in read_sample(self.name, self.paths, self.qualities):
+            is_paired = len(batch) == 2
+            reads, overlaps = merge_pairs(*batch) if is_paired else (batch[0], np.zeros(len(batch[0].firsts), int))
+            is_phix, has_ended = screen(reads, overlaps > 0)
+            is_kept = self._take(Loss.PHIX, np.ones(len(is_phix), bool), is_phix)
+            is_kept = self._take(Loss.TOO_SHORT, is_kept, reads.lasts - reads.firsts < WORD)
+            # A forward read that met the adapter is the whole molecule, whatever its mate.
+            reads, is_whole = reads.take(is_kept), (has_ended | (overlaps > 0))[is_kept]
+            self._merged.append(self._spool.put([*reads, is_whole, ~is_whole & is_paired]))
+            hashes, errors, _ = summarise(reads)
+            keys.append(hashes + errors.view(np.uint32))
+            self.given += len(is_phix)
+            if is_paired:
+                self.overlaps.update(tally(overlaps[is_kept]))
+            progress(len(is_phix))
+        return self._pick(keys[1:], np.argsort(np.concatenate(keys)), n_surveyed)
+
+    def trim(self, plan: Plan, shortest: int, usual_share: float, progress: Progress) -> np.ndarray:
+        """Cut primers, and put reads on their gene's strand. Return the hashes of all that may found an OTU.
+
+        A read is expected to have a primer at an end if `usual_share` of the sample's reads have one there.
+        """
+        hashes, judged, found = [np.zeros(0, np.uint64)], np.zeros(2), np.zeros(2)
+        # Site -1, which is none, takes the last place.
+        starts_backward = np.array([*(site.primer.is_reverse for site in plan.starts), False])
+        ends_backward = [not each.is_reverse and each.name not in (GIVEN, INFERRED) for each, _ in plan.ends] + [False]
+        for ticket in self._merged:
+            letters, firsts, lasts, is_whole, is_unmerged = self._spool.get(ticket)
+            start = match_primers(Stretches(letters, firsts, lasts), plan.starts, False)
+            firsts += start.lengths
+            end = match_primers(Stretches(letters, firsts, np.where(is_unmerged, firsts, lasts)), plan.ends, True)
+            lasts -= end.lengths
+            is_kept = self._take(Loss.TOO_SHORT, np.ones(len(firsts), bool), lasts - firsts < shortest)
+            is_backward = np.where(start.sites >= 0, starts_backward[start.sites], np.take(ends_backward, end.sites))
+            is_backward = (is_backward & ~is_unmerged)[is_kept]
+            reads = Stretches(letters, firsts, lasts).take(is_kept)
+            flip(*reads.take(is_backward))
+            summary = summarise(reads)
+            lacks = (start.sites < 0)[is_kept], ((end.sites < 0) & is_whole)[is_kept]
+            self._trimmed.append(self._spool.put([*reads[1:], *summary, is_unmerged[is_kept], is_backward, *lacks]))
+            hashes.append(summary[0][~is_unmerged[is_kept]])
+            self.errors.update(tally((summary[1][~is_unmerged[is_kept]] * ERROR_STEPS).astype(int)))
+            for side, (matches, is_judged) in enumerate(((start, is_kept), (end, is_kept & is_whole))):
+                self.primers.update({(side, site - 1): size for site, size in tally(matches.sites + 1).items() if site})
+                judged[side] += is_judged.sum()
+                found[side] += (is_judged & (matches.sites >= 0)).sum()
+            self.flipped += int(is_backward.sum())
+            progress(len(firsts))
+        self._needs_primer = (found >= np.maximum(usual_share * judged, 1)).tolist()
+        return np.concatenate(hashes)
+
+    def batches(self, progress: Progress) -> Iterator[Batch]:
+        for merged, trimmed in zip(self._merged, self._trimmed, strict=True):
+            firsts, lasts, hashes, errors, has_n, is_unmerged, is_backward, *lacks = self._spool.get(trimmed)
+            reads = Stretches(self._spool.get(merged)[0], firsts, lasts)
+            flip(*reads.take(is_backward))
+            lacks_primer = (lacks[0] & self._needs_primer[0]) | (lacks[1] & self._needs_primer[1])
+            yield Batch(reads, hashes, errors, has_n, is_unmerged, lacks_primer)
+            progress(len(firsts))
+
+    def _take(self, loss: Loss, is_kept: np.ndarray, is_lost: np.ndarray) -> np.ndarray:
+        self.losses[loss] += (is_kept & is_lost).sum()
+        return is_kept & ~is_lost
+
+    def _pick(self, keys: Sequence[np.ndarray], order: np.ndarray, size: int) -> list[Surveyed]:
+        size = min(size, len(order))
+        rows = order[(2 * np.arange(size) + 1) * len(order) // (2 * size or 1)]
+        picked, first = [], 0
+        for ticket, batch_keys in zip(self._merged, keys, strict=True):
+            own = rows[(rows >= first) & (rows < first + len(batch_keys))] - first
+            first += len(batch_keys)
+            if len(own):
+                letters, *columns = self._spool.get(ticket)
+                firsts, lasts, is_whole, is_unmerged = (column[own] for column in columns)
+                reads = map(
+                    Surveyed, bytes_of(Stretches(letters, firsts, lasts)), is_whole.tolist(), is_unmerged.tolist()
+                )
+                picked += zip(batch_keys[own].tolist(), reads, strict=True)
+        return [read for _, read in sorted(picked)]
+
+
+def tally(numbers: np.ndarray) -> dict[int, int]:
+    sizes = np.bincount(numbers)
+    return dict(zip(np.flatnonzero(sizes).tolist(), sizes[sizes > 0].tolist(), strict=True))

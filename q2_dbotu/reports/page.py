@@ -16,7 +16,7 @@ from q2_dbotu.reports.references import references_in
 from q2_dbotu.reports.tables import Table
 
 _STYLE = "assets/style.css"
-_SCRIPTS = ("assets/print.js", "assets/charts.js", "assets/tables.js", "assets/page.js")
+_SCRIPTS = ("assets/print.js", "assets/address.js", "assets/charts.js", "assets/tables.js", "assets/page.js")
 
 
 def write_page(

@@ -12,22 +12,24 @@ import pandas as pd
 class Column:
     """A heading, its values, how to print them, and a hint for whoever points at the heading.
 
-    A `hidden` column is searched, and not shown.
+    A `hidden` column is searched, and not shown. A row with a cell that is just what was searched for comes first.
     """
 
     heading: str
     values: Sequence[Any] | np.ndarray | pd.Series | pd.Index
     format: Literal["text", "integer", "number", "percent", "p-value", "hidden"] = "text"
     hint: str = ""
+    order: np.ndarray | pd.Series | None = None  # numbers to sort by, for text such as "3 of 12"
 
 
 @dataclass(frozen=True)
 class Table:
-    """Columns of equal length, in the order of rows that the reader sees first."""
+    """Columns of equal length, in the order of rows that the reader sees first. Paper gets `most_printed` of them."""
 
     columns: Sequence[Column]
     selectable: bool = False
     page_size: int = 10
+    most_printed: int = 1000  # some twenty pages
 
     def __post_init__(self) -> None:
         lengths = {column.heading: len(column.values) for column in self.columns}

@@ -38,6 +38,9 @@ class OpenReport:
 
     def assert_fits_width(self):
         assert self.page.evaluate("document.documentElement.scrollWidth") <= self.page.viewport_size["width"]
+        if self.page.viewport_size["width"] >= LAPTOP_WIDTH:
+            is_wide = "all => all.filter(box => box.scrollWidth > box.clientWidth).map(box => box.parentNode.id)"
+            assert not self.page.locator(".scroller:visible").evaluate_all(is_wide)
 
     def text(self, selector="body"):
         return self.page.locator(selector).inner_text()

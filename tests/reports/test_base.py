@@ -35,7 +35,7 @@ navigator.serviceWorker.register("worker.js");
 </script>"""
 WORKER = """
 onactivate = (event) => event.waitUntil(clients.claim());
-onfetch = (event) => event.respondWith(fetch(event.request.url.replace("/session/", "/archive/")));
+onfetch = (event) => event.respondWith(fetch(event.request.url.replace("/session/", "/archive/"), {cache: "no-store"}));
 """
 
 
@@ -133,12 +133,43 @@ def test_long_names_keep_the_part_in_which_they_differ(open_report, folder, widt
     assert all(part in label for part, label in zip(("Dorea", "Blautia", "Dorei"), labels, strict=True))
 
 
-def test_back_leaves_the_menus_as_the_charts_were_drawn(open_report, folder):
-    page = open_report(folder).page
+def test_back_and_a_reload_keep_the_menus_the_search_and_the_row(open_report, folder):
+    report = open_report(folder)
+    page = report.page
     page.select_option("#menu", label="second")
+    report.search("many", "f2912")
+    report.select_row("many", 3)
     page.goto((folder / "style.css").as_uri())
-    page.go_back()
-    assert page.input_value("#menu") == "0"
+    for step in (page.go_back, page.reload):
+        step()
+        assert (page.input_value("#menu"), page.input_value("#many input")) == ("1", "f2912")
+        assert report.text("#many [aria-selected=true] td >> nth=0") == "f29122"
+
+
+def test_an_address_from_another_report_is_passed_over(open_report, folder):
+    report = open_report(folder)
+    report.page.goto(f"{(folder / 'index.html').as_uri()}#menu=7&many-row=1e9&names-row=2&other=1")
+    report.page.reload()
+    assert report.page.input_value("#menu") == "0"
+    assert report.page.locator("[aria-selected=true]").count() == 0
+
+
+def test_a_search_puts_an_exact_id_first_and_the_selected_row_is_never_hidden(open_report, folder):
+    report = open_report(folder)
+    report.page.evaluate("Report.table('many').showOnly([...Array(300).keys()].reverse())")
+    report.search("many", "F29")
+    assert [row["ID"] for row in report.rows("many")[:2]] == ["f29", "f299"]
+    report.page.evaluate("Report.table('many').selectShown(5)")
+    assert report.text("#many [aria-selected=true] td >> nth=0") == "f29"
+    report.page.evaluate("Report.table('many').select(5)")
+    assert report.text("#many [aria-selected=true] td >> nth=0") == "f5"
+
+
+def test_a_wide_table_needs_no_sideways_scrolling_on_a_laptop(open_report, folder):
+    report = open_report(folder)
+    report.page.click("summary")
+    report.page.wait_for_selector("#wide .tight")
+    report.assert_fits_width()
 
 
 @pytest.mark.parametrize("paper", ["A4", "Letter"])
@@ -173,14 +204,16 @@ def test_the_report_works_in_an_iframe(open_report, folder, tmp_path):
     assert "'=1+1" in report.saved_by(frame.get_by_role("link", name="names.tsv")).splitlines()
 
 
-def test_downloads_work_through_a_service_worker(browser, folder, tmp_path):
+def test_downloads_work_through_a_service_worker_and_a_failed_one_says_so(browser, folder, tmp_path):
     (tmp_path / "archive").symlink_to(folder)
     (tmp_path / "index.html").write_text(VIEWER)
     (tmp_path / "worker.js").write_text(WORKER)
 
     class Viewer(SimpleHTTPRequestHandler):
+        instead = None
+
         def translate_path(self, path):
-            return super().translate_path("/index.html" if path.startswith("/session/") else path)
+            return super().translate_path("/index.html" if path.startswith("/session/") else self.instead or path)
 
     with (
         ThreadingHTTPServer(("127.0.0.1", 0), partial(Viewer, directory=tmp_path)) as server,
@@ -188,12 +221,18 @@ def test_downloads_work_through_a_service_worker(browser, folder, tmp_path):
     ):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         page.goto(f"http://127.0.0.1:{server.server_port}/")
-        frame = page.frame_locator("iframe")
+        frame, saved = page.frame_locator("iframe"), []
         frame.locator("nav a").first.wait_for()
+        page.on("download", lambda download: saved.append(download))
+        for Viewer.instead in ("/missing", "/index.html"):
+            frame.get_by_role("link", name="names.tsv").click()
+            frame.get_by_text("The download failed").wait_for()
+        Viewer.instead = None
         with page.expect_download() as download:
             frame.get_by_role("link", name="names.tsv").click()
-        assert download.value.suggested_filename == "names.tsv"
+        assert [each.suggested_filename for each in saved] == ["names.tsv"]
         assert Path(download.value.path()).read_bytes() == (folder / "names.tsv").read_bytes()
+        assert frame.get_by_text("The download failed").is_hidden()
         server.shutdown()
 
 

@@ -2,7 +2,7 @@
 "use strict";
 
 (() => {
-  for (const heading of document.querySelectorAll("section > h2")) {
+  for (const heading of document.querySelectorAll("section:not(.paper-only) > h2")) {
     const link = Object.assign(document.createElement("a"), { href: "#", textContent: heading.textContent });
     link.addEventListener("click", (event) => {
       event.preventDefault();
@@ -11,16 +11,22 @@
     document.querySelector("nav").append(link);
   }
 
-  // Or Back would restore the menus, and not the charts that they chose.
-  for (const control of document.querySelectorAll("select, input")) control.autocomplete = "off";
+  async function save(link) {
+    const response = await fetch(link.href);
+    const file = await response.blob();
+    // A viewer that has lost the report answers with a page of its own, and calls that success.
+    if (!response.ok || file.size !== Number(link.dataset.size)) throw new Error("not the file");
+    Object.assign(document.createElement("a"), { href: URL.createObjectURL(file), download: link.textContent }).click();
+  }
 
   // q2view serves files from a service worker, which Chromium bypasses for a link with `download`. A page opened from
   // a file can't fetch, and its plain links save the files.
   for (const link of location.protocol === "file:" ? [] : document.querySelectorAll(".downloads a")) {
-    link.addEventListener("click", async (event) => {
+    const failure = link.parentNode.querySelector("[role=alert]");
+    link.addEventListener("click", (event) => {
       event.preventDefault();
-      const href = URL.createObjectURL(await (await fetch(link.href)).blob());
-      Object.assign(document.createElement("a"), { href, download: link.textContent }).click();
+      failure.hidden = true;
+      save(link).catch(() => (failure.hidden = false));
     });
   }
 

@@ -3,7 +3,7 @@
 
 (() => {
   const LONG_TEXT = 32;
-  const MOST_PRINTED = 1000; // some twenty pages
+  const SMALL_SCREEN = 900; // where a wide table is scrolled, since it would shrink too far to be read
   const whole = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
   const brief = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 });
   const alphabet = new Intl.Collator("en", { numeric: true });
@@ -41,11 +41,20 @@
 
     constructor(element, spec) {
       this.#element = element;
-      this.#search.addEventListener("input", () => {
-        this.#arrange();
-        if (this.#spec.selectable && this.shown.length === 1) this.select(this.shown[0]);
+      this.#search.addEventListener("input", () => this.#searched());
+      Report.onPrint((isPrinting) => {
+        this.#isPrinting = isPrinting;
+        this.#render();
       });
-      Report.onPrint((isPrinting) => this.#layOutForPaper(isPrinting));
+      // Fitting changes the element's height, which an observer may not do at once.
+      new ResizeObserver(() => setTimeout(() => this.#fit())).observe(element);
+      Report.keep(`${element.id}-search`, () => this.#search.value, (words) => {
+        this.#search.value = words;
+        this.#searched();
+      });
+      Report.keep(`${element.id}-row`, () => String(this.selected ?? ""), (row) => {
+        if (row && this.#spec.selectable && this.#offered.includes(Number(row))) this.select(Number(row));
+      });
       for (const button of element.querySelectorAll("[data-step]")) {
         button.addEventListener("click", () => {
           this.#page += Number(button.dataset.step);
@@ -57,7 +66,7 @@
 
     /** Show other contents: {columns: [{heading, values, format, hint}], selectable, page_size}. */
     replace(spec) {
-      this.#spec = { page_size: 10, ...spec };
+      this.#spec = { page_size: 10, most_printed: 1000, ...spec };
       this.#columns = spec.columns.filter((column) => column.format !== "hidden");
       this.#search.value = "";
       this.#searchTexts = this.#sort = this.selected = null;
@@ -76,13 +85,33 @@
       this.#listeners.push(listener);
     }
 
-    /** Select a row and turn to its page. */
+    /** Select a row and turn to its page. A search that hides the row is cleared. */
     select(row) {
+      if (this.#search.value && !this.shown.includes(row)) {
+        this.#search.value = "";
+        this.#arrange();
+      }
+      this.#choose(row);
+    }
+
+    /** Select this row or, if the search hides it, the first that the search finds. Call it after `showOnly`. */
+    selectShown(row) {
+      this.#choose(this.shown.includes(row) ? row : (this.shown[0] ?? row));
+    }
+
+    #choose(row) {
       this.selected = row;
       const place = this.shown.indexOf(row);
       if (place >= 0) this.#page = Math.floor(place / this.#spec.page_size);
       this.#render();
       for (const listener of this.#listeners) listener(row);
+    }
+
+    #searched() {
+      this.#arrange();
+      const [first] = this.shown;
+      const isNew = this.#search.value && first !== undefined && first !== this.selected;
+      if (this.#spec.selectable && isNew) this.#choose(first);
     }
 
     get #search() {
@@ -103,39 +132,50 @@
       return cell;
     }
 
-    #matching() {
+    #matching(rows) {
       const words = this.#search.value.toLowerCase().split(/\s+/).filter(Boolean);
-      if (!words.length) return [...this.#offered];
+      if (!words.length) return rows;
       const texts = this.#spec.columns.filter((column) => ["text", "hidden"].includes(column.format));
       this.#searchTexts ??= this.#spec.columns[0].values.map((_, row) =>
-        texts.map(({ values }) => (isMissing(values[row]) ? "" : values[row])).join("\n").toLowerCase(),
+        `\n${texts.map(({ values }) => (isMissing(values[row]) ? "" : values[row])).join("\n")}\n`.toLowerCase(),
       );
-      return this.#offered.filter((row) => words.every((word) => this.#searchTexts[row].includes(word)));
+      // A whole cell comes first, then a whole word, such as one ID of several, and last a part of one.
+      const phrase = words.join(" ");
+      const ranks = [[], [], []];
+      for (const row of rows) {
+        const text = this.#searchTexts[row];
+        if (!words.every((word) => text.includes(word))) continue;
+        const isWord = text.replaceAll("\n", " ").includes(` ${phrase} `);
+        ranks[text.includes(`\n${phrase}\n`) ? 0 : isWord ? 1 : 2].push(row);
+      }
+      return ranks.flat();
     }
 
     #arrange() {
-      this.shown = this.#matching();
+      this.shown = this.#matching([...this.#offered]);
       if (this.#sort) {
         const { column, sign } = this.#sort;
-        const compare = column.format === "text" ? alphabet.compare : (a, b) => (a > b) - (a < b);
-        const { values } = column;
+        const compare = column.format === "text" && !column.order ? alphabet.compare : (a, b) => (a > b) - (a < b);
+        const values = column.order ?? column.values;
         this.shown.sort((a, b) => isMissing(values[a]) - isMissing(values[b]) || sign * compare(values[a], values[b]));
       }
       this.#page = 0;
       this.#render();
     }
 
-    // Paper has no next page to click, and nothing to scroll.
-    #layOutForPaper(isPrinting) {
-      this.#isPrinting = isPrinting;
-      this.#render();
+    // A table that is too wide wraps its text, and then shrinks. Paper has nothing to scroll.
+    #fit() {
       const table = this.#element.querySelector("table");
+      const room = () => table.parentNode.clientWidth / table.offsetWidth;
       table.style.zoom = "";
-      if (isPrinting && table.offsetWidth) table.style.zoom = table.parentNode.clientWidth / table.offsetWidth;
+      table.classList.remove("tight");
+      if (!(room() < 1)) return;
+      table.classList.add("tight");
+      if (room() < 1 && (this.#isPrinting || innerWidth > SMALL_SCREEN)) table.style.zoom = 0.99 * room();
     }
 
     #render() {
-      const size = this.#isPrinting ? MOST_PRINTED : this.#spec.page_size;
+      const size = this.#isPrinting ? this.#spec.most_printed : this.#spec.page_size;
       const total = this.shown.length;
       const first = this.#isPrinting ? 0 : this.#page * size;
       const rows = this.shown.slice(first, first + size);
@@ -146,6 +186,7 @@
       previous.disabled = first === 0;
       next.disabled = first + size >= total;
       this.#element.querySelector(".pager").hidden = total > 0 && total <= size && !this.#search.value;
+      this.#fit();
     }
 
     #row(row) {

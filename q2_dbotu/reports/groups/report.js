@@ -182,7 +182,7 @@
     Report.draw("forest", forest(rows, comparisons[chosen]));
     document.getElementById("volcano-figure").hidden = !comparisons[chosen].isTested;
     Report.draw("volcano", volcano(rows, comparisons[chosen]));
-    table.select(rows[0]);
+    table.selectShown(rows[0]);
   }
 
   table.onSelect((row) => {

@@ -196,7 +196,7 @@
     const rows = shownRows();
     table.showOnly(rows);
     const first = rows.find((row) => distributions[row] && Number.isFinite(samples.richness[row])) ?? rows[0];
-    table.select(rows.includes(table.selected) ? table.selected : first);
+    table.selectShown(rows.includes(table.selected) ? table.selected : first);
   }
 
   function regroup() {

@@ -13,9 +13,9 @@ from benchmarks.common import load_table, load_tsv
 from q2_dbotu.groups.comparison import Comparison
 from q2_dbotu.groups.family import adjust
 from q2_dbotu.groups.features import select_features
-from q2_dbotu.groups.samples import select_samples
 from q2_dbotu.latent import LatentModelResults, compare_groups
 from q2_dbotu.study.question import Question
+from q2_dbotu.study.reading import read_study
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Verdicts:
 
 def verdicts(trial: Trial, seed: int, n_resamples: int = 99) -> Verdicts:
     """Return what compare_groups gives, without the half of its time that goes into effects and tables."""
-    study = select_samples(*trial.inputs, Question("group", **trial.design), None)
+    study = read_study(*trial.inputs, Question("group", **trial.design))
     columns = select_features(study, None, None).columns
     comparisons = [Comparison(study.counts, columns, study.design, each) for each in study.design.contrasts]
     family = adjust(comparisons, [each.observed(int) for each in comparisons], [n_resamples], seed, int)

@@ -95,7 +95,7 @@ def _law_of(counts: np.ndarray, rng: np.random.Generator) -> Law:
 
 def _level(law: Law, first: int, second: int, spread: float, rng: np.random.Generator) -> str:
     metadata = pd.DataFrame({"group": ["first"] * first + ["second"] * second}).rename(str)
-    design = build_design(metadata, metadata, Question("group"))
+    design = build_design(metadata, Question("group"))
     is_second = design.contrasts[0].tested > 0
     no_errors, ours, welch = np.zeros((first + second, 3, 1)), 0, 0
     for _ in range(_NULL_STUDIES):

@@ -11,7 +11,8 @@ import numpy as np
 from q2_dbotu.stats.regression import least_squares_fit
 from q2_dbotu.stats.strata import FEWEST_ARRANGEMENTS, count_arrangements, propensity_strata
 from q2_dbotu.stats.subjects import Subjects
-from q2_dbotu.study.design import SMALLEST_GROUP, Contrast, Design
+from q2_dbotu.study.design import Contrast, Design
+from q2_dbotu.study.samples import SMALLEST_GROUP
 
 
 @dataclass(frozen=True)

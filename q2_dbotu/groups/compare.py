@@ -7,34 +7,33 @@ import numpy as np
 import pandas as pd
 
 from q2_dbotu.common.facts import Caution, Choice, Fact, worded
-from q2_dbotu.common.options import checked_seed, checked_whole, require_choice, require_number
+from q2_dbotu.common.options import checked_seed, require_choice, require_number
 from q2_dbotu.common.progress import progress_bar
 from q2_dbotu.common.results import RESAMPLING_COLUMNS
 from q2_dbotu.groups import remarks
 from q2_dbotu.groups.comparison import Comparison
 from q2_dbotu.groups.effects import estimate_effects
-from q2_dbotu.groups.facts import NotInTaxonomy
 from q2_dbotu.groups.family import CELLS_PER_BATCH, Family, adjust
 from q2_dbotu.groups.features import select_features
 from q2_dbotu.groups.limits import check_size, checked_resamples
 from q2_dbotu.groups.methods import with_methods
 from q2_dbotu.groups.results import GroupComparison
-from q2_dbotu.groups.samples import Study, select_samples
 from q2_dbotu.groups.tables import data_tables, global_test_table, hypothesis_table
-from q2_dbotu.groups.taxa import LEVELS, collapsed
 from q2_dbotu.groups.variation import variation_explained
 from q2_dbotu.stats.resampling import chunk_sizes
 from q2_dbotu.study.columns import LEFT_OUT_COLUMNS
+from q2_dbotu.study.facts import NotInTaxonomy
+from q2_dbotu.study.metadata import Metadata
 from q2_dbotu.study.question import Question, as_names
-from q2_dbotu.study.table import MAX_READS
-from q2_dbotu.study.taxonomy import taxa_of
+from q2_dbotu.study.reading import Study, read_study
+from q2_dbotu.study.taxonomy import Taxonomy, checked_level
 
 CONTROLS = ("fwer", "fdr")
 
 
 def compare_groups(
     table: biom.Table,
-    metadata: pd.DataFrame,
+    metadata: Metadata,
     group: str,
     *,
     reference: str | None = None,
@@ -47,41 +46,52 @@ def compare_groups(
     features: Sequence[str] | None = None,
     min_prevalence: float | None = None,
     sampling_depth: int | None = None,
-    taxonomy: pd.Series | None = None,
-    level: str | None = None,
+    taxonomy: Taxonomy | None = None,
+    level: str | int | None = None,
     control: str = "fwer",
     n_resamples: int = 999,
     random_seed: int = 0,
+    categorical: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    baseline: str | None = None,
+    where: str | None = None,
 ) -> GroupComparison:
     """Test whether the community changes with a group or a number, and which features do.
 
     Parameters
     ----------
     table, metadata
-        Read counts, and a row for each of their samples, indexed by sample ID.
+        Read counts, and a frame indexed by sample ID or a `qiime2.Metadata`. Samples that it lacks are left out.
     group, reference, comparisons
-        The column to test. Each group is compared with `reference` (by default the first in the alphabet), or with
-        every other if `comparisons` is ``"all-pairs"``. A number gives a slope.
+        The column to test. Each group is compared with `reference` (by default the first in time or in the alphabet),
+        or with every other if `comparisons` is ``"all-pairs"``. A number gives a slope.
     covariates
         Columns to adjust for. They are not tested.
     interaction
         A column, such as time. What is tested is then whether the group's effect changes with it.
     continuous
-        Columns of whole numbers to take as numbers, although they look like levels.
+        Columns to take as numbers, although they look like labels.
     subject, independent
         The column that says whose sample it is; or your word that no subject gave several.
     features, min_prevalence
-        The IDs to test. By default, all that are found in `min_prevalence` of the samples, allowing for depth.
+        The IDs or taxa to test. By default, all that are found in `min_prevalence` of the samples, allowing for depth.
         That is 10%, or half the smallest group's share of the samples if this is less, and at least 1%.
     sampling_depth
         Samples with fewer reads are left out. By default, only near-empty ones are.
     taxonomy, level
-        Taxon strings by feature ID, and a rank, such as ``"genus"``, whose taxa are tested in place of the features.
+        Taxon strings by feature ID, as a Series, frame or dict; and a rank, such as ``"genus"``, or a number of names,
+        whose taxa are tested in place of the features.
     control
         The error rate that ``verdict_column`` follows: the family-wise one (``"fwer"``), or the false discovery rate
         (``"fdr"``). Both are always computed.
     n_resamples, random_seed
         The permutations behind the adjusted p-values. With none, they come from formulas.
+    categorical, ignore
+        Columns of numbers to take as labels; and columns, such as a cage or a run, that you knowingly leave out.
+    baseline
+        The level of `interaction` that the others are compared with.
+    where
+        A SQLite clause that picks the samples, such as ``"[body-site]='gut'"``.
 
     Returns
     -------
@@ -121,28 +131,18 @@ def compare_groups(
     >>> results.hypotheses.query("`p-resampled` <= 0.05")["estimate"].round().to_dict()
     {'f0~diet[fat]': 3.0}
     """
-    question = Question(
-        group, reference, comparisons, as_names(covariates), interaction, as_names(continuous), subject, independent
-    )
+    question = Question.among(locals())
     named = None if features is None else list(map(str, as_names(features)))
     require_choice("control", control, CONTROLS)
     if min_prevalence is not None:
         require_number("min_prevalence", min_prevalence, 0, 1, "For 10%, write 0.1.")
-    if sampling_depth is not None:
-        sampling_depth = checked_whole("sampling_depth", sampling_depth, 1, MAX_READS)
-    if level is not None:
-        require_choice("level", level, LEVELS)
-        if taxonomy is None:
-            raise ValueError(f"To test each {level}, give the table's `taxonomy` too.")
+    level = None if level is None else checked_level(level, taxonomy)
     n_resamples, random_seed = checked_resamples(n_resamples), checked_seed(random_seed)
 
-    study = select_samples(table, metadata, question, sampling_depth)
-    if level is not None:
-        study, taxonomy = collapsed(study, taxonomy, level), None
+    study = read_study(table, metadata, question, taxonomy=taxonomy, level=level, sampling_depth=sampling_depth)
     selection = select_features(study, named, min_prevalence)
     check_size(len(selection.columns), study.design.contrasts)
-    ids = study.feature_ids[selection.columns]
-    taxa = list(ids) if level else taxa_of(ids, taxonomy)
+    taxa = study.taxa[selection.columns].tolist()
     compared, family, hypotheses = _test(study, selection.columns, taxa, n_resamples, random_seed)
 
     facts: list[Fact] = [
@@ -184,6 +184,10 @@ def compare_groups(
             "within_subjects": list(remarks.names_of(compared, lambda each: each.arrangements.is_within)),
             "unanswered": list(remarks.names_of(compared, lambda each: not each.arrangements.are_enough)),
             "n_resamples": n_resamples,
+            "categorical": list(question.categorical),
+            "ignore": list(question.ignore),
+            "baseline": study.design.levels[interaction][0] if interaction in study.design.levels else None,
+            "where": where,
             "random_seed": random_seed,
         },
         fit={

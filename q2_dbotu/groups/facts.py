@@ -7,27 +7,6 @@ from q2_dbotu.common.messages import name_some
 
 
 @dataclass(frozen=True)
-class NotInTable(Choice):
-    n_samples: int
-
-    def sentence(self) -> str:
-        return f"The table lacks {self.n_samples:,} of the metadata's samples, which played no part."
-
-
-@dataclass(frozen=True)
-class ShallowSamples(Choice):
-    """`by_group` holds each group's name, its samples left out, and all of its samples."""
-
-    fewest_reads: int
-    n_samples: int
-    by_group: tuple[tuple[str, int, int], ...]
-
-    def sentence(self) -> str:
-        groups = ", ".join(f"{lost:,} of {size:,} in {level!r}" for level, lost, size in self.by_group if lost)
-        return f"Samples with fewer than {self.fewest_reads:,} reads were left out: {groups or f'{self.n_samples:,}'}."
-
-
-@dataclass(frozen=True)
 class SmallReference(Caution):
     level: str
     n_samples: int
@@ -53,27 +32,6 @@ class UnevenDepths(Caution):
             "feature may be in more samples of the deeper group and be no finding. They can't allow for whatever set "
             "the depths, such as the sequencing run."
         )
-
-
-@dataclass(frozen=True)
-class Collapsed(Choice):
-    level: str
-    n_features: int
-    n_taxa: int
-
-    def sentence(self) -> str:
-        return f"The {self.n_features:,} features were added up into {self.n_taxa:,} taxa, by {self.level}."
-
-
-@dataclass(frozen=True)
-class NotInTaxonomy(Caution):
-    n_lacking: int
-    n_features: int
-    were_pooled: bool
-
-    def sentence(self) -> str:
-        fate = "were counted as unassigned" if self.were_pooled else "are shown by ID alone"
-        return f"The taxonomy lacks {self.n_lacking:,} of the {self.n_features:,} features, which {fate}."
 
 
 @dataclass(frozen=True)

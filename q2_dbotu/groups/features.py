@@ -8,10 +8,10 @@ import pandas as pd
 
 from q2_dbotu.abundance.thinning import plan_thinning, prevalences
 from q2_dbotu.common.facts import Fact
-from q2_dbotu.common.messages import name_some, suggest
+from q2_dbotu.common.messages import name_some
 from q2_dbotu.groups.facts import ConstantFeatures, FeaturesTested, FewFeatures, LittleTested
-from q2_dbotu.groups.samples import Study
 from q2_dbotu.groups.terms import whole_model
+from q2_dbotu.study.reading import Study
 
 _FEWEST_DETECTIONS = 2
 _DEFAULT_PREVALENCES = (0.01, 0.1)
@@ -42,10 +42,12 @@ def select_features(study: Study, named: Sequence[str] | None, min_prevalence: f
                 "genera with `level`."
             )
     else:
-        chosen = _named(study.feature_ids, named)
+        chosen = _named(study, named)
     reasons = np.full(
         len(chosen), "not named" if least is None else f"in under {100 * least:.3g}% of the samples", object
     )
+    if named is None:
+        chosen[study.is_unassigned], reasons[study.is_unassigned] = False, "unassigned: a mixture, and no taxon"
 
     columns = np.flatnonzero(chosen)
     shares = study.counts[:, columns].multiply(1 / study.reads[:, None]).tocsc()
@@ -83,15 +85,9 @@ def _least_prevalence(study: Study, min_prevalence: float | None) -> float:
     return float(max(min_prevalence, _FEWEST_DETECTIONS / n_samples))
 
 
-def _named(feature_ids: np.ndarray, named: Sequence[str]) -> np.ndarray:
+def _named(study: Study, named: Sequence[str]) -> np.ndarray:
     if not len(named):
         raise ValueError(
             "The list of features is empty. Name at least one, or leave it out to test all prevalent ones."
         )
-    known = pd.Index(feature_ids)
-    if unknown := [name for name in named if name not in known]:
-        raise ValueError(
-            f"The table has no feature {name_some(unknown)}. Give whole IDs, as in tests.tsv of a report, not its "
-            "short labels. " + suggest(unknown[0], known)
-        )
-    return known.isin(named)
+    return study.find_features(named)

@@ -9,9 +9,9 @@ from q2_dbotu.common.facts import Fact
 from q2_dbotu.common.messages import name_some
 from q2_dbotu.groups import facts
 from q2_dbotu.groups.comparison import Comparison
-from q2_dbotu.groups.samples import Study
 from q2_dbotu.stats.strata import FEWEST_ARRANGEMENTS
 from q2_dbotu.study.facts import TooFewSubjects
+from q2_dbotu.study.reading import Study
 
 _SMALL_REFERENCE = 0.25  # of the median size of a group
 _UNEVEN_DEPTHS = 2.0

@@ -8,8 +8,8 @@ import pandas as pd
 from q2_dbotu.common.results import GLOBAL_TEST_COLUMNS, VARIABLE_COLUMNS
 from q2_dbotu.groups.comparison import Comparison, Observed
 from q2_dbotu.groups.family import Family
-from q2_dbotu.groups.samples import Study
 from q2_dbotu.study.design import Contrast, Difference
+from q2_dbotu.study.reading import Study
 
 _PLAIN_NAME = re.compile(r"(?![\d.]+$)[\w.]+(-[\w.]+)*")
 _ERRORS = 3  # standard errors of resampling

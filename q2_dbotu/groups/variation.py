@@ -3,10 +3,10 @@
 import numpy as np
 
 from q2_dbotu.abundance.normalisation import normalise
-from q2_dbotu.groups.samples import Study
 from q2_dbotu.groups.terms import whole_model
 from q2_dbotu.stats.regression import TINY
 from q2_dbotu.stats.resampling import chunk_sizes
+from q2_dbotu.study.reading import Study
 
 
 def variation_explained(study: Study, features: np.ndarray) -> float:

@@ -5,9 +5,8 @@ from itertools import chain
 
 import biom
 import numpy as np
-import pandas as pd
 
-from q2_dbotu.common.facts import Caution, Choice, Fact, worded
+from q2_dbotu.common.facts import Caution, Choice, worded
 from q2_dbotu.common.options import checked_seed, checked_whole, require_choice
 from q2_dbotu.models import facts, review, tables
 from q2_dbotu.models.fit.fitted import Fitted, require_determined, require_identified
@@ -18,19 +17,19 @@ from q2_dbotu.models.inference.score_tests import score_links
 from q2_dbotu.models.limits import MAX_RESAMPLES, require_affordable
 from q2_dbotu.models.methods import with_methods
 from q2_dbotu.models.results import FittedModel
-from q2_dbotu.models.setup.features import with_features
-from q2_dbotu.models.setup.hypotheses import resolve_hypotheses
-from q2_dbotu.models.setup.links import MAX_LINKS, default_links, named_links, new_covariates, read_links
-from q2_dbotu.models.setup.specification import require_no_star_interactions, specify
-from q2_dbotu.models.setup.study import MISSING_POLICIES, Reading, prepare_study
+from q2_dbotu.models.setup.links import MAX_LINKS, default_links, named_links, read_links
+from q2_dbotu.models.setup.prepared import prepare
+from q2_dbotu.models.setup.specification import require_no_star_interactions
+from q2_dbotu.models.setup.study import MISSING_POLICIES, Reading
 from q2_dbotu.models.setup.syntax import parse_model
 from q2_dbotu.models.setup.variables import find_roles
 from q2_dbotu.stats.max_test import FEWEST_USEFUL_RESAMPLES
+from q2_dbotu.study.metadata import Metadata, as_frame
 from q2_dbotu.study.question import as_names
 
 
 def fit_latent_model(
-    data: pd.DataFrame,
+    data: Metadata,
     model: str,
     *,
     hypotheses: Sequence[str] | None = None,
@@ -44,13 +43,18 @@ def fit_latent_model(
     independent: bool = False,
     missing: str = "fiml",
     table: biom.Table | None = None,
+    categorical: Sequence[str] = (),
+    continuous: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    where: str | None = None,
 ) -> FittedModel:
     """Fit a linear latent variable model by maximum likelihood, and test hypotheses about it as one family.
 
     Parameters
     ----------
     data
-        One row per sample, indexed by ID. Rows that lack a covariate, or every outcome, are left out.
+        A frame indexed by sample ID, or a `qiime2.Metadata`. Rows that lack a covariate, or every outcome, are left
+        out.
     model
         The model in lavaan's syntax, such as ``eta =~ y1 + y2 + y3; y1 + y2 + y3 ~ group + age``.
     hypotheses
@@ -65,7 +69,7 @@ def fit_latent_model(
         covariate effect and cross-loading that is not in the model.
     reference_levels
         The reference level of categorical covariates, as a mapping or as texts such as ``group=Control``. By default,
-        the first in the alphabet, passing over a lone sample. Giving one makes a column of numbers categorical.
+        the first in time or in the alphabet, passing over a lone sample. Giving one makes a column categorical.
     n_resamples
         The number of bootstrap samples. Zero gives analytic results only.
     random_seed
@@ -78,6 +82,12 @@ def fit_latent_model(
         ``fiml`` uses every observed outcome, by full-information likelihood. ``drop`` leaves out incomplete rows.
     table
         Read counts. The model can then name features by ID, as log2 abundances normalised as in `compare_groups`.
+    categorical, continuous
+        Predictors to take as labels, and as numbers. By default numbers are numbers, unless named as a run or a site.
+    ignore
+        Columns, such as a cage or a run, that you knowingly leave out.
+    where
+        A SQLite clause that picks the samples, such as ``"[body-site]='gut'"``.
 
     Raises
     ------
@@ -102,6 +112,7 @@ def fit_latent_model(
 
     Examples
     --------
+    >>> import pandas as pd
     >>> rng = np.random.default_rng(0)
     >>> data = pd.DataFrame({"fibre": rng.normal(size=60)})
     >>> data["butyrate"] = data["fibre"] + rng.normal(size=60)
@@ -113,21 +124,17 @@ def fit_latent_model(
     """
     n_resamples, random_seed = checked_whole("n_resamples", n_resamples, 0, MAX_RESAMPLES), checked_seed(random_seed)
     require_choice("missing", missing, MISSING_POLICIES)
+    reference_levels = reference_levels if isinstance(reference_levels, Mapping) else as_names(reference_levels)
+    reading, data = Reading.among(locals()), as_frame(data)
     parsed = parse_model(model)
     roles = find_roles(parsed.relations)
     known = {*roles.outcomes, *roles.latents, *chain(*roles.covariates), *map(str, data.columns)}
     require_no_star_interactions(parsed.relations, known)
     wanted_links = read_links(as_names(links), known) if score_tests else []
-    references = reference_levels if isinstance(reference_levels, Mapping) else as_names(reference_levels)
-    found: list[Fact] = []
-    metadata_columns = data.columns
-    if table is not None:
-        data, found = with_features(data, table, [*parsed.relations, *wanted_links], roles, references)
-    reading = Reading(references, missing, subject, bool(independent))
-    study = prepare_study(data, roles, new_covariates(wanted_links, roles), reading)
-    specified = specify(parsed, study.variables)
+    named = None if hypotheses is None else as_names(hypotheses)
+    prepared = prepare(data, table, parsed, roles, wanted_links, named, reading)
+    study, specified, family, found = prepared.study, prepared.specified, prepared.family, prepared.facts
     require_identified(specified)
-    family = resolve_hypotheses(None if hypotheses is None else as_names(hypotheses), specified)
     absent = default_links(specified) if score_tests and links is None else named_links(wanted_links, specified)
     scored = absent if len(absent) <= MAX_LINKS else []
 
@@ -144,14 +151,12 @@ def fit_latent_model(
     estimates = fitted.estimates(correction)
     paths, link_table = tables.path_table(specified, estimates.theta, study.design), tables.link_table(scored, scores)
     found += [
-        *study.facts,
         *review.of_model(parsed, specified),
         *review.of_fit(specified, fitted, correction),
     ]
     if inference:
         found += [facts.DefaultFamily(bool(specified.definitions))] if hypotheses is None else []
         found += review.of_markers(specified, family, fitted, paths)
-        found += review.of_replication(specified, family, fitted, study, data, reading)
         found += review.of_inference(inference, fitted, correction, subject)
     else:
         found.append(facts.NoHypotheses(by_default=hypotheses is None))
@@ -178,7 +183,11 @@ def fit_latent_model(
             "subject": subject,
             "independent": bool(independent),
             "missing": missing,
-            "features": [name for name in study.data.columns if name not in metadata_columns],
+            "features": [name for name in study.data.columns if name not in data.columns],
+            "categorical": list(reading.categorical),
+            "continuous": list(reading.continuous),
+            "ignore": list(reading.ignore),
+            "where": where,
         },
         fit={
             "n-samples": len(study.outcomes),

@@ -13,13 +13,10 @@ from q2_dbotu.models.inference.score_tests import ScoreTests
 from q2_dbotu.models.setup.hypotheses import Family
 from q2_dbotu.models.setup.links import MAX_LINKS
 from q2_dbotu.models.setup.specification import Specification
-from q2_dbotu.models.setup.study import Reading, Study
 from q2_dbotu.models.setup.syntax import ParsedModel, Relation
 from q2_dbotu.models.setup.variables import Predictor
 from q2_dbotu.stats.flips import FEWEST_SUBJECTS
 from q2_dbotu.study.facts import TooFewSubjects
-from q2_dbotu.study.question import Question
-from q2_dbotu.study.subjects import unit_cautions
 
 _WEAK_MARKER = 3  # a loading's t statistic, below which the sign and size of effects in its unit are in doubt
 
@@ -72,24 +69,6 @@ def of_markers(model: Specification, family: Family, fitted: Fitted, paths: pd.D
         best = max(loadings, key=lambda each: sizes[each.name])
         if len(fixed) == 1 and sizes[fixed[0].name] < weak < sizes[best.name]:
             yield facts.WeakMarker(latent, fixed[0].target, sizes[fixed[0].name], best.target)
-
-
-def of_replication(
-    model: Specification, family: Family, fitted: Fitted, study: Study, metadata: pd.DataFrame, reading: Reading
-) -> list[Fact]:
-    """Point out the samples that count as independent, and may not be for some tested predictor."""
-    if reading.subject is not None:
-        return []
-    names, used = _tested_parameters(model, family, fitted), study.data.columns
-    effects = [each for each in model.parameters if each.kind == "regression" and each.name in names]
-    tested = {name for each in effects for name in model.variables.predictors[each.cell.column].columns}
-    labels = metadata.select_dtypes(exclude="number")
-    found: dict[type, Fact] = {}
-    for name in used[used.isin(tested)]:
-        question = Question(name, covariates=tuple(used.drop(name)), independent=reading.independent)
-        for caution in unit_cautions(labels, study.data[name], question):
-            found.setdefault(type(caution), caution)
-    return list(found.values())
 
 
 def of_inference(inference: Inference, fitted: Fitted, correction: bool, subject: str | None) -> Iterator[Fact]:

@@ -3,12 +3,14 @@
 import atexit
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
-import pandas as pd
 import qiime2
 from qiime2.plugin import Int, Range
+
+from q2_dbotu.study.refusal import DesignError
 
 Threads = getattr(qiime2.plugin, "Threads", Int % Range(0, None))
 
@@ -18,9 +20,12 @@ _held_cautions: dict[str, None] = {}
 def show_cautions(sentences: Iterable[str]) -> None:
     """Pass cautions on to whoever runs the action."""
     always_shown = getattr(sys.modules.get("rachis.core.exceptions"), "RachisWarning", None)
+    are_ignored = _is_galaxy() or "ignore" in sys.warnoptions  # Galaxy starts every job with PYTHONWARNINGS=ignore
     for sentence in sentences:
-        if always_shown is None and _is_command_line():  # which discards all that an action prints or warns of
+        if (always_shown is None or are_ignored) and _is_command_line():  # which discards what an action prints
             _held_cautions[sentence] = None
+        elif are_ignored:
+            print(f"Caution: {sentence}", file=sys.stderr)
         else:
             warnings.warn(sentence, always_shown or UserWarning, stacklevel=2)
 
@@ -28,6 +33,10 @@ def show_cautions(sentences: Iterable[str]) -> None:
 def _is_command_line() -> bool:
     click = sys.modules.get("click")
     return "q2cli" in sys.modules and click is not None and click.get_current_context(silent=True) is not None
+
+
+def _is_galaxy() -> bool:
+    return "q2galaxy" in sys.modules
 
 
 @atexit.register
@@ -43,13 +52,16 @@ def given(value: str | list | None) -> Any:
     return None if value == "" else value
 
 
-def as_frame(metadata: qiime2.Metadata) -> pd.DataFrame:
-    """Return the metadata, where a column of numbers that is declared categorical, such as a batch, stays so."""
-    frame = metadata.to_dataframe()
-    for name, column in metadata.columns.items():
-        if column.type == "categorical":
-            labels = frame[name].dropna().unique()
-            numbers = pd.to_numeric(pd.Series(labels, dtype=object), errors="coerce")
-            if numbers.notna().all():
-                frame[name] = pd.Categorical(frame[name], categories=labels[numbers.argsort()])
-    return frame
+def given_among(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Return an action's arguments for the function that has the same names."""
+    return {name: given(value) if isinstance(value, str | list) else value for name, value in arguments.items()}
+
+
+@contextmanager
+def in_users_terms() -> Iterator[None]:
+    """Write the options that a refusal asks for as the user's interface writes them."""
+    try:
+        yield
+    except DesignError as error:
+        error.args = (error.worded("command line" if _is_command_line() else "galaxy" if _is_galaxy() else "python"),)
+        raise

@@ -12,15 +12,17 @@ from q2_dbotu.common.messages import name_some
 from q2_dbotu.common.options import checked_whole
 from q2_dbotu.richness.draws import N_DRAWS
 from q2_dbotu.richness.effects import judge_effects, name_of
-from q2_dbotu.richness.facts import MANY, FewWithoutValues, ManyWithoutValues
 from q2_dbotu.richness.fit import ID_HEADER, RichnessFit, with_limits
 from q2_dbotu.richness.hill import MEASURES
 from q2_dbotu.richness.settings import Settings
 from q2_dbotu.stats.flips import FEWEST_SUBJECTS
-from q2_dbotu.study.design import SMALLEST_GROUP, Design, build_design
-from q2_dbotu.study.facts import GroupsSetAside, TooFewSubjects
-from q2_dbotu.study.question import Question, as_names, read_samples
-from q2_dbotu.study.table import require_metadata_for, sample_ids
+from q2_dbotu.study.design import Design
+from q2_dbotu.study.facts import TooFewSubjects
+from q2_dbotu.study.metadata import Metadata
+from q2_dbotu.study.question import Question
+from q2_dbotu.study.reading import read_study
+from q2_dbotu.study.samples import SMALLEST_GROUP
+from q2_dbotu.study.summary import DesignSummary
 
 DEFAULT_RESAMPLES = 9999
 RESAMPLE_RANGE = (99, 100_000)
@@ -35,7 +37,7 @@ class RichnessComparison:
     tests
         The result of `compare_richness`.
     estimates
-        The samples that have every column used: `reads`, `depth`, and the measures with their limits.
+        The samples that have every column used, and didn't fail: `reads`, `depth`, and the measures with their limits.
     left_out
         Each sample that was not compared, and why.
     """
@@ -47,11 +49,12 @@ class RichnessComparison:
     estimates: pd.DataFrame
     left_out: pd.DataFrame
     facts: list[Fact]
+    summary: DesignSummary
 
 
 def compare_richness(
     table: biom.Table,
-    metadata: pd.DataFrame,
+    metadata: Metadata,
     group: str,
     *,
     reference: str | None = None,
@@ -67,13 +70,17 @@ def compare_richness(
     min_reliable_count: int | None = None,
     n_resamples: int = DEFAULT_RESAMPLES,
     random_seed: int = Settings.random_seed,
+    categorical: Sequence[str] | None = (),
+    ignore: Sequence[str] | None = (),
+    baseline: str | None = None,
+    where: str | None = None,
 ) -> pd.DataFrame:
     """Test whether groups differ in richness, or in the Hill number of order 1 or 2, at a common depth or coverage.
 
     Parameters
     ----------
     metadata
-        Indexed by sample ID, with every sample of the table.
+        A frame indexed by sample ID, or a `qiime2.Metadata`. Samples that it lacks are left out.
     group
         The column to test: groups, or a number, which gives a slope.
     reference, comparisons
@@ -84,6 +91,12 @@ def compare_richness(
         The column that names the unit of replication; or your word that the samples are independent.
     depth, coverage, credible_level, min_reliable_count, random_seed
         As in `fit_richness`.
+    categorical, ignore
+        Columns of numbers to take as labels; and columns, such as a cage or a run, that you knowingly leave out.
+    baseline
+        The level of `interaction` that the others are compared with.
+    where
+        A SQLite clause that picks the samples, such as ``"[body-site]='gut'"``.
 
     Returns
     -------
@@ -118,55 +131,40 @@ def compare_richness(
     >>> bool((compare_richness(table, metadata, "diet")["p-adjusted"] < 0.05).all())
     True
     """
-    question = Question(
-        group, reference, comparisons, as_names(covariates), interaction, as_names(continuous), subject, independent
-    )
-    return compare(table, metadata, question, Settings.among(locals()), n_resamples).tests
+    return compare(table, metadata, Question.among(locals()), Settings.among(locals()), n_resamples).tests
 
 
 def compare(
-    table: biom.Table, metadata: pd.DataFrame, question: Question, settings: Settings, n_resamples: int
+    table: biom.Table, metadata: Metadata, question: Question, settings: Settings, n_resamples: int
 ) -> RichnessComparison:
     n_resamples = checked_whole("n_resamples", n_resamples, *RESAMPLE_RANGE)
-    fit = RichnessFit(table, settings)
-    require_metadata_for(table, metadata.index.map(str))
-    samples = read_samples(metadata, sample_ids(table), question)
-    build_design(samples.frame, metadata, question)  # a fault in the design should show before the slow part
-    estimates, draws = _estimate(fit, samples.frame.index.tolist())
+    study = read_study(table, metadata, question)
+    _require_enough_subjects(study.design)  # before the slow part
+    fit = RichnessFit(study.table, settings)
+    estimates, draws = _estimate(fit, study.design.sample_ids.tolist())
     is_estimated = estimates[MEASURES[0]].notna().to_numpy()
     if is_estimated.sum() < FEWEST_SUBJECTS:
         raise ValueError(
             f"Only {is_estimated.sum()} of {len(estimates)} samples have an estimate, and a test needs "
             f"{FEWEST_SUBJECTS}. Add samples or, if you set a depth or a coverage, lower it."
         )
-    design = build_design(samples.frame[is_estimated], metadata, question)
+    study = study.without(estimates.index[~is_estimated], "too few reads for an estimate")
+    design, draws = study.design, draws[estimates.index[is_estimated].isin(study.design.sample_ids)]
     _require_enough_subjects(design)
-    set_aside = list[str]()
-    if small := _small_groups(design):
-        is_small = np.isin(design.columns[question.group], small)
-        set_aside, draws = design.sample_ids[is_small].tolist(), draws[~is_small]
-        design = build_design(samples.frame.loc[design.sample_ids[~is_small]], metadata, question)
-        _require_enough_subjects(design)
     too_few = [contrast for contrast in design.contrasts if contrast.n_subjects < FEWEST_SUBJECTS]
     outcomes = estimates.loc[design.sample_ids, list(MEASURES)].to_numpy()
     rng = np.random.default_rng(int(settings.random_seed))
     tests = judge_effects(design, outcomes, draws, settings.credible_level, n_resamples, rng)
-    facts = [*fit.facts_about(estimates), *samples.facts, *design.facts]
-    facts += [GroupsSetAside(small)] if small else []
+    facts = [*fit.facts_about(estimates), *study.facts]
     facts += [TooFewSubjects(name_of(contrast), contrast.n_subjects, question.subject) for contrast in too_few]
-    reasons = dict(zip(samples.left_out["id"], samples.left_out["reason"], strict=True))
-    if reasons:
-        kind = ManyWithoutValues if len(reasons) > MANY * len(fit.sample_ids) else FewWithoutValues
-        facts.append(kind(tuple(reasons), len(fit.sample_ids)))
-    reasons |= dict.fromkeys(estimates.index[~is_estimated], "too few reads for an estimate")
-    reasons |= dict.fromkeys(set_aside, "its group has too few subjects")
-    left_out = pd.Series(reasons, dtype=object).rename_axis(ID_HEADER).to_frame("reason")
-    return RichnessComparison(fit, design, n_resamples, tests, estimates, left_out, facts)
+    left_out = study.left_out.rename_axis(ID_HEADER).to_frame("reason")
+    return RichnessComparison(fit, design, n_resamples, tests, estimates, left_out, facts, study.summary)
 
 
 def _require_enough_subjects(design: Design) -> None:
     largest, subject = max(design.contrasts, key=lambda contrast: contrast.n_subjects), design.question.subject
     if largest.n_subjects >= FEWEST_SUBJECTS:
+        _require_no_lone_group(design)
         return
     remedy = "Describe the samples with visualize-richness instead."
     # A subject can be adjusted for only where the tested column varies within it.
@@ -178,19 +176,16 @@ def _require_enough_subjects(design: Design) -> None:
     )
 
 
-def _small_groups(design: Design) -> tuple[str, ...]:
-    """Return the groups to set aside, or raise ValueError if the question needs them."""
-    group = design.question.group
-    levels, sizes = design.levels.get(group, []), design.group_sizes()
-    small = tuple(level for level in levels if sizes[level] < SMALLEST_GROUP)
-    is_one_left = len(levels) - len(small) < 2
-    if small and (is_one_left or (design.question.reference is not None and levels[0] in small)):
+def _require_no_lone_group(design: Design) -> None:
+    """Raise ValueError if a group of one subject was not set aside, because the question needs it."""
+    group, sizes = design.question.group, design.group_sizes()
+    if small := [level for level, size in sizes.items() if size < SMALLEST_GROUP]:
+        is_one_left = len(sizes) - len(small) < 2
         remedy = "Describe the samples with visualize-richness instead" if is_one_left else "Choose another `reference`"
         raise ValueError(
             f"In {group!r}, only one subject has {name_some(small)}, so nothing shows how much that group varies, and "
             f"it can't be compared. {remedy}."
         )
-    return small
 
 
 def _estimate(fit: RichnessFit, ids: list[str]) -> tuple[pd.DataFrame, np.ndarray]:

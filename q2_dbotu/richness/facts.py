@@ -136,24 +136,6 @@ class PresenceOnly(Caution):
 
 
 @dataclass(frozen=True)
-class FewWithoutValues(Choice):
-    sample_ids: tuple[str, ...]
-    n_samples: int
-
-    def sentence(self) -> str:
-        return _without_values(self.sample_ids, self.n_samples)
-
-
-@dataclass(frozen=True)
-class ManyWithoutValues(Caution):
-    sample_ids: tuple[str, ...]
-    n_samples: int
-
-    def sentence(self) -> str:
-        return _without_values(self.sample_ids, self.n_samples)
-
-
-@dataclass(frozen=True)
 class Cleaned(Choice):
     features: tuple[int, int]
     reads: tuple[int, int]

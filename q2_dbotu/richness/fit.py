@@ -10,7 +10,7 @@ import pandas as pd
 from q2_dbotu.common.facts import Fact
 from q2_dbotu.common.progress import progress_bar
 from q2_dbotu.richness import facts
-from q2_dbotu.richness.depth import default_depth, failure_limit
+from q2_dbotu.richness.depth import default_depth
 from q2_dbotu.richness.draws import N_DRAWS
 from q2_dbotu.richness.hill import MEASURES
 from q2_dbotu.richness.models.detection import DENOISERS, Denoisers
@@ -22,6 +22,7 @@ from q2_dbotu.richness.sample_fit import Diversity, SampleFit
 from q2_dbotu.richness.settings import AUTO, DIRICHLET, Settings
 from q2_dbotu.richness.table import SampleTable
 from q2_dbotu.richness.tuning import Tuner
+from q2_dbotu.study.samples import failure_limit
 
 ID_HEADER = "sample-id"
 _MUCH_LOWER = 4

@@ -15,9 +15,9 @@ from q2_dbotu.richness.interpolation import chance_missed
 from q2_dbotu.richness.models.laws import RATES, laws
 from q2_dbotu.richness.sample import Sample
 from q2_dbotu.richness.settings import Settings
-from q2_dbotu.study.columns import labels_and_levels
-from q2_dbotu.study.question import Question, read_samples
-from q2_dbotu.study.table import checked_counts, require_metadata_for, sample_ids
+from q2_dbotu.study.groupings import labels_of
+from q2_dbotu.study.metadata import Metadata
+from q2_dbotu.study.table import checked_counts, sample_ids
 
 ALL = "all"
 VALIDATED_MULTIPLE = 2
@@ -111,7 +111,7 @@ class Pool:
 
 def pooled_richness(
     table: biom.Table,
-    metadata: pd.DataFrame | None = None,
+    metadata: Metadata | None = None,
     group: str | None = None,
     *,
     n_samples: int | None = None,
@@ -169,17 +169,14 @@ def pooled_richness(
     return pd.DataFrame(rows, pd.Index(list(pools), name="group", dtype=object), columns)
 
 
-def _groups(table: biom.Table, metadata: pd.DataFrame | None, group: str | None) -> dict[str, np.ndarray]:
+def _groups(table: biom.Table, metadata: Metadata | None, group: str | None) -> dict[str, np.ndarray]:
     """Return the table's columns in each group."""
     if group is None:
         return {}
     if metadata is None:
         raise ValueError(f"group is {group!r}, but there is no metadata to find it in. Give the metadata too.")
-    require_metadata_for(table, metadata.index.map(str))
-    column = read_samples(metadata, sample_ids(table), Question(group)).frame[group]
-    labels, levels = labels_and_levels(column)
-    positions = pd.Index(sample_ids(table)).get_indexer(column.index)
-    return {level: positions[labels == level] for level in levels}
+    labels, levels = labels_of(metadata, sample_ids(table), group)
+    return {level: np.flatnonzero(labels == level) for level in levels}
 
 
 def _prevalence_chances(n_samples: int, highest: int) -> np.ndarray:

@@ -1,35 +1,28 @@
-"""Metadata columns as users type them, read as numbers or as labels."""
+"""The cells of a column as users type them: missing, numbers, dates or labels."""
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from q2_dbotu.common.messages import name_some, suggest
 from q2_dbotu.study.facts import MissingWords
+from q2_dbotu.study.names import Meaning, meaning_of, names_dates
+from q2_dbotu.study.times import date_readings, is_date, is_time_unit, time_order
 
 LEFT_OUT_COLUMNS = ["kind", "id", "reason"]
 
-_NUMBER_LIKE = re.compile(r"[<>~+\-−]?\s*\d[\d.,\s]*%?|[+-]?\d*\.?\d+([eE][+-]?\d+)?")
+_NUMBER_LIKE = re.compile(r"[<>≤≥~+\-−]?=?\s*\d[\d.,\s]*%?|[+-]?\d*\.?\d+([eE][+-]?\d+)?")
 # The vocabularies of the INSDC and of Qiita mean missing in any column.
 _MISSING_TERM = re.compile(r"missing\s*(:.*)?|not[ _](applicable|collected|provided)|restricted[ _]access|unspecified")
 # These mean missing among numbers. Among labels they may name a group, as NA names North America.
-_PLACEHOLDER = re.compile(
-    r"n\.?a\.?|#?n/a|<na>|n\.?d\.?|nan|null|unknown|no[ _]data|not[ _]available|missing.*|-+|[?.]"
+_PLACEHOLDER = re.compile(r"n\.?a\.?|#?n/a|<na>|nan|null|unknown|no[ _]data|not[ _]available|missing.*|-+|[?.]")
+_BEYOND_LIMIT = re.compile(
+    r"n[./]?d\.?|b\.?[dq]\.?l\.?|bl[odq]q?|l?lo[dq]|[<>≤≥].*|(not|non|un)[ _-]?detect\w*|(below|above)\b.*|trace"
 )
 _MOST_NUMBERED_LABELS = 4
-
-
-def require_columns(data: pd.DataFrame, names: Iterable[str], others: Iterable[str] = ()) -> None:
-    """Raise ValueError unless each name is exactly one column of `data`. A misspelt one may be among the `others`."""
-    columns = list(data.columns)
-    for name in names:
-        if name not in columns:
-            raise ValueError(f"The metadata has no column {name!r}. {suggest(name, [*columns, *others])}")
-        if columns.count(name) > 1:
-            raise ValueError(f"The metadata has {columns.count(name)} columns named {name!r}. Rename all but one.")
 
 
 def without_missing_words(data: pd.DataFrame) -> tuple[pd.DataFrame, list[MissingWords]]:
@@ -37,12 +30,12 @@ def without_missing_words(data: pd.DataFrame) -> tuple[pd.DataFrame, list[Missin
     cleaned, facts = data.copy(), []
     for name in data.columns:
         column = data[name]
-        if pd.api.types.is_numeric_dtype(column.dtype):
+        if pd.api.types.is_numeric_dtype(column.dtype) or pd.api.types.is_datetime64_any_dtype(column.dtype):
             continue
-        stated = column.dropna()
-        among_numbers = _is_mostly_numbers(stated)
-        cells = list(stated.unique())
-        words = [cell for cell in cells if (looks_missing if among_numbers else _is_missing_term)(str(cell))]
+        cells = list(column.dropna().unique())
+        words = [cell for cell in cells if looks_missing(str(cell))]
+        if words and not (_is_mostly_numbers(column.dropna()) or _are_dates(set(cells) - set(words))):
+            words = [cell for cell in words if _MISSING_TERM.fullmatch(str(cell).strip().casefold())]
         cleaned[name] = column.mask(column.isin([*words, *(cell for cell in cells if not str(cell).strip())]))
         if words:
             facts.append(MissingWords(name, tuple(sorted(map(str, words))), int(column.isin(words).sum())))
@@ -68,8 +61,14 @@ def complete_rows(data: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 def numbers(column: pd.Series, remedy: str = "") -> np.ndarray:
     """Return a column without missing cells as finite floats, or raise ValueError naming the cells that aren't."""
-    values = _parsed(column)
+    values = parsed(column)
     wrong = ~np.isfinite(values)
+    if limits := [cell for cell in column[wrong].unique() if _is_beyond_limit(str(cell))] if wrong.any() else []:
+        raise ValueError(
+            f"Column {column.name!r} has {name_some(limits)} for {name_some(column.index[column.isin(limits)])}. A "
+            "value beyond a limit of detection is not a missing one, and leaving it out would shrink the effects. "
+            "Write a number, such as half of a lower limit. Empty a cell only if it was not measured."
+        )
     if wrong.any():
         raise ValueError(
             f"Column {column.name!r} must hold finite numbers, but has {name_some(column[wrong].unique())} for "
@@ -79,40 +78,75 @@ def numbers(column: pd.Series, remedy: str = "") -> np.ndarray:
     return values
 
 
+def parsed(column: pd.Series) -> np.ndarray:
+    """Return a column as floats, with NaN for each cell that is no number."""
+    if pd.api.types.is_numeric_dtype(column.dtype):
+        return column.to_numpy(dtype=float, na_value=np.nan)
+    return np.array([_number(cell) for cell in column.tolist()], dtype=float)
+
+
+def holds_dates(column: pd.Series) -> bool:
+    """Tell whether a column without missing cells is meant as dates, even if a few of its cells aren't."""
+    if pd.api.types.is_numeric_dtype(column.dtype):
+        return bool(len(column) and 1e7 < column.iloc[0] < 1e8) and all(is_date(label_of(x)) for x in column.unique())
+    return _are_dates(column.unique())
+
+
+def days(column: pd.Series) -> tuple[np.ndarray, str]:
+    """Return a column of dates as days since the first, and that date."""
+    codes, cells = pd.factorize(column)
+    texts = [label_of(cell) for cell in cells]
+    readings, remedy = date_readings(texts), "Write each as year-month-day, as in 2021-03-04"
+    if not readings:
+        wrong = [text for text in texts if not is_date(text)]
+        cause = f"has {name_some(wrong)}" if wrong else "has the day first in some, and the month first in others"
+        raise ValueError(f"Column {column.name!r} holds dates, but {cause}. {remedy}, and leave missing ones empty.")
+    if len(readings) > 1:
+        unclear = [text for text, one, other in zip(texts, *readings, strict=True) if one != other]
+        raise ValueError(
+            f"The dates in column {column.name!r} are ambiguous: day and month can't be told apart in "
+            f"{name_some(unclear)}. {remedy}. For a level for each date, name the column in `categorical`."
+        )
+    first = min(readings[0])
+    return np.array([(date - first).total_seconds() / 86_400 for date in readings[0]])[codes], f"{first:%Y-%m-%d}"
+
+
+def require_no_short_dates(column: pd.Series, values: np.ndarray) -> None:
+    """Raise ValueError if a column of numbers is named as dates, and has the digits of ones that can't be read."""
+    if names_dates(column.name) and values.min() > 1e5 and values.max() < 1e8 and not (values % 1).any():
+        raise ValueError(
+            f"Column {column.name!r} seems to hold dates, such as {values[0]:.0f}, but their day, month and year can't "
+            "be told. Write each as year-month-day, as in 2021-03-04. If they are amounts, name it in `continuous`."
+        )
+
+
 def labels_and_levels(column: pd.Series, reference: str | None = None) -> tuple[np.ndarray, list[str]]:
     """Return a column without missing cells as text labels, and its levels with the reference first.
 
-    The default reference is the first category of a pandas categorical, and otherwise the lowest number or the first
-    label in the alphabet. Labels such as ``NA`` come last. Whole numbers are written without a decimal point.
+    Levels are in the order that a pandas categorical was given, or else in time order if they evidently have one, or
+    else by number and alphabet. Labels such as ``NA`` come last. Whole numbers are written without a decimal point.
 
     Raises
     ------
     ValueError
-        If labels differ only in case, spaces or a final stop, there is one level, or `reference` is not a level.
+        If labels differ only in case, spaces or separators, there is one level, or `reference` is not a level.
     """
-    labels = np.array([_label(cell) for cell in column], dtype=object)
-    present = set(labels)
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        levels = [label for label in dict.fromkeys(map(_label, column.cat.categories)) if label in present]
-    else:
-        levels = sorted(present, key=_level_order)
-    spellings: dict[str, list[str]] = {}
-    for level in levels:
-        plain = "".join(unicodedata.normalize("NFKC", level).casefold().split())
-        spellings.setdefault(plain.rstrip(".,;"), []).append(level)
-    for alike in spellings.values():
-        if len(alike) > 1:
-            raise ValueError(
-                f"Column {column.name!r} is ambiguous: the labels {name_some(alike)} differ only in case or spaces, "
-                "or by a stop. Spell them alike if they are one group, or give them clearly different names."
-            )
+    codes, cells = pd.factorize(column)
+    texts = [label_of(cell) for cell in cells]
+    levels = _in_order(column, texts, np.bincount(codes))
+    if alike := spelt_alike(levels):
+        raise ValueError(
+            f"Column {column.name!r} is ambiguous: the labels {name_some(alike)} differ only in case or spaces, or by "
+            "a hyphen, an underscore or a stop. Spell them alike if they are one group, or give them clearly "
+            "different names."
+        )
     if len(levels) < 2:
         raise ValueError(
             f"Column {column.name!r} has only one group, {name_some(levels)}, among the {len(column)} samples "
             "analysed. A comparison needs at least two groups: choose another column, or add samples."
         )
-    labels, levels = np.array([label.strip() for label in labels], dtype=object), [level.strip() for level in levels]
-    first = levels[0] if reference is None else _label(reference).strip()
+    labels, levels = np.array([text.strip() for text in texts], dtype=object)[codes], [each.strip() for each in levels]
+    first = levels[0] if reference is None else label_of(reference).strip()
     if first not in levels:
         raise ValueError(
             f"The reference level {first!r} is not in column {column.name!r} of the samples analysed. "
@@ -121,36 +155,67 @@ def labels_and_levels(column: pd.Series, reference: str | None = None) -> tuple[
     return labels, [first, *(level for level in levels if level != first)]
 
 
+def spelt_alike(levels: Iterable[str]) -> list[str]:
+    """Return the first set of labels that seem to be spellings of one, or none."""
+    spellings: dict[str, list[str]] = {}
+    for level in levels:
+        spellings.setdefault(plain_spelling(level), []).append(level)
+    return next((alike for alike in spellings.values() if len(alike) > 1), [])
+
+
+def plain_spelling(label: str) -> str:
+    """Drop case and separators, but not a sign, as in CD4- or day -1, nor what parts two numbers, as in 1_12."""
+    text = unicodedata.normalize("NFKC", label).casefold().strip().rstrip(".,;")
+    text = re.sub(r"([^\W\d_]+)[\s_]*-(?=\d)", lambda part: part[1] + "−" * is_time_unit(part[1]), text)
+    text = re.sub(r"(?<=[^\W\d_])[\s_.\-–]+(?=[^\W_])|(?<=\d)[\s_.\-–]+(?=[^\W\d_])", "", text)
+    return "".join(re.sub(r"(?<=\d)[\s_\-–]+(?=\d)", "_", text).split())
+
+
 def is_numeric(column: pd.Series) -> bool:
-    """Tell whether a column is meant as numbers, even if some of its cells aren't."""
+    """Tell whether a column without missing cells is meant as numbers, even if some of its cells aren't."""
     if pd.api.types.is_numeric_dtype(column.dtype):
         return not pd.api.types.is_bool_dtype(column.dtype)
-    if isinstance(column.dtype, pd.CategoricalDtype) and np.isfinite(_parsed(column)).all():
+    if isinstance(column.dtype, pd.CategoricalDtype) or not _is_mostly_numbers(column):
         return False
-    return _is_mostly_numbers(column)
+    sizes = column.value_counts()
+    is_number = np.isfinite(parsed(sizes.index.to_series()))
+    if is_number.all():
+        return True
+    # A few values that repeat, such as <50 and >50, or 1, 2 and pilot, are labels.
+    are_few = max(is_number.sum(), (~is_number).sum()) <= _MOST_NUMBERED_LABELS and (sizes == 1).sum() <= 1
+    return not (are_few or meaning_of(column.name) not in (Meaning.AMOUNT, Meaning.UNKNOWN))
 
 
 def looks_missing(label: str) -> bool:
     """Tell whether a label is a usual stand-in for a missing value, such as ``NA``."""
-    return _is_missing_term(label) or bool(_PLACEHOLDER.fullmatch(label.strip().casefold()))
+    text = label.strip().casefold()
+    return bool(_MISSING_TERM.fullmatch(text) or _PLACEHOLDER.fullmatch(text))
 
 
-def _is_missing_term(label: str) -> bool:
-    return bool(_MISSING_TERM.fullmatch(label.strip().casefold()))
+def label_of(cell: object) -> str:
+    if isinstance(cell, pd.Timestamp):
+        return str(cell).removesuffix(" 00:00:00")
+    text = str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+    return unicodedata.normalize("NFC", text)  # a Mac may save é as two characters
+
+
+def _is_beyond_limit(label: str) -> bool:
+    return bool(_BEYOND_LIMIT.fullmatch(label.strip().casefold()))
+
+
+def _are_dates(cells: Iterable[object]) -> bool:
+    texts = [text for cell in cells if (text := label_of(cell).strip())]
+    return 2 * sum(map(is_date, texts)) > len(texts)
 
 
 def _is_mostly_numbers(column: pd.Series) -> bool:
     """Count distinct values too, so that one word in half of the cells can't turn ages into groups."""
-    cells = column.astype(str).str.strip().value_counts()
-    stated = cells[[bool(cell) and not looks_missing(cell) for cell in cells.index]]
-    numeric = stated[[bool(_NUMBER_LIKE.fullmatch(cell)) for cell in stated.index]]
-    return bool(2 * numeric.sum() > stated.sum() or len(numeric) > max(_MOST_NUMBERED_LABELS, len(stated) / 2))
-
-
-def _parsed(column: pd.Series) -> np.ndarray:
-    if pd.api.types.is_numeric_dtype(column.dtype):
-        return column.to_numpy(dtype=float)
-    return np.array([_number(cell) for cell in column], dtype=float)
+    sizes = {str(cell).strip(): size for cell, size in column.value_counts().items() if size}
+    stated = {cell: size for cell, size in sizes.items() if cell and not looks_missing(cell)}
+    numeric = [size for cell, size in stated.items() if _NUMBER_LIKE.fullmatch(cell)]
+    n_low = sum(size for cell, size in stated.items() if _is_beyond_limit(cell) and not _NUMBER_LIKE.fullmatch(cell))
+    is_most = 2 * sum(numeric) > sum(stated.values()) - n_low
+    return is_most or len(numeric) > max(_MOST_NUMBERED_LABELS, len(stated) / 2)
 
 
 def _number(cell: object) -> float:
@@ -160,11 +225,23 @@ def _number(cell: object) -> float:
         return np.nan
 
 
-def _label(cell: object) -> str:
-    text = str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
-    return unicodedata.normalize("NFC", text)  # a Mac may save é as two characters
+def _in_order(column: pd.Series, labels: Sequence[str], sizes: np.ndarray) -> list[str]:
+    present = dict(zip(labels, sizes, strict=True))
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        given = column.cat.categories
+        if column.cat.ordered or not given.is_monotonic_increasing:  # pandas sorts them unless told their order
+            return [label for label in dict.fromkeys(map(label_of, given)) if label in present]
+    levels = sorted(present, key=_level_order)
+    stated = [level for level in levels if not looks_missing(level)]
+    # A mock or a blank among the times goes last, and leaves the others their order.
+    usual = [level for level in stated if present[level] > 1 or time_order([level])]
+    timed = time_order(usual) if len(usual) > 1 else None
+    return levels if timed is None else [*timed, *(level for level in levels if level not in set(usual))]
 
 
-def _level_order(label: str) -> tuple[bool, float, str, str]:
+def _level_order(label: str) -> tuple[bool, float, list[str | int], str]:
     value = _number(label)
-    return looks_missing(label), (value if np.isfinite(value) else np.inf), label.strip().casefold(), label
+    parts = [
+        int(part) if at % 2 else part for at, part in enumerate(re.split(r"([0-9]{1,18})", label.strip().casefold()))
+    ]
+    return looks_missing(label), (value if np.isfinite(value) else np.inf), parts, label

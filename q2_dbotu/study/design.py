@@ -19,17 +19,9 @@ from q2_dbotu.stats.collinearity import (
     require_independent_covariates,
     require_subjects,
 )
-from q2_dbotu.stats.subjects import subject_means
-from q2_dbotu.study.coding import Coded, code_columns
-from q2_dbotu.study.columns import is_numeric, numbers
+from q2_dbotu.study.coding import MAX_GROUPS, Coded, Column, Tested, code_columns, read_column, subject_codes
 from q2_dbotu.study.facts import NeededNoAdjustment, NotEstimable, UnitOfReplication
 from q2_dbotu.study.question import Question
-from q2_dbotu.study.subjects import names_subjects, require_unit, subject_labels, unit_cautions
-
-MAX_GROUPS = 30
-SMALLEST_GROUP = 2  # in subjects: one shows no spread
-MOST_NUMBERED_GROUPS = 4  # more whole numbers than this are usually doses or days
-MOST_NUMBERED_BATCHES = 12  # adjusting for levels costs little, and a slope through batches adjusts for nothing
 
 
 @dataclass(frozen=True)
@@ -93,6 +85,14 @@ class Design:
     subjects: np.ndarray
     contrasts: tuple[Contrast, ...]
     facts: tuple[Fact, ...]
+    read: dict[str, Column]
+
+    @property
+    def tested(self) -> Tested:
+        """The whole term that is tested, given the covariates and, for an interaction, both main effects."""
+        tested = self.question.tested
+        given = [each.matrix for name, each in self.read.items() if name not in tested or len(tested) > 1]
+        return Tested(tuple(self.read[name] for name in tested), np.hstack([np.empty((len(self.subjects), 0)), *given]))
 
     def group_sizes(self, is_counted: np.ndarray | bool = True) -> dict[str, int]:
         """Return each group's number of subjects among some samples, reference first. A number has no groups."""
@@ -100,28 +100,32 @@ class Design:
         return {level: len(set(self.subjects[is_counted & (groups == level)])) for level in levels}
 
 
-def build_design(frame: pd.DataFrame, metadata: pd.DataFrame, question: Question) -> Design:
-    """Lay out the contrasts for the samples finally analysed: `frame` holds their rows of `Samples.frame`.
+def read_group(frame: pd.DataFrame, question: Question, subjects: np.ndarray) -> Column:
+    return read_column(frame[question.group], "group", question, subjects, question.reference, question.needs_groups)
+
+
+def build_design(frame: pd.DataFrame, question: Question) -> Design:
+    """Lay out the contrasts. `frame` holds the question's columns for the samples analysed, with no missing cell.
 
     Raises
     ------
     ValueError
-        If subjects repeat unheeded, a column can't be read, or no contrast can be estimated.
+        If a column can't be read, or no contrast can be estimated.
     """
-    require_unit(metadata, frame.index, question.columns, question.subject, question.independent)
-    subjects = np.arange(len(frame))
-    if question.subject is not None:
-        subjects = np.unique(subject_labels(frame[question.subject]), return_inverse=True)[1]
-    coded = _code(frame[question.predictors], question, subjects)
-    levels: dict[str, list[str]] = {}
-    for term in coded.terms:
-        if term.level:
-            levels.setdefault(term.column, [term.reference]).append(term.level)
+    subjects = subject_codes(frame, question.subject)
+    read = {question.group: read_group(frame, question, subjects)}
+    for name in question.predictors[1:]:
+        is_interaction = name == question.interaction
+        baseline = question.baseline if is_interaction else None
+        read[name] = read_column(
+            frame[name], "interaction" if is_interaction else "covariate", question, subjects, baseline
+        )
+    coded = code_columns(read.values(), len(frame))
+    levels = {name: list(each.levels) for name, each in read.items() if each.levels}
     _require_estimable(coded, levels, question)
 
     facts = [*coded.facts, UnitOfReplication(question.subject, int(subjects.max()) + 1)]
-    facts += unit_cautions(metadata, frame[question.group], question)
-    groups = _differences(question.group, levels, question.comparisons == "all-pairs")
+    groups = _differences(question.group, levels, question.comparisons != "reference")
     changes = [None] if question.interaction is None else _differences(question.interaction, levels, False)
     contrasts, failed = [], []
     for group, change in product(groups, changes):
@@ -138,36 +142,8 @@ def build_design(frame: pd.DataFrame, metadata: pd.DataFrame, question: Question
             "levels, or use fewer covariates."
         )
     facts += [NotEstimable(tuple(failed))] if failed else []
-    return Design(question, frame.index.to_numpy(), coded.columns, levels, subjects, tuple(contrasts), tuple(facts))
-
-
-def _code(frame: pd.DataFrame, question: Question, subjects: np.ndarray) -> Coded:
-    frame, numbered = frame.copy(), []
-    for name, column in frame.items():
-        most = MOST_NUMBERED_GROUPS if name in (question.group, question.interaction) else MOST_NUMBERED_BATCHES
-        if name in question.continuous:
-            frame[name] = numbers(column, "Or don't name it in `continuous`.")
-        elif not is_numeric(column):
-            continue
-        elif names_subjects(name) or (name == question.group and question.needs_groups):
-            frame[name] = column.astype("category")
-        elif _numbers_name_levels(
-            values := numbers(column, "If it names groups, start each with a letter."), subjects, most
-        ):
-            frame[name] = values
-            numbered.append(name)
-    return code_columns(frame, {} if question.reference is None else {question.group: question.reference}, numbered)
-
-
-def _numbers_name_levels(values: np.ndarray, subjects: np.ndarray, most: int) -> bool:
-    if _is_constant_within(values, subjects):  # a subject's age is not repeated by its giving two samples
-        values = values[np.unique(subjects, return_index=True)[1]]
-    distinct, sizes = np.unique(values, return_counts=True)
-    return bool(1 < len(distinct) <= most and (distinct % 1 == 0).all() and sizes.min() > 1)
-
-
-def _is_constant_within(values: np.ndarray, subjects: np.ndarray) -> bool:
-    return bool(np.abs(values - subject_means(values, subjects)).max() <= 1e-12 * np.abs(values).max())
+    ids = frame.index.to_numpy()
+    return Design(question, ids, coded.columns, levels, subjects, tuple(contrasts), tuple(facts), read)
 
 
 def _require_estimable(coded: Coded, levels: dict[str, list[str]], question: Question) -> None:

@@ -1,4 +1,4 @@
-"""What is said of the metadata and the design."""
+"""What is said of the samples, the metadata, the taxonomy and the design."""
 
 from dataclasses import dataclass
 
@@ -16,6 +16,80 @@ class MissingWords(Choice):
         return (
             f"In {self.column!r}, {name_some(self.words)} was read as missing, for {self.n_samples:,} of the samples."
         )
+
+
+@dataclass(frozen=True)
+class NotInTable(Choice):
+    n_samples: int
+
+    def sentence(self) -> str:
+        return f"The table lacks {self.n_samples:,} of the metadata's samples, which played no part."
+
+
+@dataclass(frozen=True)
+class ShallowSamples(Choice):
+    """`by_group` holds each group's name, its samples left out, and all of its samples."""
+
+    fewest_reads: int
+    n_samples: int
+    by_group: tuple[tuple[str, int, int], ...]
+
+    def sentence(self) -> str:
+        groups = ", ".join(f"{lost:,} of {size:,} in {level!r}" for level, lost, size in self.by_group if lost)
+        return f"Samples with fewer than {self.fewest_reads:,} reads were left out: {groups or f'{self.n_samples:,}'}."
+
+
+@dataclass(frozen=True)
+class NotInMetadata(Caution):
+    samples: tuple[str, ...]
+    n_samples: int
+    fate: str = "were left out"
+
+    def sentence(self) -> str:
+        return (
+            f"The metadata lacks {len(self.samples):,} of the table's {self.n_samples:,} samples, which {self.fate}: "
+            f"{name_some(self.samples)}."
+        )
+
+
+@dataclass(frozen=True)
+class WithoutValues(Choice):
+    samples: tuple[str, ...]
+
+    def sentence(self) -> str:
+        return f"Samples that lack a value in a column used were left out: {name_some(self.samples)}."
+
+
+@dataclass(frozen=True)
+class SamplesChosen(Choice):
+    where: str
+    n_chosen: int
+    n_samples: int
+
+    def sentence(self) -> str:
+        return f"Of {self.n_samples:,} samples, {self.n_chosen:,} were chosen, where {self.where}."
+
+
+@dataclass(frozen=True)
+class Collapsed(Choice):
+    level: str | int
+    n_features: int
+    n_taxa: int
+
+    def sentence(self) -> str:
+        rank = self.level if isinstance(self.level, str) else f"their first {self.level} names"
+        return f"The {self.n_features:,} features were added up into {self.n_taxa:,} taxa, by {rank}."
+
+
+@dataclass(frozen=True)
+class NotInTaxonomy(Caution):
+    n_lacking: int
+    n_features: int
+    were_pooled: bool
+
+    def sentence(self) -> str:
+        fate = "were counted as unassigned" if self.were_pooled else "are shown by ID alone"
+        return f"The taxonomy lacks {self.n_lacking:,} of the {self.n_features:,} features, which {fate}."
 
 
 @dataclass(frozen=True)
@@ -40,6 +114,15 @@ class TakenAsNumber(Choice):
 
 
 @dataclass(frozen=True)
+class TakenAsDate(Choice):
+    column: str
+    first: str
+
+    def sentence(self) -> str:
+        return f"{self.column!r} was taken as dates, in days since {self.first}: its effects are per day."
+
+
+@dataclass(frozen=True)
 class TakenAsLevels(Choice):
     column: str
     reference: str
@@ -47,7 +130,7 @@ class TakenAsLevels(Choice):
 
     def sentence(self) -> str:
         taken = f"{self.column!r} was taken as categorical, with {self.reference!r} as its reference level"
-        why = ", since it holds a few whole numbers, each repeated. For a slope, name it in `continuous`"
+        why = ", since its numbers seem to be labels. For a slope, name it in `continuous`"
         return f"{taken}{why if self.were_numbers else ''}."
 
 
@@ -103,16 +186,35 @@ class TheseSubjectsAlone(Caution):
 
 
 @dataclass(frozen=True)
-class PossibleReplicates(Caution):
+class ColumnsIgnored(Choice):
+    columns: tuple[str, ...]
+
+    def sentence(self) -> str:
+        return f"As asked, the design takes no account of {name_some(self.columns)}."
+
+
+@dataclass(frozen=True)
+class UnitsWithinIgnored(Caution):
     column: str
-    n_labels: int
-    group: str
+    n_units: int
+    ignored: str
 
     def sentence(self) -> str:
         return (
-            f"The samples fall into {self.n_labels:,} sets by {self.column!r}, and {self.group!r} is the same within "
-            "each. If a set is one site, plot, cage or subject, its samples are not independent, and findings may be "
-            f"false: give {self.column!r} as `subject`. If not, set `independent`."
+            f"{self.column!r} divides the samples into {self.n_units:,} sets within {self.ignored!r}, and was ignored "
+            "along with it. If the samples of a set are replicates, findings may be false: give it as `subject`."
+        )
+
+
+@dataclass(frozen=True)
+class SpeltInSeveralWays(Caution):
+    column: str
+    labels: tuple[str, ...]
+
+    def sentence(self) -> str:
+        return (
+            f"{self.column!r} is not offered as a grouping, since its labels {name_some(self.labels)} may be one group "
+            "or several. Spell them alike, or give them clearly different names."
         )
 
 

@@ -1,14 +1,77 @@
-"""Checks and sparse access for count tables."""
+"""The feature table: its checks, and what kind of table it is."""
 
+import math
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 import biom
 import numpy as np
 import scipy.sparse
 
-from q2_dbotu.common.messages import name_some, suggest_retyped
+from q2_dbotu.common.messages import name_some
 
 MAX_READS = 2**53  # a BIOM table stores doubles, which count exactly up to here
+
+# Counts that were scaled and rounded lie on multiples of one step. Derived: chance passes the test in under one
+# sample in ten at the least step, and most of the samples looked at must pass.
+_LEAST_STEP = 3
+_MOST_IN_SMALLEST = 10  # reads in a sample's rarest feature; denoisers and filters leave more than one
+_FEWEST_VALUES, _VALUES_LOOKED_AT, _SAMPLES_LOOKED_AT = 8, 40, 15
+_PROFILED = 100  # features
+
+
+@dataclass(frozen=True)
+class TableKind:
+    """What a table's `values` are: ``counts``, ``presence`` or ``proportions``, which may be on any scale.
+
+    `rarefied_to` is the depth of every sample, if they are counts with one depth. `least_count` is the smallest value.
+    """
+
+    values: str
+    rarefied_to: int | None
+    least_count: float
+
+
+def read_table(table: biom.Table, accept_proportions: bool = False) -> tuple[scipy.sparse.csr_matrix, TableKind]:
+    """Return the values, as `checked_counts` does but as floats if they are proportions, and their kind."""
+    matrix = _checked_values(table) if accept_proportions else checked_counts(table)
+    kind = table_kind(matrix)
+    if kind.values != "proportions":
+        return matrix.astype(np.int64, copy=False), kind
+    if not accept_proportions:
+        raise ValueError(
+            "The table holds proportions that were multiplied and rounded, such as counts per million. They hide how "
+            "deeply each sample was sequenced, which gives false findings. Give the table of read counts."
+        )
+    return matrix, kind
+
+
+def table_kind(matrix: scipy.sparse.spmatrix) -> TableKind:
+    """Tell the kind of a table of features × samples, which stores no zeros."""
+    values = matrix.data
+    least = float(values.min()) if len(values) else 0.0
+    if len(values) and (values == 1).all():
+        return TableKind("presence", None, least)
+    totals = np.ravel(matrix.sum(axis=0))
+    if (values % 1).any() or _were_scaled(matrix, totals):
+        return TableKind("proportions", None, least)
+    return TableKind("counts", int(totals.max()) if looks_rarefied(totals) else None, least)
+
+
+def implied_reads(matrix: scipy.sparse.spmatrix) -> np.ndarray:
+    """Return the reads behind each sample (column) of proportions, or NaN if its values aren't multiples of a step."""
+    columns, is_rounded = matrix.tocsc(), not (matrix.data % 1).any()
+    steps = [_step(each, is_rounded) for each in np.split(columns.data, columns.indptr[1:-1])]
+    return np.round(np.ravel(columns.sum(axis=0)) / steps)
+
+
+def log_ratios(counts: scipy.sparse.csr_matrix) -> np.ndarray:
+    """Return centred log ratios of the most prevalent features, samples × features, without their trend in depth."""
+    prevalent = np.argsort(-counts.getnnz(axis=0), kind="stable")[:_PROFILED]
+    logs = np.log(counts[:, prevalent].toarray() + counts.data.min() / 2)
+    logs -= logs.mean(axis=1, keepdims=True)
+    depths = np.column_stack([np.ones(len(logs)), np.log(np.ravel(counts.sum(axis=1)))])
+    return logs - depths @ np.linalg.lstsq(depths, logs, rcond=1e-6)[0]
 
 
 def checked_counts(table: biom.Table) -> scipy.sparse.csr_matrix:
@@ -19,6 +82,14 @@ def checked_counts(table: biom.Table) -> scipy.sparse.csr_matrix:
     ValueError
         If the table is empty, or holds anything but whole numbers from zero up.
     """
+    matrix = _checked_values(table)
+    remedy = "Give the table of read counts, not relative abundances or normalised values."
+    _refuse(table, matrix, matrix.data != np.floor(matrix.data), "fractional", remedy)
+    matrix.data = matrix.data.astype(np.int64)
+    return matrix
+
+
+def _checked_values(table: biom.Table) -> scipy.sparse.csr_matrix:
     if not isinstance(table, biom.Table):
         raise TypeError(
             f"The table is a {type(table).__name__}, not a biom.Table. "
@@ -35,19 +106,11 @@ def checked_counts(table: biom.Table) -> scipy.sparse.csr_matrix:
     values = matrix.data
     _refuse(table, matrix, ~np.isfinite(values), "missing or infinite", "Write 0 where a feature was not seen.")
     _refuse(table, matrix, values < 0, "negative", "Give the table of read counts, before any transformation.")
-    _refuse(
-        table,
-        matrix,
-        values != np.floor(values),
-        "fractional",
-        "Give the table of read counts, not relative abundances or normalised values.",
-    )
     if values.sum() >= MAX_READS:
         raise ValueError(
             f"The table holds {values.sum():.3g} reads, and the limit is {MAX_READS:.3g}. "
             "Check that its values are read counts."
         )
-    matrix.data = values.astype(np.int64)
     matrix.eliminate_zeros()
     return matrix
 
@@ -62,21 +125,45 @@ def sample_ids(table: biom.Table) -> list[str]:
     return list(map(str, table.ids("sample").tolist()))
 
 
-def require_metadata_for(table: biom.Table, metadata_ids: Iterable[str]) -> None:
-    """Raise ValueError if a sample of the table is not among the metadata's IDs."""
-    samples, known = sample_ids(table), set(metadata_ids)
-    missing = [sample for sample in samples if sample not in known]
-    if missing:
-        remedy = suggest_retyped(missing, known.difference(samples)) or (
-            "Add them to the metadata, or remove them with `qiime feature-table filter-samples`."
-        )
-        raise ValueError(f"The metadata lacks {len(missing)} of the table's samples: {name_some(missing)}. {remedy}")
-
-
 def looks_rarefied(depths: Iterable[int]) -> bool:
     """Tell whether the samples that have reads all have the same number, and are too many for chance."""
     nonzero = [depth for depth in depths if depth]
     return len(nonzero) > 2 and len(set(nonzero)) == 1
+
+
+def _were_scaled(matrix: scipy.sparse.spmatrix, totals: np.ndarray) -> bool:
+    filled = np.flatnonzero(totals)
+    if not len(filled):
+        return False
+    # Rounding scatters totals about the round number that was meant. Rarefying hits it, and a filter only lowers it.
+    off = totals[filled] - 10 ** np.round(np.log10(np.median(totals[filled])))
+    if len(filled) > 2 and off.min() < 0 < off.max() and (off**2 <= 4 * matrix.getnnz(axis=0)[filled]).all():
+        return True
+    if matrix.data.min() < _LEAST_STEP and np.mean(matrix.data < _LEAST_STEP) > 0.1:
+        return False
+    some = filled[np.unique(np.linspace(0, len(filled) - 1, _SAMPLES_LOOKED_AT).astype(int))]
+    return bool(np.isfinite(implied_reads(matrix[:, some])).mean() > 0.5)
+
+
+def _step(values: np.ndarray, is_rounded: bool) -> float:
+    """Return the largest step of which the smallest values are all multiples, as far as their rounding tells."""
+    distinct = np.unique(values)[:_VALUES_LOOKED_AT].tolist()
+    if len(distinct) < _FEWEST_VALUES:
+        return np.nan
+    # Whole numbers may have been rounded or cut off, and others are taken to have five digits.
+    spans = [(value - 0.5, value + 1) if is_rounded else (value * (1 - 1e-4), value * (1 + 1e-4)) for value in distinct]
+    for reads in range(1, _MOST_IN_SMALLEST + 1):
+        low, high = spans[0][0] / reads, spans[0][1] / reads
+        if is_rounded and high <= _LEAST_STEP:
+            break
+        for at, (least, most) in enumerate(spans[1:], 1):
+            first, last = math.ceil(least / high), math.floor(most / low)
+            if first > last or (first < last and at < _FEWEST_VALUES // 2):
+                break
+            low, high = max(low, least / last), min(high, most / first)
+        else:
+            return (low + high) / 2
+    return np.nan
 
 
 def _refuse(table: biom.Table, matrix: scipy.sparse.csr_matrix, is_bad: np.ndarray, kind: str, remedy: str) -> None:

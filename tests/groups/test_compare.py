@@ -8,7 +8,7 @@ from scipy import stats
 
 from q2_dbotu.groups import facts
 from q2_dbotu.latent import compare_groups
-from q2_dbotu.study.facts import ManyLeftOut, PlaceholderLevels
+from q2_dbotu.study.facts import ManyLeftOut, PlaceholderLevels, ShallowSamples
 
 TWO = np.repeat(["control", "patient"], 20)
 PATIENT = TWO == "patient"
@@ -178,7 +178,7 @@ def test_the_default_depth_survives_near_empty_samples(abundances, study, fact):
     results = compare_groups(*study(abundances(40), TWO, depths), "group", n_resamples=0)
     assert results.settings["sampling_depth"] == 3_000
     assert reasons(results, "sample")["s000"] == "too few reads: 2"
-    assert fact(results, facts.ShallowSamples).by_group == (("control", 2, 20), ("patient", 1, 20))
+    assert fact(results, ShallowSamples).by_group == (("control", 2, 20), ("patient", 1, 20))
     assert fact(results, facts.UnevenDepths).shallowest == "patient"
     assert not fact(results, ManyLeftOut)
 

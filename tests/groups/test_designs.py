@@ -53,7 +53,7 @@ def test_a_covariate_that_varies_within_subjects_is_adjusted_for_sample_by_sampl
 def test_repeated_samples_of_a_subject_are_no_new_evidence(abundances, study, found):
     who = np.repeat(np.arange(10), 5)
     inputs = study(abundances(10, spread=1)[who] * abundances(50, spread=0.1), who < 5, who=who)
-    assert found(compare_groups(*inputs, "group"))
+    assert found(compare_groups(*inputs, "group", ignore=["who"]))
     assert not found(compare_groups(*inputs, "group", subject="who"))
 
 

@@ -59,8 +59,6 @@ def test_mistakes_are_named(inputs, options, message):
 
 def test_table_samples_must_be_in_the_metadata_once(inputs):
     table, metadata = inputs
-    with pytest.raises(ValueError, match="lacks 1 of the table's samples: 's003'"):
-        compare_groups(table, metadata.drop("s003"), "group")
     with pytest.raises(ValueError, match="more than one row for 's000'"):
         compare_groups(table, metadata.iloc[[0, *range(12)]], "group")
 
@@ -97,7 +95,7 @@ def test_too_many_features_are_refused(abundances, study):
 
 def test_text_in_a_numeric_covariate_gets_advice_that_can_be_followed(abundances, study):
     table, metadata = study(abundances(8), ["a", "b"] * 4, age=["31", "40 years", *"234567"])
-    with pytest.raises(ValueError, match=r"'40 years'.*start each with a letter"):
+    with pytest.raises(ValueError, match=r"'40 years'.*name it in `categorical`"):
         compare_groups(table, metadata, "group", covariates=["age"])
 
 

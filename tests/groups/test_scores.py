@@ -39,7 +39,7 @@ def laid_out(question, seed=0):
     frame = pd.DataFrame({"arm": np.where(who < 8, "a", "b"), "dose": rng.normal(size=40), "who": who})
     frame["visit"] = rng.choice(["first", "second"], 40)
     frame.index = frame.index.map(str)
-    design = build_design(frame, frame, question)
+    design = build_design(frame, question)
     (contrast,) = design.contrasts
     arrangements = arrange(design, contrast)
     return (
@@ -82,7 +82,7 @@ def test_a_factor_of_many_levels_gives_the_fit_and_scores_of_its_indicators(samp
     rng, who = np.random.default_rng(0), np.arange(40) // samples_each
     frame = pd.DataFrame({"arm": who % 2 == 0, "dose": rng.normal(size=40), "who": who, "run": who % 9})
     frame = frame.astype({"run": "category"}).rename(index=str)
-    design = build_design(frame, frame, Question("arm", covariates=("run", "dose"), subject="who"))
+    design = build_design(frame, Question("arm", covariates=("run", "dose"), subject="who"))
     arrangements = arrange(design, design.contrasts[0])
     fast = LinearModel.of(design.contrasts[0].nuisance, arrangements.subjects)
     coefficients = arrangements.draw(3, rng)

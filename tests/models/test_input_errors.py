@@ -60,7 +60,7 @@ def test_faults_of_the_model(study, model, message):
         (lambda d: d.assign(age=d.age.astype(object).mask(d.index == "s05", "old")), "has 'old' for 's05'"),
         (lambda d: d.assign(age=d.age.astype(str).str.replace(".", ",", regex=False)), "with a decimal point"),
         (lambda d: d.assign(y2=d.y2.mask(d.index == "s01", -np.inf)), "has '-inf' for 's01'"),
-        (lambda d: d.assign(age=pd.Categorical(["1", "2", "3", "many"] * 10)), "has 'many' for 's03'"),
+        (lambda d: d.assign(age=d.age.astype(str).mask(d.index == "s03", "many")), "has 'many' for 's03'"),
         (lambda d: d.assign(y2=3.0), "The outcome 'y2' is constant"),
         (lambda d: d.assign(age=3.0), "The covariate 'age' is constant"),
         (lambda d: d.assign(age=5 * (d.group == "case")), "'group[control]', 'age' are collinear"),
@@ -75,7 +75,7 @@ def test_faults_of_the_model(study, model, message):
         (lambda d: d.assign(y2=np.nan), "'y2' is missing for 40 of 40"),
         (lambda d: d.iloc[14:19], "Too few subjects: 5 can be analysed, and this model needs at least 6"),
         (lambda d: d.iloc[:0], "Too few subjects: 0"),
-        (lambda d: d.rename(index={"s01": "s00"}), "'s00' appear more than once"),
+        (lambda d: d.rename(index={"s01": "s00"}), "more than one row for 's00'"),
         (lambda d: d.rename(columns={"y4": "y1"}), "2 columns named 'y1'"),
     ],
 )

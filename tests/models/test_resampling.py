@@ -8,7 +8,7 @@ from q2_dbotu.models import facts
 from q2_dbotu.models.inference import family
 from q2_dbotu.stats.flips import flip_singly
 from q2_dbotu.stats.scores import Scores
-from q2_dbotu.study.facts import PossibleReplicates, TheseSubjectsAlone, TooFewSubjects, UnitOfReplication
+from q2_dbotu.study.facts import TheseSubjectsAlone, TooFewSubjects, UnitOfReplication
 
 FACTOR = "eta =~ y2 + y3 + y4 + y5"
 SHARED = f"{FACTOR}; y2 + y3 + y4 + y5 ~ group + age"
@@ -106,7 +106,7 @@ def test_copies_of_a_subjects_sample_add_no_evidence(study):
 
 def test_repeated_subjects_must_be_named_or_disowned(study):
     data = study.assign(mouse_id=np.arange(40) // 2)
-    with pytest.raises(ValueError, match="Give 'mouse_id' as `subject`"):
+    with pytest.raises(ValueError, match="subject='mouse_id'"):
         fit_latent_model(data, "y1 ~ group")
     assert UnitOfReplication(None, 40) in fit_latent_model(data, "y1 ~ group", independent=True).facts
 
@@ -170,9 +170,10 @@ def test_labels_nested_in_a_tested_column_and_subjects_as_covariates_are_pointed
 
     def cautions(data, model="y1 ~ group + age", **options):
         found = fit_latent_model(data, model, n_resamples=0, score_tests=False, **options).facts
-        return [each for each in found if isinstance(each, PossibleReplicates | TheseSubjectsAlone)]
+        return [each for each in found if isinstance(each, TheseSubjectsAlone)]
 
-    assert cautions(data) == [PossibleReplicates("plot", 10, "group")]
+    with pytest.raises(ValueError, match="subject='plot'"):
+        cautions(data)
     for options in ({"subject": "plot"}, {"independent": True}, {"hypotheses": ["age"]}):
         assert cautions(data, **options) == []
     assert cautions(data.rename(columns={"plot": "mouse"}), "y1 ~ age + mouse") == [TheseSubjectsAlone("mouse")]

@@ -13,7 +13,6 @@ from q2_dbotu.reports.richness import (
     write_richness_report,
 )
 from q2_dbotu.reports.richness.conclusion import conclude
-from q2_dbotu.reports.richness.groups import groupings
 from q2_dbotu.richness import check_richness, estimate_richness, fit_richness, pooled_richness
 from q2_dbotu.richness.comparison import compare
 from q2_dbotu.richness.settings import Settings
@@ -194,24 +193,6 @@ def test_a_model_without_any_posterior_still_gives_a_page(open_report, tmp_path)
     table = biom.Table(np.array([[1], [1], [1], [1], [2]]), list("abcde"), ["s"])
     write_richness_report(tmp_path, fit_richness(table, model="dirichlet", depth=50), None, 0.99)
     assert "says nothing of what these samples missed" in open_report(tmp_path).text("#summary")
-
-
-def test_columns_become_groupings_with_the_simplest_first():
-    ids = [f"s{at}" for at in range(40)]
-    metadata = pd.DataFrame(
-        {"barcode": ids, "same": "x", "age": np.arange(40.0), "site": ["b", "a", "a", None] * 10}, ids
-    )
-    site, age, barcode, everything = groupings(metadata, ids)
-    assert age.names == ["0 to 9", "10 to 19", "20 to 29", "30 to 39"]
-    assert (site.names, site.codes[:4]) == (["a", "b", "(missing)"], [1, 0, 0, 2])
-    assert (len(barcode.names), barcode.names[-1]) == (25, "(other)")
-    assert everything.names == ["all samples"]
-
-
-def test_a_numeric_column_that_is_nearly_all_one_value_still_groups():
-    ids = [f"s{at}" for at in range(100)]
-    dose, _ = groupings(pd.DataFrame({"dose": [0.0] * 90 + list(range(1, 11))}, ids), ids)
-    assert dose.names == ["0", "1 to 10"]
 
 
 def test_checks_are_drawn(open_report, checks_page, awkward_names, width):

@@ -12,7 +12,7 @@ from q2_dbotu.study.question import Question
 
 def design_of(subject=None, **columns):
     metadata = pd.DataFrame(columns).rename("{:02}".format)
-    return build_design(metadata, metadata, Question("group", subject=subject))
+    return build_design(metadata, Question("group", subject=subject))
 
 
 def judged(design, outcomes, rng, n_resamples=199):

@@ -1,18 +1,18 @@
+import biom
 import numpy as np
 import pandas as pd
 import pytest
 
-from q2_dbotu.study.design import build_design
 from q2_dbotu.study.facts import (
     MissingWords,
     NotEstimable,
     PlaceholderLevels,
-    PossibleReplicates,
     TakenAsLevels,
     TakenAsNumber,
     TheseSubjectsAlone,
 )
-from q2_dbotu.study.question import Question, read_samples
+from q2_dbotu.study.question import Question
+from q2_dbotu.study.reading import read_study
 
 N = 24
 
@@ -22,7 +22,7 @@ def metadata():
     columns = {
         "diet": np.tile(["a", "b", "c"], 8),
         "visit": np.tile(np.repeat(["early", "late"], 3), 4),
-        "run": np.repeat([1, 2, 3], 8),
+        "dose": np.repeat([1, 2, 3], 8),
         "day": np.repeat([1, 2, 4, 8, 16, 32], 4),
         "age": np.random.default_rng(0).permutation(N) + 20,
         "who": np.repeat(np.arange(12), 2),
@@ -30,9 +30,15 @@ def metadata():
     return pd.DataFrame(columns, [f"s{number:02}" for number in range(N)])
 
 
+def study_of(metadata, *group, **roles):
+    counts = np.random.default_rng(0).poisson(50, (20, len(metadata)))
+    return read_study(
+        biom.Table(counts, list("abcdefghijklmnopqrst"), metadata.index), metadata, Question(*group, **roles)
+    )
+
+
 def design_of(metadata, *group, **roles):
-    question = Question(*group, **roles)
-    return build_design(read_samples(metadata, metadata.index, question).frame, metadata, question)
+    return study_of(metadata, *group, **roles).design
 
 
 def coefficient(contrast, outcome):
@@ -61,8 +67,8 @@ def test_an_interaction_is_a_difference_of_differences_or_of_slopes(metadata):
 @pytest.mark.parametrize(
     ("roles", "fact"),
     [
-        ({"group": "run"}, TakenAsLevels("run", "1", True)),
-        ({"group": "run", "continuous": ("run",)}, TakenAsNumber("run")),
+        ({"group": "dose"}, TakenAsLevels("dose", "1", True)),
+        ({"group": "dose", "continuous": ("dose",)}, TakenAsNumber("dose")),
         ({"group": "day"}, TakenAsNumber("day")),
         ({"group": "day", "reference": "4"}, TakenAsLevels("day", "4")),
         ({"group": "diet", "interaction": "day"}, TakenAsNumber("day")),
@@ -81,10 +87,10 @@ def test_few_whole_numbers_each_repeated_are_levels(metadata, roles, fact):
 @pytest.mark.parametrize("n_missing", [2, 12])
 def test_words_for_missing_leave_numbers_numbers(metadata, word, n_missing):
     metadata["age"] = [word] * n_missing + [str(age) for age in metadata["age"][n_missing:]]
-    samples = read_samples(metadata, metadata.index, Question("age"))
-    assert samples.facts == [MissingWords("age", (word,), n_missing)]
-    assert list(samples.left_out["id"]) == list(metadata.index[:n_missing])
-    assert TakenAsNumber("age") in design_of(metadata, "age").facts
+    study = study_of(metadata[["age"]], "age")
+    assert MissingWords("age", (word,), n_missing) in study.facts
+    assert list(study.left_out.index) == list(metadata.index[:n_missing])
+    assert TakenAsNumber("age") in study.facts
 
 
 def test_among_labels_only_the_archives_words_are_missing(metadata):
@@ -122,40 +128,7 @@ def test_repeated_subjects_must_be_heeded(metadata, name):
 
 def test_subjects_as_a_covariate_limit_the_conclusions(metadata):
     metadata = metadata.rename(columns={"who": "donor"})
-    assert TheseSubjectsAlone("donor") in design_of(metadata, "visit", covariates=("donor",)).facts
-
-
-@pytest.mark.parametrize(
-    ("sites", "roles", "expected"),
-    [
-        (np.repeat(list("abcdef"), 4), {"group": "day"}, [PossibleReplicates("site", 6, "day")]),
-        (np.repeat(list("abcdefghijkl"), 2), {"group": "run"}, [PossibleReplicates("site", 12, "run")]),
-        (np.repeat(list("abcdef"), 4), {"group": "day", "subject": "site"}, []),
-        (np.repeat(list("abcdef"), 4), {"group": "day", "independent": True}, []),
-        (np.repeat(list("abcdef"), 4), {"group": "diet"}, []),
-        (np.repeat(list("abc"), 8), {"group": "run"}, []),
-        (list("aabcdefghijklmnopqrstuvw"), {"group": "run"}, []),
-        (["not applicable"] * 8 + list("aabbccddeeffgghh"), {"group": "run"}, []),
-    ],
-    ids=[
-        "gradient",
-        "groups",
-        "heeded",
-        "denied",
-        "crossed",
-        "few labels",
-        "one repeat",
-        "of some groups only",
-    ],
-)
-def test_labels_nested_in_the_tested_column_may_be_replicates(metadata, sites, roles, expected):
-    facts = design_of(metadata.assign(site=sites), **roles).facts
-    assert [fact for fact in facts if isinstance(fact, PossibleReplicates)] == expected
-
-
-def test_another_name_for_the_groups_is_no_set_of_replicates(metadata):
-    metadata = metadata.assign(code=np.repeat(list("abcdef"), 4), name=np.repeat(list("uvwxyz"), 4))
-    assert not any(isinstance(fact, PossibleReplicates) for fact in design_of(metadata, "code").facts)
+    assert TheseSubjectsAlone("donor") in study_of(metadata, "visit", covariates=("donor",)).facts
 
 
 @pytest.mark.parametrize("roles", [{"group": "dose"}, {"group": "diet", "interaction": "dose"}])
@@ -179,7 +152,7 @@ def test_an_empty_cell_of_an_interaction_costs_only_its_contrast(metadata):
     ("roles", "message"),
     [
         ({"group": "diet", "covariates": ("diet:visit",)}, "as `interaction`"),
-        ({"group": "run", "covariates": ("age", "who")}, "confounded with 'who'.*can't be told apart"),
+        ({"group": "dose", "covariates": ("age", "who")}, "confounded with 'who'.*can't be told apart"),
         ({"group": "diet", "continuous": ("age",)}, "not the group, the interaction or a covariate"),
         ({"group": "diet", "continuous": ("diet",)}, "must hold finite numbers"),
         ({"group": "diet", "subject": "who", "independent": True}, "contradict"),

@@ -2,7 +2,7 @@ import biom
 import numpy as np
 import pytest
 
-from q2_dbotu.study.table import checked_counts, require_metadata_for
+from q2_dbotu.study.table import checked_counts
 
 
 def table_with(value):
@@ -31,14 +31,3 @@ def test_empty_and_impossibly_deep_tables_are_refused():
 def test_a_frame_is_told_how_to_become_a_table():
     with pytest.raises(TypeError, match=r"DataFrame, not a biom\.Table"):
         checked_counts(table_with(1).to_dataframe())
-
-
-def test_samples_missing_from_the_metadata_are_named():
-    with pytest.raises(ValueError, match="lacks 1 of the table's samples: 's2'"):
-        require_metadata_for(table_with(1), ["s1", "other"])
-
-
-@pytest.mark.parametrize(("in_table", "typed"), [("001", "1"), ("1.10", "1.1"), ("S_1", "s.1")])
-def test_an_id_that_a_spreadsheet_or_a_person_changed_is_shown(in_table, typed):
-    with pytest.raises(ValueError, match=f"samples: '{in_table}'. It has '{typed}' instead"):
-        require_metadata_for(biom.Table(np.ones((1, 2)), ["f"], [in_table, "b"]), ["b", "other", typed])

@@ -3,6 +3,7 @@ import random
 import pandas as pd
 import pytest
 
+from q2_dbotu.study.lineages import read_lineages
 from q2_dbotu.study.taxonomy import conflicting_rank, feature_labels, named_genus, taxon_name
 
 SEQUENCE = "ACGT" * 10
@@ -27,11 +28,10 @@ SEQUENCE_MD5 = "9889878875bfc855a532253c415dceb6"  # from md5sum
         ("k__Bacteria;__;__", None, "Bacteria"),
         ("Unassigned", None, None),
         ("", None, None),
-        (float("nan"), None, None),
     ],
 )
 def test_names_are_read_from_each_database_style(taxon, genus, name):
-    assert (named_genus(taxon), taxon_name(taxon)) == (genus, name)
+    assert (named_genus(taxon), taxon_name(read_lineages([taxon])[taxon])) == (genus, name)
 
 
 def test_a_taxonomy_may_hold_more_or_fewer_features():
@@ -72,9 +72,10 @@ def test_genera_of_one_name_are_told_apart_by_family():
         ("f__Lachnospiraceae; g__Blautia; s__obeum", "f__Lachnospiraceae; g__Blautia; s__producta", None),
         ("f__Lachnospiraceae; g__Blautia", "f__Lachnospiraceae; g__Lachnospiraceae", None),
         ("f__Lachnospiraceae; g__Blautia", "f__uncultured", None),
-        ("Animalia;Arthropoda;Insecta;Diptera", "Animalia;Arthropoda;Insecta;Lepidoptera;Noctuidae", "level 4"),
+        ("Animalia;Arthropoda;Insecta;Diptera", "Animalia;Arthropoda;Insecta;Lepidoptera;Noctuidae", "order"),
         ("k__Bacteria", "Unassigned", None),
     ],
 )
 def test_lineages_conflict_at_the_highest_rank_that_both_name(first, second, rank):
+    first, second = map(read_lineages([first, second]).get, (first, second))
     assert conflicting_rank(first, second) == conflicting_rank(second, first) == rank

@@ -1,6 +1,6 @@
 """Features of a table as variables of a model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import biom
 import numpy as np
@@ -10,16 +10,16 @@ from q2_dbotu.abundance.logs import log_abundances
 from q2_dbotu.common.facts import Fact
 from q2_dbotu.common.messages import name_some, suggest, suggest_retyped
 from q2_dbotu.models import facts
-from q2_dbotu.models.setup.study import code_predictors, read_references, require_sample_ids
+from q2_dbotu.models.setup.study import Reading, code_predictors, read_predictors, read_references
 from q2_dbotu.models.setup.syntax import INTERCEPT, Relation
 from q2_dbotu.models.setup.variables import Roles, covariates_among
-from q2_dbotu.study.coding import code_columns
-from q2_dbotu.study.columns import complete_rows, is_numeric, numbers, require_columns, without_missing_words
-from q2_dbotu.study.table import checked_counts, feature_ids, sample_ids
+from q2_dbotu.study.coding import Column, code_columns
+from q2_dbotu.study.columns import complete_rows, is_numeric, numbers, without_missing_words
+from q2_dbotu.study.metadata import require_columns
+from q2_dbotu.study.samples import failure_limit
+from q2_dbotu.study.table import TableKind, feature_ids, read_table, sample_ids
 from q2_dbotu.study.taxonomy import feature_labels
 
-_FEW_READS = 1_000
-_FAILED_SHARE = 0.2
 _SHORTEST_START = 6  # fewer letters can start an ID by chance
 
 
@@ -28,27 +28,26 @@ def with_features(
     table: biom.Table,
     relations: Sequence[Relation],
     roles: Roles,
-    reference_levels: Mapping[str, str] | Sequence[str],
-) -> tuple[pd.DataFrame, list[Fact]]:
+    reading: Reading,
+) -> tuple[pd.DataFrame, TableKind, list[Fact]]:
     """Add to the metadata each feature that the relations name, as its normalised log2 abundance.
 
     It is missing for a sample that the table lacks, or whose sequencing failed.
     """
-    counts, ids = checked_counts(table), pd.Index(feature_ids(table))
+    (counts, kind), ids = read_table(table), pd.Index(feature_ids(table))
     features = _named_features(relations, roles, data, ids)
     if not features:
-        return data, [facts.TableUnused()]
-    require_sample_ids(data)
-    samples, known = pd.Index(sample_ids(table)), data.index.map(str)
+        return data, kind, [facts.TableUnused()]
+    samples, known = pd.Index(sample_ids(table)), data.index
     columns = samples.get_indexer(known)
     reads = np.ravel(counts.sum(axis=0))[columns] * (columns >= 0)
     sequenced = reads > 0
     if not sequenced.any():
         remedy = suggest_retyped(samples, known) or "Give the metadata of the same study."
         raise ValueError(f"The metadata has none of the table's samples, such as {name_some(samples)}. {remedy}")
-    design = _design(data[sequenced], relations, roles, features, reference_levels)
+    design, read = _design(data[sequenced], relations, roles, features, reading)
     rows = data.index.get_indexer(design.index)
-    failed = _has_failed(reads[rows], design.to_numpy())
+    failed = reads[rows] < failure_limit(reads[rows], [each.values for each in read if each.levels])
     rows, design = rows[~failed], design[~failed]
     used = counts[:, columns[rows]].T
     if absent := [name for name in features if not used[:, ids.get_loc(name)].count_nonzero()]:
@@ -56,13 +55,7 @@ def with_features(
     values = np.full((len(data), len(features)), np.nan)
     values[rows] = log_abundances(used, ids.get_indexer(features), design.to_numpy())
     found = facts.FeaturesAsVariables(tuple(features), int((~sequenced).sum() + failed.sum()))
-    return pd.concat([data, pd.DataFrame(values, data.index, features)], axis="columns"), [found]
-
-
-def _has_failed(reads: np.ndarray, design: np.ndarray) -> np.ndarray:
-    """Tell which samples have few reads, also beside their like: a group that is shallow throughout stays."""
-    usual = np.exp(design @ np.linalg.lstsq(design, np.log(reads), rcond=None)[0])
-    return reads < np.minimum(_FEW_READS, _FAILED_SHARE * usual)
+    return pd.concat([data, pd.DataFrame(values, data.index, features)], axis="columns"), kind, [found]
 
 
 def _named_features(relations: Sequence[Relation], roles: Roles, data: pd.DataFrame, ids: pd.Index) -> list[str]:
@@ -93,8 +86,8 @@ def _design(
     relations: Sequence[Relation],
     roles: Roles,
     features: Sequence[str],
-    reference_levels: Mapping[str, str] | Sequence[str],
-) -> pd.DataFrame:
+    reading: Reading,
+) -> tuple[pd.DataFrame, list[Column]]:
     """Return what sequencing depth must not be mistaken for: the covariates, and the outcomes tied to a feature."""
     every = covariates_among(relations, roles.outcomes, roles.latents)
     covariates = [columns for columns in every if set(columns).isdisjoint(features)]
@@ -109,10 +102,11 @@ def _design(
     require_columns(data, [*names, *tied])
     stated, _ = without_missing_words(data[[*names, *tied]])
     kept, _ = complete_rows(stated[names])
-    references = read_references(reference_levels, [name for columns in every for name in columns])
-    design = [np.ones(len(kept)), *code_predictors(covariates, code_columns(kept, references)).values()]
+    references = read_references(reading.reference_levels, [name for columns in every for name in columns])
+    read = list(read_predictors(kept, reading, references).values())
+    design = [np.ones(len(kept)), *code_predictors(covariates, code_columns(read, len(kept))).values()]
     for _, column in stated.loc[kept.index, tied].items():
-        if is_numeric(column) and column.notna().any():
+        if column.notna().any() and is_numeric(column.dropna()):
             present = pd.Series(numbers(column.dropna()), column.dropna().index)
             design.append(present.reindex(kept.index, fill_value=present.mean()).to_numpy())
-    return pd.DataFrame(np.column_stack(design), kept.index)
+    return pd.DataFrame(np.column_stack(design), kept.index), read

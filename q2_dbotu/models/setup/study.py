@@ -11,13 +11,19 @@ import pandas as pd
 from q2_dbotu.common.facts import Fact
 from q2_dbotu.common.messages import name_some, suggest
 from q2_dbotu.models import facts
-from q2_dbotu.models.setup.values import require_usable_values
+from q2_dbotu.models.setup.values import mean_filled, require_usable_values
 from q2_dbotu.models.setup.variables import MAX_COVARIATES, Columns, Predictor, Roles, Variables, require_size
 from q2_dbotu.stats.collinearity import require_subjects
-from q2_dbotu.study.coding import Coded, code_columns
-from q2_dbotu.study.columns import complete_rows, numbers, require_columns, without_missing_words
-from q2_dbotu.study.facts import ManyLeftOut, UnitOfReplication
-from q2_dbotu.study.subjects import require_unit, subject_labels
+from q2_dbotu.study.check import check_design
+from q2_dbotu.study.coding import Coded, Column, Tested, code_columns, read_column, subject_codes, subject_labels
+from q2_dbotu.study.columns import LEFT_OUT_COLUMNS, complete_rows, numbers, without_missing_words
+from q2_dbotu.study.facts import ManyLeftOut, SamplesChosen, UnitOfReplication
+from q2_dbotu.study.metadata import require_columns, require_handled_columns, rows_where
+from q2_dbotu.study.names import Meaning, meaning_of
+from q2_dbotu.study.question import Handling
+from q2_dbotu.study.samples import NOT_CHOSEN
+from q2_dbotu.study.summary import ColumnUse, DesignSummary, summarise
+from q2_dbotu.study.table import TableKind
 
 MAX_SAMPLES = 100_000
 MISSING_POLICIES = ("fiml", "drop")
@@ -28,20 +34,18 @@ _FEWEST_CLUSTERS = 3
 
 
 @dataclass(frozen=True)
-class Reading:
-    """How the user wants the metadata read."""
+class Reading(Handling):
+    """How the user wants the metadata read. It has `covariates` only while a refusal tries adding them."""
 
     reference_levels: Mapping[str, str] | Sequence[str] = ()
     missing: str = "fiml"
-    subject: str | None = None
-    independent: bool = False
 
 
 @dataclass(frozen=True)
-class Study:
+class ModelData:
     """`outcomes` is n × p, NaN where missing, and `design` n × q, intercept first. `subjects` are codes from 0.
 
-    Their rows, unlike those of `data`, go by ID.
+    Their rows and those of the `predictors`, unlike those of `data`, go by ID.
     """
 
     variables: Variables
@@ -51,43 +55,54 @@ class Study:
     data: pd.DataFrame
     left_out: pd.DataFrame
     facts: tuple[Fact, ...]
+    predictors: dict[str, Column]
 
 
-def prepare_study(data: pd.DataFrame, roles: Roles, candidates: Sequence[Columns], reading: Reading) -> Study:
+def chosen_rows(data: pd.DataFrame, where: str | None) -> tuple[pd.DataFrame, pd.DataFrame, list[Fact]]:
+    """Return the rows that meet `where`, the others as rows of `left_out`, and what to say of it."""
+    if len(data) > MAX_SAMPLES:
+        raise ValueError(f"The metadata has {len(data):,} samples, and the limit is {MAX_SAMPLES:,}. Use fewer.")
+    is_chosen = rows_where(data, where)
+    others = pd.DataFrame([("sample", each, NOT_CHOSEN) for each in data.index[~is_chosen]], columns=LEFT_OUT_COLUMNS)
+    return data[is_chosen], others, [SamplesChosen(where, int(is_chosen.sum()), len(data))] if where else []
+
+
+def prepare_study(data: pd.DataFrame, roles: Roles, candidates: Sequence[Columns], reading: Reading) -> ModelData:
     """Select, code and check the model's columns, and the `candidates`: covariates that only score tests use."""
-    covariates = [*roles.covariates, *candidates]
+    covariates = [*roles.covariates, *((name,) for name in reading.covariates), *candidates]
     predicting = list(dict.fromkeys(name for columns in covariates for name in columns))
     required = [*predicting, *([] if reading.subject is None else [reading.subject])]
     used = list(dict.fromkeys([*roles.outcomes, *required]))
     require_columns(data, used, roles.latents)
-    require_sample_ids(data)
+    require_handled_columns(data, reading, used)
     stated, words = without_missing_words(data[used])
     optional = [name for name in roles.outcomes if name not in required and reading.missing == "fiml"]
     kept, left_out = _usable_rows(stated, roles.outcomes, optional)
-    ids = [str(each) for each in kept.index]
+    ids = pd.Index(map(str, kept.index), dtype=object, name="id")
+    by_id = np.argsort(ids)  # so that resampling doesn't depend on the order of the rows
+    kept = kept.iloc[by_id]
     require_subjects(len(kept), 1 + len(roles.covariates))
-    require_unit(data, ids, used, reading.subject, reading.independent)
 
     measured = {name: _measurements(kept[name]) for name in roles.outcomes}
-    coded = code_columns(kept[predicting], read_references(reading.reference_levels, predicting))
+    read = read_predictors(kept[predicting], reading, read_references(reading.reference_levels, predicting))
+    coded = code_columns(read.values(), len(kept))
     predictors = code_predictors(covariates, coded)
     names = [*roles.outcomes, *roles.latents, *(each.name for each in predictors)]
     if repeated := {name for name in names if names.count(name) > 1}:
         raise ValueError(f"{name_some(repeated)} names both a column and a level of a covariate. Rename the column.")
-    in_model = {each.name: values for each, values in predictors.items() if each.columns in roles.covariates}
+    in_model = {each.name: values for each, values in predictors.items() if each.columns not in candidates}
     require_subjects(len(kept), 1 + len(in_model), spare=2 + len(roles.latents))
     require_usable_values(measured, in_model, roles.mediators)
 
     labels = {} if reading.subject is None else {reading.subject: _subjects(kept[reading.subject])}
-    subjects = None if reading.subject is None else np.unique(labels[reading.subject], return_inverse=True)[1]
+    subjects = None if reading.subject is None else subject_codes(kept, reading.subject)
     outcomes = np.column_stack(list(measured.values()))
-    by_id = np.argsort(ids)  # so that resampling doesn't depend on the order of the rows
-    return Study(
+    return ModelData(
         Variables(roles.outcomes, roles.latents, tuple(predictors)),
-        outcomes[by_id],
-        np.column_stack([np.ones(len(kept)), *predictors.values()])[by_id],
-        None if subjects is None else subjects[by_id],
-        pd.DataFrame({**labels, **measured, **coded.columns}, index=pd.Index(ids, name="id")),
+        outcomes,
+        np.column_stack([np.ones(len(kept)), *predictors.values()]),
+        subjects,
+        pd.DataFrame({**labels, **measured, **coded.columns}, index=ids[by_id]).iloc[np.argsort(by_id)],
         left_out,
         (
             *words,
@@ -96,7 +111,48 @@ def prepare_study(data: pd.DataFrame, roles: Roles, candidates: Sequence[Columns
             *(facts.ColumnHiddenByLatent(name) for name in roles.latents if name in data.columns),
             *_missing_facts(outcomes, left_out),
         ),
+        read,
     )
+
+
+def checked_summary(
+    study: ModelData, metadata: pd.DataFrame, tested: Sequence[Columns], reading: Reading, table: TableKind | None
+) -> tuple[DesignSummary, list[Fact]]:
+    """Check the design for the `tested` predictors that are in the metadata, and summarise it."""
+    read = study.predictors
+    tested = [names for names in tested if all(name in read and name in metadata.columns for name in names)]
+    # By default every coefficient is tested, but a run or a cage is in the model to be adjusted for.
+    tested = [names for names in tested if not any(map(_is_nuisance, names))] or tested
+    owners = [(), *(each.columns for each in study.variables.covariates)]
+    terms = [
+        Tested(tuple(read[name] for name in names), study.design[:, [not set(names) <= set(each) for each in owners]])
+        for names in tested
+    ]
+    subjects = np.arange(len(study.outcomes)) if study.subjects is None else study.subjects
+
+    def residuals() -> np.ndarray:
+        outcomes = mean_filled(study.outcomes)
+        return outcomes - study.design @ np.linalg.lstsq(study.design, outcomes, rcond=None)[0]
+
+    rows = metadata.loc[study.data.index.sort_values()]
+    checked = check_design(rows, reading, list(study.data.columns), terms, subjects, residuals)
+    names = dict.fromkeys(name for each in tested for name in each)
+    uses = [ColumnUse(name, "outcome", "number") for name in study.variables.outcomes]
+    uses += [
+        ColumnUse(name, "predictor" if name in names else "covariate", each.taken_as, each.levels)
+        for name, each in read.items()
+        if name not in study.variables.outcomes
+    ]
+    reasons, groups = study.left_out["reason"], [read[name] for name in names]
+    return summarise(reading, groups, uses, subjects, reasons, checked.associated, table), checked.facts
+
+
+def read_predictors(frame: pd.DataFrame, reading: Reading, references: Mapping[str, str]) -> dict[str, Column]:
+    return {name: read_column(frame[name], "predictor", reading, reference=references.get(name)) for name in frame}
+
+
+def _is_nuisance(name: str) -> bool:
+    return meaning_of(name).is_unit or meaning_of(name) is Meaning.TECHNICAL
 
 
 def _usable_rows(stated: pd.DataFrame, outcomes: Columns, optional: Sequence[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -154,16 +210,6 @@ def _missing_facts(outcomes: np.ndarray, left_out: pd.DataFrame) -> list[Fact]:
     if len(left_out) > _MANY_LEFT_OUT * n_samples:
         found.append(ManyLeftOut(len(left_out), n_samples, left_out["reason"].mode()[0]))
     return found
-
-
-def require_sample_ids(data: pd.DataFrame) -> None:
-    if len(data) > MAX_SAMPLES:
-        raise ValueError(f"The metadata has {len(data):,} samples, and the limit is {MAX_SAMPLES:,}. Use fewer.")
-    if not data.index.is_unique:
-        raise ValueError(
-            f"The sample IDs {name_some(data.index[data.index.duplicated()].unique())} appear more than once. "
-            "Give each sample its own ID, and name the column of their subjects in `subject`."
-        )
 
 
 def read_references(given: Mapping[str, str] | Sequence[str], covariates: Sequence[str]) -> dict[str, str]:

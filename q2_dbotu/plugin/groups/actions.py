@@ -6,7 +6,7 @@ import qiime2
 
 from q2_dbotu import latent
 from q2_dbotu.latent import GroupComparison
-from q2_dbotu.plugin.framework import as_frame, given, show_cautions
+from q2_dbotu.plugin.framework import given_among, in_users_terms, show_cautions
 
 
 def compare_groups(
@@ -26,29 +26,15 @@ def compare_groups(
     independent: bool = False,
     interaction: str | None = None,
     continuous: list | None = None,
-    level: str | None = None,
+    level: str | int | None = None,
     control: str = "fwer",
+    categorical: list | None = None,
+    ignore: list | None = None,
+    baseline: str | None = None,
+    where: str | None = None,
 ) -> GroupComparison:
-    results = latent.compare_groups(
-        table,
-        as_frame(metadata),
-        group,
-        reference=given(reference),
-        comparisons=comparisons,
-        covariates=given(covariates),
-        interaction=given(interaction),
-        continuous=given(continuous),
-        subject=given(subject),
-        independent=independent,
-        features=given(features),
-        min_prevalence=min_prevalence,
-        sampling_depth=sampling_depth,
-        taxonomy=taxonomy,
-        level=level,
-        control=control,
-        n_resamples=n_resamples,
-        random_seed=random_seed,
-    )
+    with in_users_terms():
+        results = latent.compare_groups(**given_among(locals()))
     show_cautions(results.notes)
     return results
 
@@ -73,6 +59,10 @@ def analyze_groups(  # type: ignore[no-untyped-def]  # QIIME 2 2022.11 refuses a
     continuous=None,
     level=None,
     control="fwer",
+    categorical=None,
+    ignore=None,
+    baseline=None,
+    where=None,
 ):
     arguments = {name: value for name, value in locals().items() if name != "ctx"}
     (results,) = ctx.get_action("dbotu", "compare_groups")(**arguments)

@@ -7,12 +7,12 @@ from q2_types.feature_table import FeatureTable, Frequency
 from qiime2.plugin import Choices, Float, Int, List, Plugin, Range, Str, Visualization
 
 from q2_dbotu.groups.compare import CONTROLS
-from q2_dbotu.groups.taxa import LEVELS
 from q2_dbotu.plugin.citations import cited
 from q2_dbotu.plugin.groups import actions
 from q2_dbotu.plugin.groups import examples as group_examples
 from q2_dbotu.plugin.parameters import DESIGN, DESIGN_HELP, RESAMPLING, SEED_HELP
 from q2_dbotu.plugin.results.artifacts import LatentModelResults
+from q2_dbotu.study.taxonomy import LEVELS
 
 _METHOD = (
     "Tests whether the community changes with a group, a number or an interaction, and which features change, in "
@@ -64,15 +64,15 @@ def _signature() -> dict[str, Any]:
             "features": List[Str],
             "min_prevalence": Float % Range(0, 1, inclusive_end=True),
             "sampling_depth": Int % Range(1, None),
-            "level": Str % Choices(*LEVELS),
+            "level": Str % Choices(*LEVELS) | Int % Range(1, None),
             "control": Str % Choices(*CONTROLS),
             **RESAMPLING,
         },
         "parameter_descriptions": {
             **DESIGN_HELP,
             "features": (
-                "IDs of the features to test, chosen before looking at the data. Fewer tests have more power. By "
-                "default, all features that reach the minimum prevalence."
+                "IDs of the features, or names of the taxa, to test, chosen before looking at the data. Fewer tests "
+                "have more power. By default, all features that reach the minimum prevalence."
             ),
             "min_prevalence": (
                 "The share of all samples in which a feature must be found to be tested. By default 0.1, lowered as "
@@ -82,7 +82,10 @@ def _signature() -> dict[str, Any]:
                 "Samples with fewer reads are left out; the others are not rarefied to it. By default, only "
                 "near-empty samples are left out."
             ),
-            "level": "Add the features up into the taxa of this rank, and test those. It needs the taxonomy.",
+            "level": (
+                "Add the features up into the taxa of this rank, and test those. A number keeps that many names of "
+                "each lineage, as in taxa collapse. It needs the taxonomy."
+            ),
             "control": (
                 "What counts as a finding: fwer keeps the chance of any false finding at 5%, and fdr keeps the "
                 "expected share of false ones among the findings at 5%. The results hold both."

@@ -5,7 +5,7 @@ import qiime2
 
 from q2_dbotu import latent
 from q2_dbotu.latent import FittedModel, LatentModelResults
-from q2_dbotu.plugin.framework import as_frame, given, show_cautions
+from q2_dbotu.plugin.framework import given_among, in_users_terms, show_cautions
 
 
 def fit_latent_model(
@@ -22,22 +22,14 @@ def fit_latent_model(
     independent: bool = False,
     missing: str = "fiml",
     table: biom.Table = None,
+    categorical: list | None = None,
+    ignore: list | None = None,
+    continuous: list | None = None,
+    where: str | None = None,
 ) -> FittedModel:
-    results = latent.fit_latent_model(
-        as_frame(metadata),
-        model,
-        hypotheses=given(hypotheses),
-        reference_levels=given(reference_levels),
-        correction=correction,
-        score_tests=score_tests,
-        links=given(links),
-        n_resamples=n_resamples,
-        random_seed=random_seed,
-        subject=given(subject),
-        independent=independent,
-        missing=missing,
-        table=table,
-    )
+    arguments = given_among(locals()) | {"model": model}
+    with in_users_terms():
+        results = latent.fit_latent_model(arguments.pop("metadata"), **arguments)
     show_cautions(results.notes)
     return results
 

@@ -11,6 +11,8 @@ from q2_dbotu.plugin.models import examples as model_examples
 from q2_dbotu.plugin.parameters import DESIGN, DESIGN_HELP, RESAMPLING, SEED_HELP
 from q2_dbotu.plugin.results.artifacts import LatentModelResults
 
+_OF_DESIGN = ("subject", "independent", "categorical", "continuous", "ignore", "where")
+
 
 def register(plugin: Plugin) -> None:
     plugin.methods.register_function(
@@ -38,8 +40,7 @@ def register(plugin: Plugin) -> None:
             "score_tests": Bool,
             "links": List[Str],
             **RESAMPLING,
-            "subject": DESIGN["subject"],
-            "independent": DESIGN["independent"],
+            **{name: DESIGN[name] for name in _OF_DESIGN},
             "missing": Str % Choices(*MISSING_POLICIES),
         },
         parameter_descriptions={
@@ -62,7 +63,7 @@ def register(plugin: Plugin) -> None:
             ),
             "reference_levels": (
                 "The level that a categorical column's others are compared with, such as 'group=Control'. By default, "
-                "the first in the alphabet, passing over a level with one sample."
+                "the first in time or in the alphabet, passing over a level with one sample."
             ),
             "correction": "Correct standard errors and p-values for a small study. Without it, they are too small.",
             "score_tests": "Also test whether the model lacks a link, such as a covariance between two outcomes.",
@@ -72,8 +73,7 @@ def register(plugin: Plugin) -> None:
                 "every group."
             ),
             "random_seed": SEED_HELP,
-            "subject": DESIGN_HELP["subject"],
-            "independent": DESIGN_HELP["independent"],
+            **{name: DESIGN_HELP[name] for name in _OF_DESIGN},
             "missing": (
                 "What to do with a sample that lacks some outcomes: use the values that it has, by full-information "
                 "likelihood ('fiml'), or leave it out ('drop')."

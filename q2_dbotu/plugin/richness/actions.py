@@ -5,14 +5,13 @@ import pandas as pd
 import qiime2
 
 from q2_dbotu.common.facts import Caution, worded
-from q2_dbotu.plugin.framework import as_frame, given, show_cautions
+from q2_dbotu.plugin.framework import given_among, in_users_terms, show_cautions
 from q2_dbotu.richness.checks import table as checks
 from q2_dbotu.richness.comparison import DEFAULT_RESAMPLES, compare
 from q2_dbotu.richness.fit import PresenceOnlyError, RichnessFit
 from q2_dbotu.richness.settings import RARE_COUNTS, Settings
 from q2_dbotu.richness.table import SampleTable
-from q2_dbotu.study.question import Question, as_names
-from q2_dbotu.study.table import require_metadata_for
+from q2_dbotu.study.question import Question
 
 
 def estimate_richness(
@@ -60,16 +59,13 @@ def visualize_richness(
 ) -> None:
     from q2_dbotu.reports.richness import write_presence_report, write_richness_report
 
-    if metadata is not None:
-        require_metadata_for(table, metadata.ids)
     settings = Settings.among(locals())
-    columns = None if metadata is None else metadata.to_dataframe()
     try:
         fit = RichnessFit(table, settings)
     except PresenceOnlyError:
-        show_cautions(write_presence_report(output_dir, SampleTable(table), columns, settings))
+        show_cautions(write_presence_report(output_dir, SampleTable(table), metadata, settings))
     else:
-        show_cautions(write_richness_report(output_dir, fit, columns, target_coverage))
+        show_cautions(write_richness_report(output_dir, fit, metadata, target_coverage))
 
 
 def compare_richness(
@@ -90,17 +86,17 @@ def compare_richness(
     min_reliable_count: int | None = None,
     n_resamples: int = DEFAULT_RESAMPLES,
     random_seed: int = Settings.random_seed,
+    categorical: list | None = None,
+    ignore: list | None = None,
+    baseline: str | None = None,
+    where: str | None = None,
 ) -> None:
     from q2_dbotu.reports.richness import write_comparison_report
 
-    adjusted, numeric = as_names(given(covariates)), as_names(given(continuous))
-    question = Question(
-        group, given(reference), comparisons, adjusted, given(interaction), numeric, given(subject), independent
-    )
-    settings = Settings.among(locals())
-    show_cautions(
-        write_comparison_report(output_dir, compare(table, as_frame(metadata), question, settings, n_resamples))
-    )
+    question, settings = Question.among(given_among(locals())), Settings.among(locals())
+    with in_users_terms():
+        comparison = compare(table, metadata, question, settings, n_resamples)
+    show_cautions(write_comparison_report(output_dir, comparison))
 
 
 def check_richness(

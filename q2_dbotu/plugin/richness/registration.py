@@ -103,7 +103,7 @@ def register(plugin: Plugin) -> None:
         ),
         parameters={"metadata": Metadata, "target_coverage": _SHARE, **_PARAMETERS},
         parameter_descriptions={
-            "metadata": "Sample metadata to colour and group by. It must hold every sample of the table.",
+            "metadata": "Sample metadata to colour and group by. Samples that it lacks form a group of their own.",
             "target_coverage": (
                 "The share of the community that you want to have seen, such as 0.99. The report gives the depth at "
                 "which each sample reaches it."

@@ -8,7 +8,7 @@ import pandas as pd
 from q2_dbotu.reports import counted, listed
 from q2_dbotu.reports.groups.findings import Effect, Findings
 from q2_dbotu.stats.max_test import ALPHA
-from q2_dbotu.study.subjects import names_subjects
+from q2_dbotu.study.names import names_subjects
 
 _MOST_LISTED = 5
 _THREE_DIGITS = Context(3, ROUND_HALF_UP)  # as the tables round

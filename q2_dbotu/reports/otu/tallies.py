@@ -8,6 +8,7 @@ import pandas as pd
 import scipy.sparse
 
 from q2_dbotu.otu.membership import order_by_id, order_by_reads
+from q2_dbotu.study.lineages import read_lineages
 from q2_dbotu.study.table import checked_counts, feature_ids, sample_ids
 from q2_dbotu.study.taxonomy import conflicting_rank, feature_labels, taxa_of
 
@@ -136,7 +137,9 @@ def _conflicting_ranks(taxa: list[str], otu_row: np.ndarray) -> np.ndarray:
     """Return the highest rank at which each feature's lineage differs from its OTU's, or None."""
     codes, names = pd.factorize(np.array(taxa, dtype=object))
     pair_of, pairs = pd.factorize(codes * len(names) + codes[otu_row])
-    ranks = [conflicting_rank(names[own], names[otu]) for own, otu in zip(*np.divmod(pairs, len(names)), strict=True)]
+    lineages = read_lineages(names)
+    read = [lineages[name] for name in names]
+    ranks = [conflicting_rank(read[own], read[otu]) for own, otu in zip(*np.divmod(pairs, len(names)), strict=True)]
     return np.array(ranks, dtype=object)[pair_of]
 
 

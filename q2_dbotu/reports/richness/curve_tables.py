@@ -7,9 +7,9 @@ import pandas as pd
 
 from q2_dbotu.reports import Column, Table
 from q2_dbotu.reports.richness.bands import intervals
-from q2_dbotu.reports.richness.groups import Grouping
 from q2_dbotu.reports.richness.methods import MEASURE_NAMES
 from q2_dbotu.richness.hill import MEASURES, SHANNON, SIMPSON
+from q2_dbotu.study.groupings import Grouping
 
 
 def samples_table(samples: pd.DataFrame, standard: str, level: str, target: str) -> Table:

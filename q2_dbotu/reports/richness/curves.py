@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 
 from q2_dbotu.common.options import require_level
-from q2_dbotu.reports import Download, write_page
+from q2_dbotu.reports import PALETTE, Download, write_page
 from q2_dbotu.reports.richness.advice import forecast
 from q2_dbotu.reports.richness.curve_summary import cautions_for, describe_methods, summarize
 from q2_dbotu.reports.richness.curve_tables import group_medians, medians_table, samples_table
-from q2_dbotu.reports.richness.groups import groupings
 from q2_dbotu.reports.richness.methods import MEASURE_NAMES, percent, standard_of
 from q2_dbotu.reports.richness.pools import pooled_curves
 from q2_dbotu.reports.richness.sample_detail import sample_curve, sample_distributions
@@ -19,6 +18,8 @@ from q2_dbotu.richness.fit import as_estimates
 from q2_dbotu.richness.hill import MEASURES
 from q2_dbotu.richness.sample import spread_by_depth
 from q2_dbotu.richness.sample_fit import FURTHEST_FORECAST
+from q2_dbotu.study.groupings import groupings
+from q2_dbotu.study.metadata import Metadata
 
 MOST_CURVES = 1000  # a sample's curves cost several times what its estimates do
 _SCALES = ("linear", "logarithmic")
@@ -33,9 +34,9 @@ _PLOTTED = [
 
 
 def write_richness_report(
-    output_dir: Path | str, fit: RichnessFit, metadata: pd.DataFrame | None, target_coverage: float
+    output_dir: Path | str, fit: RichnessFit, metadata: Metadata | None, target_coverage: float
 ) -> list[str]:
-    """Write the page and its downloads, and return its cautions. `metadata` holds every sample, by ID."""
+    """Write the page and its downloads, and return its cautions."""
     require_level("target_coverage", target_coverage)
     with_curves = fit.table.samples
     if len(with_curves) > MOST_CURVES:
@@ -53,10 +54,10 @@ def write_richness_report(
     forecasts = pd.DataFrame(forecast_rows, index=estimates.index)
     samples = estimates.join(forecasts)
     level, target, standard = percent(fit.settings.credible_level), percent(target_coverage), standard_of(fit)
-    ways_to_group = groupings(metadata, fit.sample_ids)
+    ways_to_group, of_metadata = groupings(metadata, fit.sample_ids, len(PALETTE))
     medians = group_medians(samples, ways_to_group)
     pooled = pooled_curves(fit.table.matrix, ways_to_group, fit.settings.credible_level, fit.model.seed)
-    cautions = cautions_for(fit, samples)
+    cautions = [*cautions_for(fit, samples), *of_metadata]
 
     write_page(
         output_dir,

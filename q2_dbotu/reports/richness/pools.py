@@ -9,9 +9,9 @@ import scipy.sparse
 
 from q2_dbotu.reports import PALETTE, Chart, Column, Download, Table, cite, counted
 from q2_dbotu.reports.richness.bands import band, intervals
-from q2_dbotu.reports.richness.groups import Grouping
 from q2_dbotu.richness.fit import with_limits
 from q2_dbotu.richness.pooled import VALIDATED_MULTIPLE, Pool
+from q2_dbotu.study.groupings import Grouping
 
 MOST_POOLS = 200  # metadata may have a hundred columns
 _STEPS = np.linspace(0, 1, 12)

@@ -2,26 +2,25 @@
 
 from pathlib import Path
 
-import pandas as pd
-
 from q2_dbotu import __version__
-from q2_dbotu.reports import write_page
+from q2_dbotu.reports import PALETTE, write_page
 from q2_dbotu.reports.richness import pools
-from q2_dbotu.reports.richness.groups import groupings
 from q2_dbotu.reports.richness.methods import percent
 from q2_dbotu.richness.facts import PresenceOnly
 from q2_dbotu.richness.settings import Settings
 from q2_dbotu.richness.table import SampleTable
+from q2_dbotu.study.groupings import groupings
+from q2_dbotu.study.metadata import Metadata
 
 
 def write_presence_report(
-    output_dir: Path | str, table: SampleTable, metadata: pd.DataFrame | None, settings: Settings
+    output_dir: Path | str, table: SampleTable, metadata: Metadata | None, settings: Settings
 ) -> list[str]:
     """Write the page and its download, and return its cautions."""
-    ways_to_group = groupings(metadata, list(table.samples))
+    ways_to_group, of_metadata = groupings(metadata, list(table.samples), len(PALETTE))
     pooled = pools.pooled_curves(table.matrix, ways_to_group, settings.credible_level, int(settings.random_seed))
     charts = {grouping.column: chart for grouping, chart in zip(ways_to_group, pooled.charts, strict=True) if chart}
-    level, cautions = percent(settings.credible_level), [PresenceOnly().sentence()]
+    level, cautions = percent(settings.credible_level), [PresenceOnly().sentence(), *of_metadata]
     write_page(
         output_dir,
         "richness/presence.html",

@@ -1,7 +1,7 @@
 """Simulated designs: how to draw a study with an effect of a given size, and how to analyse it."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import biom
@@ -24,7 +24,7 @@ class Design:
     draw: Callable[[np.random.Generator, float], pd.DataFrame]
     model: str
     hypotheses: Sequence[str] | None = ("group",)
-    options: Mapping[str, object] = field(default_factory=dict)
+    subject: str | None = None
 
 
 def outcomes(count: int) -> str:
@@ -62,13 +62,23 @@ def two_groups(
     return _frame(values).assign(group=group, gene=rng.permutation(np.arange(n) < 0.45 * n).astype(float))
 
 
-def repeated(rng: np.random.Generator, effect: float, sizes: Sequence[int], count: int = 1) -> pd.DataFrame:
+def repeated(
+    rng: np.random.Generator,
+    effect: float,
+    sizes: Sequence[int],
+    count: int = 1,
+    slope: float = 0.5,
+    noise: float = 1,
+    missing: float = 0,
+) -> pd.DataFrame:
     """Subjects with `sizes` samples, and their own intercepts and slopes. Every other one is in the second group."""
     subject = np.repeat(np.arange(len(sizes)), sizes)
     time, group = np.concatenate([np.arange(size) for size in sizes]) / 2, subject % 2 * 1.0
     root = np.linalg.cholesky(_covariance("Equal correlations", count)).T
     intercepts, slopes = (rng.standard_normal((2, len(sizes), count)) @ root)[:, subject]
-    values = intercepts + 0.5 * slopes * time[:, None] + rng.standard_normal((len(subject), count)) @ root
+    values = intercepts + slope * slopes * time[:, None] + noise * rng.standard_normal((len(subject), count)) @ root
+    if missing:
+        values[:, 1:][rng.random((len(subject), count - 1)) < missing] = np.nan
     return _frame(values + effect * group[:, None]).assign(group=group, time=time, person=[f"p{s}" for s in subject])
 
 
@@ -95,6 +105,14 @@ def two_factors(rng: np.random.Generator, effect: float, n: int) -> pd.DataFrame
     group, first = np.arange(n) % 2 * 1.0, rng.standard_normal(n)
     factors = np.column_stack([first + group, effect * (first + group) + rng.standard_normal(n)])
     return _frame(factors.repeat(3, axis=1) + 0.6 * rng.standard_normal((n, 6))).assign(group=group)
+
+
+def confounded(rng: np.random.Generator, effect: float, n: int) -> pd.DataFrame:
+    """Age acts on y4 through a factor, and directly by `effect`."""
+    age = rng.standard_normal(n)
+    factor = 0.6 * age + 0.8 * rng.standard_normal(n)
+    indicators = factor[:, None] + 0.8 * rng.standard_normal((n, 3))
+    return _frame(indicators).assign(y4=0.7 * factor + effect * age + rng.standard_normal(n), age=age)
 
 
 def sequenced(rng: np.random.Generator, effect: float, sizes: Sequence[int], first: int) -> pd.DataFrame:
@@ -130,6 +148,10 @@ def _groups(*sizes: int, **options: object) -> Callable[[np.random.Generator, fl
     return partial(two_groups, sizes=sizes, **options)
 
 
+def _people(sizes: Sequence[int], model: str, hypotheses: Sequence[str] | None, **options: float) -> Design:
+    return Design(partial(repeated, sizes=sizes, **options), model, hypotheses, "person")
+
+
 def _by_kind(model_of: Callable[[str, str], str], hypotheses: Sequence[str] | None) -> dict[str, Design]:
     return {
         f"{kind}, {n}": Design(
@@ -142,9 +164,11 @@ def _by_kind(model_of: Callable[[str, str], str], hypotheses: Sequence[str] | No
     }
 
 
-_BY_PERSON = {"subject": "person"}
 _EVEN, _UNEVEN = (3,) * 12, (1, 2, 2, 3, 8, 2, 4, 10, 3, 6, 2, 1)
 _LOPSIDED = (15, 15, *[2] * 10)
+_TWO_RICH = (30, 1, 30, *[1] * 17)
+_FOLLOWED = (2, 2, 2, 3, 3, 3, 3, 3, 4, 4, 4, 4, 5, 5, 5, 6, 6, 8, 12, 12)
+_BESIDE = "f =~ y1 + y2 + y3; y4 ~ f + age"
 _CHANGE = "y1 ~ group + time + group:time"
 _TWO_FACTORS = "a =~ y1 + y2 + y3; b =~ y4 + y5 + y6; a ~ group; b ~ a + group"
 
@@ -157,22 +181,25 @@ DESIGNS: dict[str, dict[str, Design]] = {
         "24 + 8, × 3, on a factor": Design(_groups(24, 8, count=5, spread=3), on_factor(5)),
         "16 + 4, × 3, 1 outcome": Design(_groups(16, 4, count=1, spread=3), on_outcomes(1)),
         "16 + 4, × 2, 5 outcomes": Design(_groups(16, 4, count=5, spread=2), on_outcomes(5)),
-        "30 + 8, lognormal, 5 outcomes": Design(_groups(30, 8, count=5, kind="Lognormal"), on_outcomes(5)),
-        "30 + 8, lognormal, × 3, 5 outcomes": Design(
-            _groups(30, 8, count=5, kind="Lognormal", spread=3), on_outcomes(5)
-        ),
+    },
+    "skew": {
+        f"{first} + {second}, × {spread}, {count} outcomes": Design(
+            _groups(first, second, count=count, kind="Lognormal", spread=spread), f"{outcomes(count)} ~ group"
+        )
+        for first, second, spread, count in [(30, 8, 1, 5), (30, 8, 3, 5), (20, 20, 3, 5), (8, 8, 3, 5), (4, 4, 3, 3)]
     },
     "subjects": {
-        "12 × 3, between": Design(partial(repeated, sizes=_EVEN), "y1 ~ group", options=_BY_PERSON),
-        "12 × 3, within": Design(partial(repeated, sizes=_EVEN), _CHANGE, ["time", "group:time"], _BY_PERSON),
-        "12 × 1 to 10, between": Design(partial(repeated, sizes=_UNEVEN), "y1 ~ group", options=_BY_PERSON),
-        "12 × 1 to 10, within": Design(partial(repeated, sizes=_UNEVEN), "y1 ~ group + time", ["time"], _BY_PERSON),
-        "2 × 15 and 10 × 2, within": Design(
-            partial(repeated, sizes=_LOPSIDED), "y1 ~ group + time", ["time"], _BY_PERSON
+        "12 × 3, between": _people(_EVEN, "y1 ~ group", ["group"]),
+        "12 × 3, within": _people(_EVEN, _CHANGE, ["time", "group:time"]),
+        "12 × 1 to 10, between": _people(_UNEVEN, "y1 ~ group", ["group"]),
+        "12 × 1 to 10, within": _people(_UNEVEN, "y1 ~ group + time", ["time"]),
+        "12 × 1 to 10, both, on a factor": _people(_UNEVEN, on_factor(4, "group + time"), None, count=4),
+        "2 × 30 and 18 × 1, between, 3 outcomes": _people(
+            _TWO_RICH, f"{outcomes(3)} ~ group", None, count=3, slope=0, noise=0.3
         ),
-        "12 × 1 to 10, both, on a factor": Design(
-            partial(repeated, sizes=_UNEVEN, count=4), on_factor(4, "group + time"), None, _BY_PERSON
-        ),
+        "2 × 15 and 10 × 2, within, 5 outcomes": _people(_LOPSIDED, f"{outcomes(5)} ~ time", None, count=5),
+        "20 × 2 to 12, within, 5 outcomes": _people(_FOLLOWED, f"{outcomes(5)} ~ time", None, count=5, slope=2),
+        "The same, 10% missing": _people(_FOLLOWED, f"{outcomes(5)} ~ time", None, count=5, slope=2, missing=0.1),
     },
     "missing": {
         "22 + 14, 20% missing, 5 outcomes": Design(_groups(22, 14, count=5, missing=0.2), on_outcomes(5)),
@@ -186,6 +213,8 @@ DESIGNS: dict[str, dict[str, Design]] = {
         "30, indirect, first path zero": Design(partial(mediated, n=30, a=0, b=1), MEDIATION, ["indirect"]),
         "30, indirect, second path zero": Design(partial(mediated, n=30, a=2, b=0), MEDIATION, ["indirect"]),
         "30, one factor on another": Design(partial(two_factors, n=30), _TWO_FACTORS, ["b~a"]),
+        "200, a covariate beside a factor": Design(partial(confounded, n=200), _BESIDE, ["y4~age"]),
+        "1,000, the same": Design(partial(confounded, n=1000), _BESIDE, ["y4~age"]),
     },
     "depth": {
         "15 + 15, common features": Design(partial(sequenced, sizes=(15, 15), first=10), on_outcomes(4)),

@@ -13,46 +13,41 @@ from q2_dbotu.latent import fit_latent_model
 from q2_dbotu.models.fit.fitted import Fitted
 from q2_dbotu.models.fit.likelihood import Likelihood
 from q2_dbotu.models.inference import family, score_tests
+from q2_dbotu.models.setup.adjustment import specify_adjusted
 from q2_dbotu.models.setup.hypotheses import resolve_hypotheses
 from q2_dbotu.models.setup.links import default_links
-from q2_dbotu.models.setup.specification import specify
-from q2_dbotu.models.setup.study import Reading, prepare_study
+from q2_dbotu.models.setup.logs import have_short_tails
 from q2_dbotu.models.setup.syntax import parse_model
-from q2_dbotu.models.setup.variables import find_roles
+from q2_dbotu.models.setup.variables import Predictor, Variables, find_roles
 from q2_dbotu.stats.max_test import ALPHA
+from q2_dbotu.study.coding import Term
 
 N_RESAMPLES = 99
-REPLICATES = {
-    "spread": 1000,
-    "subjects": 1000,
-    "paths": 600,
-    "missing": 400,
-    "depth": 500,
-    "factors": 400,
-    "outcomes": 300,
-}
+REPLICATES = {"spread": 1000, "skew": 1000, "subjects": 400, "paths": 400, "missing": 300, "outcomes": 300}
 OTHER_REPLICATES = 150
-# These steps decide no resampled p-value, and would take half of the time.
-SIDE_STEPS = dict.fromkeys(("inverted_intervals", "chi_squared_test", "f_test"), lambda *_: (None, None))
 
 
-def by_steps(design: Design, rng: np.random.Generator, analytic: bool) -> Iterator[dict[str, float] | None]:
-    """Yield each study's smallest p-values, or None if its fit fails. The model is read only once."""
+def by_steps(design: Design, rng: np.random.Generator, effect: float = 0) -> Iterator[dict[str, np.ndarray] | None]:
+    """Yield each study's findings, or None if its fit fails.
+
+    Only the steps that decide a resampled p-value are taken, and the model is read only once. A study that would be
+    refused as too skewed keeps its findings, so they are never undercounted.
+    """
     parsed = parse_model(design.model)
     roles = find_roles(parsed.relations)
-    first = prepare_study(design.draw(np.random.default_rng(1), 1), roles, [], Reading(**design.options))
-    model = specify(parsed, first.variables)
+    predictors = tuple(Predictor(tuple(map(Term, columns))) for columns in roles.covariates)
+    model, _ = specify_adjusted(parsed, Variables(roles.outcomes, roles.latents, predictors))
     tested, links = resolve_hypotheses(design.hypotheses, model), [link.cell for link in default_links(model)]
-    steps = SIDE_STEPS if analytic else SIDE_STEPS | {"single_tests": lambda *_: None}
-    with mock.patch.multiple(family, **steps), mock.patch.object(score_tests, "max_test", lambda *_: None):
+    no_intervals = mock.patch.object(family, "inverted_intervals", lambda *_: (None, None))
+    with no_intervals, mock.patch.object(score_tests, "max_test", lambda *_: None):
         while True:
-            study, seed = design.draw(rng, 0), np.random.SeedSequence(rng.integers(2**32))
+            study, seed = design.draw(rng, effect), np.random.SeedSequence(rng.integers(2**32))
             outcomes = np.column_stack([study[name] for name in roles.outcomes])
             products = (np.prod([study[name] for name in columns], axis=0) for columns in roles.covariates)
             covariates = np.column_stack([np.ones(len(study)), *products])
             if np.linalg.matrix_rank(both := np.c_[covariates, np.nan_to_num(outcomes)]) < both.shape[1]:
                 continue  # a constant or collinear outcome, which is refused by name
-            subjects = pd.factorize(study[design.options["subject"]])[0] if design.options else None
+            subjects = pd.factorize(study[design.subject])[0] if design.subject else None
             try:
                 fitted = Fitted(Likelihood(model.structure, covariates, outcomes), subjects)
             except ValueError:
@@ -60,29 +55,31 @@ def by_steps(design: Design, rng: np.random.Generator, analytic: bool) -> Iterat
                 continue
             if not tested:
                 scores = score_tests.score_links(fitted, links, N_RESAMPLES, seed)
-                yield {"p-resampled": scores.resampled.adjusted.p_values.min()}
+                yield {"p-resampled": scores.resampled.adjusted.p_values <= ALPHA}
                 continue
-            found = family.infer(fitted, tested, True, N_RESAMPLES, seed)
-            p_values = {"p-resampled": found.resampled.adjusted.p_values.min(), "Global": found.verdict.overall.p_value}
-            yield p_values | ({"p-max": found.singles.adjusted.p_values.min()} if analytic else {})
+            has_short_tail = have_short_tails(roles.outcomes, outcomes, ())
+            test, verdict = family.resample(fitted, tested, has_short_tail, N_RESAMPLES, seed)
+            found = {"p-resampled": test.adjusted.p_values <= ALPHA, "Global": verdict.overall.p_value <= ALPHA}
+            yield found | {"Refused": bool(verdict.too_skewed)}
 
 
-def by_calls(design: Design, rng: np.random.Generator) -> Iterator[dict[str, float]]:
+def by_calls(design: Design, rng: np.random.Generator) -> Iterator[dict[str, np.ndarray]]:
     """Yield the same for studies with a table of features."""
     while True:
         study = design.draw(rng, 0)
         options = {"table": study.attrs.pop("table"), "n_resamples": N_RESAMPLES, "random_seed": rng.integers(2**32)}
         result = fit_latent_model(study, design.model, score_tests=False, **options)
-        yield {"p-resampled": result.hypotheses["p-resampled"].min(), "Global": result.global_tests["p-value"].iloc[0]}
+        overall = result.global_tests["p-value"].iloc[0]
+        yield {"p-resampled": result.hypotheses["p-resampled"] <= ALPHA, "Global": overall <= ALPHA}
 
 
 def rates(part: str, design: Design, replicates: int) -> dict[str, object]:
     rng = np.random.default_rng(list(DESIGNS).index(part))
-    studies = by_calls(design, rng) if part == "depth" else by_steps(design, rng, analytic=part == "missing")
-    answers = pd.DataFrame(filter(None, (next(studies) for _ in range(replicates))))
+    studies = by_calls(design, rng) if part == "depth" else by_steps(design, rng)
+    answers = filter(None, (next(studies) for _ in range(replicates)))
+    found = pd.DataFrame({name: np.any(each) for name, each in answer.items()} for answer in answers)
     studies.close()
-    shares = {name: f"{100 * share:.1f}" for name, share in (answers <= ALPHA).mean().items()}
-    return {**shares, "No answer": replicates - len(answers)}
+    return {name: f"{100 * share:.1f}" for name, share in found.mean().items()} | {"No answer": replicates - len(found)}
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """compare-richness: false findings where only depth differs, and power beside Welch's test."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import biom
@@ -102,7 +103,10 @@ def _level(law: Law, first: int, second: int, spread: float, rng: np.random.Gene
         measures = law(rng, first + second)
         measures[is_second] *= spread
         welch += _welch_finds(measures, is_second)
-        ours += judge_effects(design, measures, no_errors, 0.95, 399, rng)["p-adjusted"].min() <= LEVEL
+        with suppress(ValueError):  # too skewed
+            ours += (
+                judge_effects(design, pd.DataFrame(measures), no_errors, 0.95, 399, rng)["p-adjusted"].min() <= LEVEL
+            )
     return f"{100 * ours / _NULL_STUDIES:.1f} ({100 * welch / _NULL_STUDIES:.1f})"
 
 

@@ -18,6 +18,7 @@ from q2_dbotu.models.limits import MAX_RESAMPLES, require_affordable
 from q2_dbotu.models.methods import with_methods
 from q2_dbotu.models.results import FittedModel
 from q2_dbotu.models.setup.links import MAX_LINKS, default_links, named_links, read_links
+from q2_dbotu.models.setup.logs import have_short_tails, require_logarithms
 from q2_dbotu.models.setup.prepared import prepare
 from q2_dbotu.models.setup.specification import require_no_star_interactions
 from q2_dbotu.models.setup.study import MISSING_POLICIES, Reading
@@ -56,7 +57,8 @@ def fit_latent_model(
         A frame indexed by sample ID, or a `qiime2.Metadata`. Rows that lack a covariate, or every outcome, are left
         out.
     model
-        The model in lavaan's syntax, such as ``eta =~ y1 + y2 + y3; y1 + y2 + y3 ~ group + age``.
+        The model in lavaan's syntax, such as ``eta =~ y1 + y2 + y3; y1 + y2 + y3 ~ group + age``. A column can be
+        written as ``log(y)``. A latent predictor is regressed on the covariates beside it, unless the model fixes that.
     hypotheses
         Parameters or contrasts to test against zero, such as ``y1~group[B]`` or ``y1~group - y2~group``. A
         predictor's name stands for all of its effects. By default, every regression coefficient and defined parameter.
@@ -92,14 +94,16 @@ def fit_latent_model(
     Raises
     ------
     ValueError
-        If the model can't be read, is not identified, doesn't suit the data, or doesn't converge.
+        If the model can't be read, is not identified, doesn't suit the data, or doesn't converge; or if an outcome is
+        so skewed that it leaves a test open.
 
     Notes
     -----
     The outcomes and latent variables v follow v = A v + G x + e, with covariates x and e ~ N(0, S). The analytic tests
     are those of [1]_ and [2]_. For ``p-resampled`` the model is refitted under each hypothesis, the subjects' efficient
     scores u give t = Σu / √(sandwich variance), and the largest |t| is resampled by flipping their signs [3]_. The
-    intervals hold the values that this test doesn't reject.
+    variance allows for skew, and uneven subjects are weighted. The intervals hold the values that this test
+    doesn't reject.
 
     References
     ----------
@@ -145,13 +149,16 @@ def fit_latent_model(
     inference = None
     if family:
         require_determined(family, specified, fitted)
-        inference = infer(fitted, family, correction, n_resamples, hypothesis_seed)
+        has_short_tail = have_short_tails(roles.outcomes, study.outcomes, prepared.features)
+        inference = infer(fitted, family, has_short_tail, correction, n_resamples, hypothesis_seed)
+        require_logarithms(study.data[[roles.outcomes[at] for at in inference.verdict.too_skewed]])
     scores = score_links(fitted, [link.cell for link in scored], n_resamples, link_seed) if scored else None
 
     estimates = fitted.estimates(correction)
     paths, link_table = tables.path_table(specified, estimates.theta, study.design), tables.link_table(scored, scores)
     found += [
-        *review.of_model(parsed, specified),
+        *review.of_model(parsed, specified, prepared.linked),
+        *review.of_outcomes(study.data[list(roles.outcomes)]),
         *review.of_fit(specified, fitted, correction),
     ]
     if inference:
@@ -183,7 +190,7 @@ def fit_latent_model(
             "subject": subject,
             "independent": bool(independent),
             "missing": missing,
-            "features": [name for name in study.data.columns if name not in data.columns],
+            "features": prepared.features,
             "categorical": list(reading.categorical),
             "continuous": list(reading.continuous),
             "ignore": list(reading.ignore),

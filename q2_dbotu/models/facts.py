@@ -1,5 +1,6 @@
 """What is said of a model and its tests."""
 
+import re
 from dataclasses import dataclass
 
 from q2_dbotu.common.facts import Caution, Choice
@@ -132,14 +133,34 @@ class MainEffectsMissing(Caution):
 
 
 @dataclass(frozen=True)
-class LatentPredictorUnadjusted(Caution):
+class LatentPredictorsLinked(Choice):
     parameters: Names
 
     def sentence(self) -> str:
+        example = re.sub("~+", r" \g<0> 0*", self.parameters[0], count=1)
         return (
-            "The model takes a latent predictor to be unrelated to a covariate beside it. If they are related, neither "
-            f"effect is adjusted for the other, and false findings are likely. To adjust, add "
-            f"{name_some(self.parameters)}."
+            f"A latent predictor may be related to the predictors beside it, so the model gained "
+            f"{name_some(self.parameters)}. lavaan doesn't add such links. To leave one out, write {example}."
+        )
+
+
+@dataclass(frozen=True)
+class BinaryOutcomes(Caution):
+    names: Names
+
+    def sentence(self) -> str:
+        return (
+            f"The outcome {name_some(self.names)} has only two values, and was fitted as a straight line, not by "
+            "logistic regression. For zeros and ones, an effect is a change in the share of ones, not an odds ratio."
+        )
+
+
+@dataclass(frozen=True)
+class SubjectsWeighted(Choice):
+    def sentence(self) -> str:
+        return (
+            "Subjects were sampled unequally, so the tested effects were estimated with weights that keep a few of "
+            "them from deciding. The table of all parameters counts every sample alike, as lavaan does."
         )
 
 

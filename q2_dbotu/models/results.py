@@ -23,7 +23,8 @@ class FittedModel(LatentModelResults):
         One row per tested parameter or contrast: ``estimate``, ``se``, ``df``, ``statistic``, the unadjusted
         ``p-value``, ``p-bonferroni``, the analytic max-test's ``p-max``, the bootstrap's ``robust-statistic`` and
         ``p-resampled``, and the simultaneous 95% interval from ``lower`` to ``upper``, which agrees with
-        `verdict_column`. That from ``analytic-lower`` to ``analytic-upper`` agrees with ``p-max``.
+        `verdict_column`. That from ``analytic-lower`` to ``analytic-upper`` agrees with ``p-max``. Those tests are of
+        the ``analytic-estimate``, which differs from ``estimate`` only where resampling weighs uneven subjects.
         Where the row is one regression coefficient, ``outcome`` and ``predictor`` name its rows of `variables`.
     global_tests
         Tests that all hypotheses hold at once, in the rows ``recommended``, ``wald-chi2`` (never corrected) and

@@ -21,8 +21,10 @@ from q2_dbotu.study.facts import TooFewSubjects
 _WEAK_MARKER = 3  # a loading's t statistic, below which the sign and size of effects in its unit are in doubt
 
 
-def of_model(parsed: ParsedModel, model: Specification) -> Iterator[Fact]:
-    implied = [each for each in model.parameters if each.origin == "implied"]
+def of_model(parsed: ParsedModel, model: Specification, linked: tuple[str, ...]) -> Iterator[Fact]:
+    if linked:
+        yield facts.LatentPredictorsLinked(linked)
+    implied = [each for each in model.parameters if each.origin == "implied" and each.name not in linked]
     if covariances := tuple(each.name for each in implied if each.kind == "covariance"):
         yield facts.CovariancesAdded(covariances)
     if exact := tuple(each.target for each in implied if each.kind == "variance" and each.cell.value == 0):
@@ -41,6 +43,13 @@ def of_model(parsed: ParsedModel, model: Specification) -> Iterator[Fact]:
         if each.kind == "regression"
     ]
     yield from _of_effects(model, effects)
+
+
+def of_outcomes(outcomes: pd.DataFrame) -> Iterator[Fact]:
+    values = outcomes.to_numpy()
+    is_end = (values == np.nanmin(values, axis=0)) | (values == np.nanmax(values, axis=0)) | np.isnan(values)
+    if binary := tuple(outcomes.columns[is_end.all(axis=0)]):
+        yield facts.BinaryOutcomes(binary)
 
 
 def of_fit(model: Specification, fitted: Fitted, correction: bool) -> Iterator[Fact]:
@@ -78,6 +87,8 @@ def of_inference(inference: Inference, fitted: Fitted, correction: bool, subject
         yield facts.TooFewResamples() if inference.resampled else facts.AnalyticVerdict()
     elif fitted.n_subjects < FEWEST_SUBJECTS:
         yield TooFewSubjects("the hypotheses", fitted.n_subjects, subject)
+    if inference.verdict.is_weighted:
+        yield facts.SubjectsWeighted()
     if inference.verdict.failed:
         yield facts.RefitsFailed(inference.verdict.failed)
     if inference.verdict.untestable:
@@ -114,12 +125,3 @@ def _of_effects(model: Specification, effects: list[tuple[str, Predictor]]) -> I
         yield facts.EffectsAtBaseline(tuple(dict.fromkeys(":".join(columns) for _, columns in interactions)))
     if bare := {(target, name) for target, names in interactions for name in names if (target, (name,)) not in reached}:
         yield facts.MainEffectsMissing(tuple(sorted(Relation(target, "~", name).name for target, name in bare)))
-    if unadjusted := {
-        Relation(latent, "~", *columns).name
-        for target, (latent, *_) in reached
-        if latent in variables.latents
-        for other, columns in reached
-        if other == target and len(columns) == 1 and columns[0] not in variables.modelled
-        if (latent, columns) not in reached
-    }:
-        yield facts.LatentPredictorUnadjusted(tuple(sorted(unadjusted)))

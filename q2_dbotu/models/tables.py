@@ -23,7 +23,7 @@ PARAMETER_COLUMNS = ["estimate", "se", "df"]
 HYPOTHESIS_COLUMNS = [
     *("estimate", "se", "df", "statistic", "p-value", "p-bonferroni", "p-max", "p-resampled", "lower", "upper"),
     *("p-max-error", "p-resampled-error", "outcome", "predictor"),
-    *("robust-statistic", "analytic-lower", "analytic-upper"),
+    *("robust-statistic", "analytic-estimate", "analytic-lower", "analytic-upper"),
 ]
 LINK_COLUMNS = ["statistic", "p-value", "p-max", "p-resampled", "p-max-error", "p-resampled-error"]
 PATH_COLUMNS = ["kind", "source", "target", "estimate", "standardized", "status", "origin", "label"]
@@ -51,7 +51,7 @@ def hypothesis_table(family: Family, inference: Inference | None) -> pd.DataFram
     robust, resampled, resampled_errors = _resampled(inference.resampled, len(family))
     slopes = [each.parameter if each.parameter and each.parameter.kind == "regression" else None for each in members]
     columns = {
-        "estimate": singles.estimates,
+        "estimate": inference.verdict.estimates,
         "se": singles.standard_errors,
         "df": _finite(singles.df),
         "statistic": singles.statistics,
@@ -66,6 +66,7 @@ def hypothesis_table(family: Family, inference: Inference | None) -> pd.DataFram
         "outcome": [slope.target if slope else "" for slope in slopes],
         "predictor": [slope.source if slope else "" for slope in slopes],
         "robust-statistic": robust,
+        "analytic-estimate": singles.estimates,
         "analytic-lower": singles.lower,
         "analytic-upper": singles.upper,
     }

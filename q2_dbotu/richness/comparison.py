@@ -152,7 +152,7 @@ def compare(
     design, draws = study.design, draws[estimates.index[is_estimated].isin(study.design.sample_ids)]
     _require_enough_subjects(design)
     too_few = [contrast for contrast in design.contrasts if contrast.n_subjects < FEWEST_SUBJECTS]
-    outcomes = estimates.loc[design.sample_ids, list(MEASURES)].to_numpy()
+    outcomes = estimates.loc[design.sample_ids, list(MEASURES)]
     rng = np.random.default_rng(int(settings.random_seed))
     tests = judge_effects(design, outcomes, draws, settings.credible_level, n_resamples, rng)
     facts = [*fit.facts_about(estimates), *study.facts]

@@ -1,110 +1,107 @@
-"""The tests of a design's contrasts in the three measures, whose values are themselves estimates."""
+"""The tests of a design's contrasts in measures of diversity, whose values are themselves estimates."""
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
-from q2_dbotu.richness.hill import MEASURES
-from q2_dbotu.richness.skewness import before_discount, discounted, estimate_skewness
-from q2_dbotu.stats.flips import FEWEST_SUBJECTS, FlippedScores
-from q2_dbotu.stats.max_test import two_sided_p
-from q2_dbotu.stats.multiplicity import NullTally
-from q2_dbotu.stats.resampling import sign_flips
-from q2_dbotu.stats.scores import Scores
-from q2_dbotu.stats.subjects import summing_matrix
+from q2_dbotu.common.messages import name_some
+from q2_dbotu.stats.flips import FEWEST_SUBJECTS, Evidence, flip_singly, step_down
+from q2_dbotu.stats.scores import Scores, linear_scores
+from q2_dbotu.stats.weights import fit_whitening
 from q2_dbotu.study.design import Contrast, Design
+
+ANY = "any"
 
 _LEAST_VARIANCE = 1e-10  # the estimates have six decimals
 
 
 def judge_effects(
-    design: Design, outcomes: np.ndarray, draws: np.ndarray, level: float, n_resamples: int, rng: np.random.Generator
+    design: Design,
+    measures: pd.DataFrame,
+    errors: np.ndarray,
+    level: float,
+    n_resamples: int,
+    rng: np.random.Generator,
+    ratios: bool = False,
 ) -> pd.DataFrame:
-    """Test `outcomes` (samples × measures), whose errors have the joint `draws` (samples × measures × draws)."""
-    n_subjects = int(design.subjects.max()) + 1
-    parts, *others = zip(*(_evidence(each, outcomes, draws, n_subjects) for each in design.contrasts), strict=True)
-    scores, (skewness, errors) = Scores.joined(parts), map(np.hstack, others)
-    sizes = np.repeat([contrast.n_subjects for contrast in design.contrasts], len(MEASURES))
+    """Test `measures` (samples × measures), whose errors have joint draws (samples × measures × draws).
+
+    Asked for any difference, a measure has one test, which is that of its strongest contrast.
+    """
+    outcomes, slopes = measures.to_numpy(dtype=float), np.ones(measures.shape)
+    if ratios:
+        outcomes, slopes = np.log(outcomes), 1 / outcomes
+    n_subjects, n_measures = int(design.subjects.max()) + 1, outcomes.shape[1]
+    parts, drawn = zip(
+        *(_evidence(each, outcomes, errors, slopes, n_subjects) for each in design.contrasts), strict=True
+    )
+    scores, shared = Scores.joined(parts), np.hstack(drawn)
     tests = pd.DataFrame(
         {
-            "measure": MEASURES * len(parts),
-            "comparison": np.repeat(list(map(name_of, design.contrasts)), len(MEASURES)).tolist(),
+            "measure": list(measures) * len(parts),
+            "comparison": np.repeat([name_of(each, ratios) for each in design.contrasts], n_measures).tolist(),
             "estimate": scores.values.sum(axis=0),
         }
     )
-    (tested,) = (sizes >= FEWEST_SUBJECTS).nonzero()
-    flipped, errors = FlippedScores(scores.take(tested), _LEAST_VARIANCE), errors[:, tested]
-    standard_errors = np.hypot(flipped.standard_errors, errors.std(axis=0))
-    nulls = _resample(flipped, errors, standard_errors, n_subjects, n_resamples, rng)
-    skewness = skewness[tested] * (flipped.standard_errors / standard_errors) ** 3
-    estimates = tests["estimate"].to_numpy()[tested]
-    observed = discounted(estimates / standard_errors, skewness).round(6)
-    criticals = np.quantile(nulls, level, axis=1).max(axis=0)
-    single = (1 + (nulls >= observed * (1 - 1e-6)).sum(axis=1).max(axis=0)) / (1 + n_resamples)
-    # The data are themselves two of the patterns of signs, so no p-value is below that share.
-    least = 0.5 ** (sizes[tested] - 1)
-    if design.question.subject:
-        df = scores.take(tested).effective_df
-        least, criticals = (
-            np.maximum(least, two_sided_p(observed, df)),
-            np.maximum(criticals, stdtrit(df, (1 + level) / 2)),
+    tested = np.flatnonzero(np.repeat([each.n_subjects >= FEWEST_SUBJECTS for each in design.contrasts], n_measures))
+
+    def evidence_on(rows: np.ndarray) -> Evidence:
+        return Evidence(scores.take(rows), _LEAST_VARIANCE, shared[:, rows])
+
+    found = step_down(evidence_on(tested), level, n_resamples, rng)
+    if found.hangs_on_tail.any() and not ratios:
+        raise ValueError(
+            f"The measure {name_some(tests['measure'][tested[found.hangs_on_tail]].unique())} is too skewed for a test "
+            "of means: what looks like a difference could come from a few very rich samples that one group happens "
+            "to lack. Set `ratios`, which compares the groups on a log scale."
         )
-    adjusted = np.max([least, *(_step_down(observed, null) for null in nulls)], axis=0)
-    columns = {
-        "lower": estimates - before_discount(criticals, skewness) * standard_errors,
-        "upper": estimates + before_discount(criticals, -skewness) * standard_errors,
-        "p-value": np.clip(single, least, adjusted),
-        "p-adjusted": adjusted,
-    }
-    return tests.join(pd.DataFrame(columns, tested))
+    columns = {"lower": found.lower, "upper": found.upper, "p-value": found.p_values, "p-adjusted": found.adjusted}
+    tests = tests.join(pd.DataFrame(columns, tested))
+    if ratios:
+        with np.errstate(over="ignore"):
+            tests[["estimate", "lower", "upper"]] = np.exp(tests[["estimate", "lower", "upper"]])
+    if design.question.comparisons == ANY:
+        adjusted = np.nanmin(tests["p-adjusted"].to_numpy().reshape(-1, n_measures), axis=0)
+        own = (flip_singly(evidence_on(rows), n_resamples, rng) for rows in tested.reshape(-1, n_measures).T)
+        p_values = np.minimum([each.adjusted.p_values.min() for each in own], adjusted)
+        columns = {"p-value": p_values, "p-adjusted": adjusted}
+        tests = pd.DataFrame({"measure": list(measures), "comparison": ANY} | columns).reindex(columns=tests.columns)
+    means = group_means(design, measures, ratios)
+    return tests.join(means.T.add_prefix("mean[").add_suffix("]"), on="measure")
 
 
-def name_of(contrast: Contrast) -> str:
-    """Return a name such as "b - a": these effects are differences, where those of compare-groups are ratios."""
-    parts = filter(None, (contrast.group, contrast.interaction))
-    return " by ".join(f"{part.level} - {part.reference}" if part.level else part.column for part in parts)
+def group_means(design: Design, measures: pd.DataFrame, ratios: bool) -> pd.DataFrame:
+    """Return groups × measures, with each subject counted once. For `ratios` the means are geometric."""
+    group = design.question.group
+    if group not in design.levels:
+        return measures.iloc[:0]
+    values = np.log(measures) if ratios else measures
+    means = values.groupby([design.columns[group], design.subjects]).mean().groupby(level=0).mean()
+    return (np.exp(means) if ratios else means).loc[design.levels[group]]
+
+
+def name_of(contrast: Contrast, ratios: bool = False) -> str:
+    """Return a name such as "b - a", or for a ratio "b / a"."""
+    return (
+        contrast.name
+        if ratios
+        else " by ".join(
+            f"{part.level} - {part.reference}" if part.level else part.column
+            for part in filter(None, (contrast.group, contrast.interaction))
+        )
+    )
 
 
 def _evidence(
-    contrast: Contrast, outcomes: np.ndarray, draws: np.ndarray, n_subjects: int
-) -> tuple[Scores, np.ndarray, np.ndarray]:
-    """Return each subject's part in the least-squares coefficient, its skewness, and each draw's error in it."""
-    basis, triangle = np.linalg.qr(np.column_stack([contrast.nuisance, contrast.tested]))
-    nuisance, weights = basis[:, :-1], basis[:, -1:] / triangle[-1, -1]
-    summing, own = summing_matrix(contrast.subjects), outcomes[contrast.rows]
-    squares = summing @ weights**2
-    taken = ((summing @ (weights * nuisance)) ** 2).sum(axis=1, keepdims=True)
-    values, shares, leverages, sides = np.zeros((4, n_subjects, len(MEASURES)))
-    present = np.unique(contrast.subjects)
-    values[present] = summing @ (weights * (own - nuisance @ (nuisance.T @ own)))
-    shares[present] = squares / squares.sum()
-    leverages[present] = taken / np.maximum(squares, 1e-12 * squares.sum())
-    # Within a subject the weights cancel, but for rounding, and all subjects are on one side.
-    sides[present] = np.where(summing @ weights < -1e-6 * np.sqrt(squares), -1, 1)
-    scores = Scores(values, shares, shares, leverages)
-    by_sample = np.bincount(contrast.rows, weights[:, 0], len(draws)).astype(draws.dtype)
-    errors = np.tensordot(by_sample, draws, axes=1).T.astype(float)
-    return scores, estimate_skewness(scores, sides), errors - errors.mean(axis=0)
-
-
-def _resample(
-    flipped: FlippedScores,
-    errors: np.ndarray,
-    standard_errors: np.ndarray,
-    n_subjects: int,
-    n_resamples: int,
-    rng: np.random.Generator,
-) -> np.ndarray:
-    """Return the null statistics of both kinds of flip: 2 × resamples × tests."""
-    chunks = []
-    for signs in sign_flips(n_subjects, n_resamples, n_subjects + 8 * len(standard_errors), rng):
-        between = flipped.null_statistics(signs) * flipped.standard_errors
-        drawn = errors[rng.integers(len(errors), size=len(signs))]
-        chunks.append((np.abs(between + drawn) / standard_errors).astype(np.float32))
-    return np.hstack(chunks)
-
-
-def _step_down(observed: np.ndarray, null: np.ndarray) -> np.ndarray:
-    tally = NullTally(observed)
-    tally.add(null)
-    return tally.step_down()
+    contrast: Contrast, outcomes: np.ndarray, errors: np.ndarray, slopes: np.ndarray, n_subjects: int
+) -> tuple[Scores, np.ndarray]:
+    """Return each subject's part in the coefficient, and each draw's error in it. `slopes` turn errors to its scale."""
+    design, own = np.column_stack([contrast.nuisance, contrast.tested]), outcomes[contrast.rows]
+    if contrast.n_subjects < len(own):
+        whitening = fit_whitening(design, own, contrast.subjects, np.array([design.shape[1] - 1]))
+        scores, weights = linear_scores(whitening(design), whitening(own), contrast.subjects)
+        weights = whitening(weights)
+    else:
+        scores, weights = linear_scores(design, own, contrast.subjects)
+    by_sample = (weights * slopes[contrast.rows]).astype(errors.dtype)
+    drawn = np.einsum("sm,smd->dm", by_sample, errors[contrast.rows]).astype(float)
+    return scores.among(np.unique(contrast.subjects), n_subjects), drawn - drawn.mean(axis=0)

@@ -1,69 +1,204 @@
-"""The wild bootstrap of scores (Kline and Santos 2012): flip the sign of each subject's, in all tests at once.
+"""The test of measures: t statistics of subjects' scores, judged by a wild bootstrap (Kline and Santos 2012).
 
-That keeps every subject's own spread, whatever ties its samples together, and the tests' correlation.
+Each resample flips the sign of each subject's scores, in all tests at once. That keeps every subject's own spread,
+whatever ties its samples together, and the tests' correlation. Both the scores under the hypotheses and their
+residuals are flipped, and a test must pass both. The first are nearly exact where the hypotheses are true. The second
+don't depend on the true effects, which makes the intervals cover, and they guard small groups.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+from scipy import special
 
 from q2_dbotu.common.progress import progress_bar
-from q2_dbotu.stats.max_test import MaxTest, resampled_max_test
+from q2_dbotu.stats.max_test import ALPHA, MaxTest, resampled_max_test
 from q2_dbotu.stats.resampling import sign_flips
 from q2_dbotu.stats.scores import Scores
+from q2_dbotu.stats.skewness import Sides
 
 WILD_BOOTSTRAP = "wild bootstrap of scores"
 FEWEST_SUBJECTS = 6  # with fewer, the signs have under 20 patterns, and no p-value reaches 0.05
 
 _LEAST_LEFT = 0.05  # a subject that alone decides an estimate has no residual to scale up
+_OVERLAP = 6  # if a normal statistic is significant, another is too with about their correlation to this power
+_TIE = 1e-6  # a resample that repeats the data must count as reaching them
 _UNINFORMATIVE = 1e-12
+
+
+class Evidence:
+    """A family's t statistics, and what judges them.
+
+    Parameters
+    ----------
+    least_variances
+        No variance counts as less.
+    errors : draws × tests
+        Errors of the estimates that the subjects' spread doesn't show, such as one that all samples share.
+    has_short_tail
+        See `Sides.inflations`.
+
+    Attributes
+    ----------
+    standard_errors : 2 × tests
+        For an estimate above the hypothesis, and for one below it. They differ if the outcome is skewed.
+    """
+
+    def __init__(
+        self,
+        scores: Scores,
+        least_variances: np.ndarray | float = 0,
+        errors: np.ndarray | None = None,
+        has_short_tail: np.ndarray | bool = False,
+    ) -> None:
+        self.scores, self.estimates = scores, scores.values.sum(axis=0)
+        self._least, self._errors = least_variances + 1e-300, errors
+        self._known = np.zeros(len(self.estimates)) if errors is None else errors.var(axis=0)
+        self.sides = Sides(scores, scores.residuals**2 / _left(scores.leverages + scores.shares))
+        self._variances = _Sums.observed(scores).variances()
+        self._inflations = self.sides.inflations(has_short_tail)
+        self.standard_errors = np.sqrt(_inflated(self._variances, self._inflations, self._least) + self._known)
+        self.statistics = self.estimates / self._as_signed(self.standard_errors)
+
+    def statistics_of(self, scores: Scores, tests: np.ndarray) -> np.ndarray:
+        """Return the statistics of some `tests`, from their scores under other hypotheses."""
+        sums = scores.values.sum(axis=0)
+        inflations = self._inflations[1 * (sums < 0), tests]
+        return sums / np.sqrt(_inflated(_Sums.observed(scores).variances(), inflations, 1e-300) + self._known[tests])
+
+    def hangs_on_tail(self, criticals: np.ndarray) -> np.ndarray:
+        """Mark the tests that would pass `criticals`, but for a right tail so long that no test of means can tell."""
+        usual = np.sqrt(_inflated(self._variances, self.sides.inflations(True), self._least) + self._known)
+        nearer, further = (self._as_signed(criticals * errors) for errors in (usual, self.standard_errors))
+        return (nearer < np.abs(self.estimates)) & (np.abs(self.estimates) <= further) & (self.sides.shapes > 0)
+
+    def least_p_values(self, n_tests: np.ndarray | float) -> np.ndarray:
+        """Return the p-values of Welch's t, adjusted by Šidák's rule: flips find too much among few subjects."""
+        tails = 2 * special.stdtr(self._df, -np.abs(self.estimates) / self._as_signed(self._welch_errors))
+        welch = -np.expm1(n_tests * np.log1p(-np.minimum(tails, 1 - 1e-16)))
+        return np.maximum(welch, self._rarest)
+
+    def least_criticals(self, alpha: float, n_tests: float) -> np.ndarray:
+        """Return the statistics at which `least_p_values` reach `alpha`, shaped like the standard errors."""
+        welch = -special.stdtrit(self._df, (1 - (1 - alpha) ** (1 / n_tests)) / 2)
+        return np.where(self._rarest > alpha, np.inf, welch * self._welch_errors / self.standard_errors)
+
+    @cached_property
+    def n_independent(self) -> float:
+        """About as many independent tests would give a false finding as often."""
+        residuals = self.scores.residuals
+        units = residuals / (np.linalg.norm(residuals, axis=0) + 1e-300)
+        overlaps = ((units.T @ units) ** _OVERLAP).sum(axis=0)
+        return max(float((1 / overlaps[overlaps > 0.5]).sum()), 1)
+
+    def null_statistics(self, n_resamples: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+        """Yield the sizes of resampled statistics in chunks, each 2 kinds of flip × resamples × tests."""
+        sources, spreads = _sources(self.scores), np.sqrt(_inflated(self._variances, 1, self._least))
+        for signs in _signs(self.scores, n_resamples, rng):
+            null = np.array([source.singly(signs, self._least) for source in sources])
+            if self._errors is not None:
+                null *= spreads
+                null += self._errors[rng.integers(len(self._errors), size=len(signs))]
+                null /= np.sqrt(spreads**2 + self._known)
+            yield np.abs(null, out=null)
+
+    @cached_property
+    def _rarest(self) -> np.ndarray:
+        """The data are themselves two of the patterns of signs, so no p-value is below that share."""
+        return 0.5 ** np.maximum((self.scores.variances > _UNINFORMATIVE).sum(axis=0) - 1.0, 0)
+
+    @cached_property
+    def _welch_errors(self) -> np.ndarray:
+        return np.sqrt(np.maximum(self.sides.variances.sum(axis=0) * self._inflations, self._least) + self._known)
+
+    @cached_property
+    def _df(self) -> np.ndarray:
+        """The degrees of freedom of Welch (1947), from effective numbers of subjects. A known error adds some."""
+        shares = self.sides.variances / (self.sides.variances.sum(axis=0) + self._known + 1e-300)
+        return np.maximum(1 / ((shares**2 / (self.sides.sizes + 1)).sum(axis=0) + 1e-9) - 2, 1)
+
+    def _as_signed(self, both_ways: np.ndarray) -> np.ndarray:
+        return np.where(self.estimates < 0, both_ways[1], both_ways[0])
 
 
 @dataclass(frozen=True)
 class Resampled:
-    """A max-test by resampling. `statistics` are the robust t statistics that it judges."""
+    """A max-test by resampling. `statistics` are the robust t statistics that it judges.
+
+    `criticals` (2 × tests) are the sizes that a positive and a negative statistic must exceed to be a finding.
+    """
 
     resamples: int
     statistics: np.ndarray
     adjusted: MaxTest
+    criticals: np.ndarray
 
 
-def robust_statistics(scores: Scores) -> np.ndarray:
-    """Return each test's t statistic."""
-    return _Sums.observed(scores).singly(np.ones((1, len(scores.values))), 0)[0]
+@dataclass(frozen=True)
+class SteppedDown:
+    """Each test's own interval and p-value, and its `adjusted` p-value. See `Evidence.hangs_on_tail`."""
+
+    lower: np.ndarray
+    upper: np.ndarray
+    p_values: np.ndarray
+    adjusted: np.ndarray
+    hangs_on_tail: np.ndarray
 
 
-def flip_singly(
-    scores: Scores, n_resamples: int, rng: np.random.Generator, least_variances: np.ndarray | float = 0
-) -> Resampled:
-    """Compare each t statistic with the largest of each resample. No variance counts as below `least_variances`."""
-    return _resample(scores, lambda sums, signs: sums.singly(signs, least_variances), n_resamples, rng)
+def flip_singly(evidence: Evidence, n_resamples: int, rng: np.random.Generator) -> Resampled:
+    """Compare each statistic with the largest of each resample, so that simultaneous intervals can agree."""
+    maxima = [null.max(axis=2) for null in evidence.null_statistics(n_resamples, rng)]
+    test, n_tests = resampled_max_test(evidence.statistics, _larger(maxima)), evidence.n_independent
+    adjusted = replace(test, p_values=np.fmax(test.p_values, evidence.least_p_values(n_tests)))
+    criticals = np.fmax(test.critical_value, evidence.least_criticals(ALPHA, n_tests))
+    return Resampled(n_resamples, evidence.statistics, adjusted, criticals)
 
 
-def flip_jointly(scores: Scores, n_resamples: int, rng: np.random.Generator) -> Resampled:
-    """Test scores on one scale all at once, by the root of their mean square over its variance."""
-    return _resample(scores, _Sums.jointly, n_resamples, rng)
+def step_down(evidence: Evidence, level: float, n_resamples: int, rng: np.random.Generator) -> SteppedDown:
+    """Compare each statistic with the largest of those that are no larger in the data (Westfall and Young 1993)."""
+    sizes = np.abs(evidence.statistics)
+    order, n_beyond = np.argsort(sizes, kind="stable"), max(int((1 - level) * (n_resamples + 1) + _TIE), 1)
+    cuts, (by_own, by_largest) = sizes[order] - _TIE * (1 + sizes[order]), np.ones((2, 2, len(sizes)))
+    highest, maxima = np.zeros((2, len(sizes), n_beyond), np.float32), []
+    for chunk in evidence.null_statistics(n_resamples, rng):
+        null = chunk.astype(np.float32)[:, :, order]
+        by_own += (null >= cuts).sum(axis=1)
+        by_largest += (np.maximum.accumulate(null, axis=2) >= cuts).sum(axis=1)
+        highest = np.partition(np.dstack([highest, null.swapaxes(1, 2)]), -n_beyond)[:, :, -n_beyond:]
+        maxima.append(null.max(axis=2))
+    ranks, n_tests = np.argsort(order), evidence.n_independent
+    own, largest = (counts.max(axis=0)[ranks] / (n_resamples + 1) for counts in (by_own, by_largest))
+    largest = np.maximum(largest, evidence.least_p_values(np.minimum(ranks + 1, n_tests)))
+    criticals = np.maximum(highest.min(axis=2).max(axis=0)[ranks], evidence.least_criticals(1 - level, 1))
+    adjusted = np.maximum.accumulate(largest[order[::-1]])[::-1][ranks]
+    hurdles = np.fmax(
+        resampled_max_test(sizes, _larger(maxima)).critical_value, evidence.least_criticals(ALPHA, n_tests)
+    )
+    below, above = criticals * evidence.standard_errors
+    return SteppedDown(
+        evidence.estimates - below,
+        evidence.estimates + above,
+        np.maximum(own, evidence.least_p_values(1)),
+        adjusted,
+        evidence.hangs_on_tail(hurdles) & (adjusted > ALPHA),
+    )
 
 
-class FlippedScores:
-    """The parts of `flip_singly`, for a caller that adds other errors to the resamples."""
-
-    def __init__(self, scores: Scores, least_variance: float) -> None:
-        self._sources, self._least = _sources(scores), least_variance
-        _, variances = _Sums.observed(scores).under(np.ones((1, len(scores.values))))
-        self.standard_errors = np.sqrt(np.maximum(variances.max(axis=0)[0], least_variance))
-
-    def null_statistics(self, signs: np.ndarray) -> np.ndarray:
-        """Return t statistics, 2 × resamples × tests. A test must pass both kinds of flip."""
-        return np.array([source.singly(signs, self._least) for source in self._sources])
+def flip_jointly(scores: Scores, n_resamples: int, rng: np.random.Generator) -> tuple[float, MaxTest]:
+    """Test scores on one scale all at once, by their mean square over its variance, which is returned too."""
+    sources, n_subjects = _sources(scores), len(scores.values)
+    nulls = _larger([np.array([each.jointly(signs) for each in sources]) for signs in _signs(scores, n_resamples, rng)])
+    observed = _Sums.observed(scores).jointly(np.ones((1, n_subjects)))
+    test = resampled_max_test(observed, nulls)
+    return float(observed[0]), replace(test, p_values=np.maximum(test.p_values, 0.5 ** (n_subjects - 1)))
 
 
 class _Sums:
-    """Sums of signed values, with jackknife variances. `taken` is the share of a residual that the fit took away.
+    """Sums of signed values, with two jackknife variances: as the subjects are, and were all equally spread.
 
-    A variance counts as at least what it would be if all subjects had the same spread. Skewed values need that: a
-    small group that happens to lack large ones has both a low mean and a low variance.
+    `taken` is the share of a residual that the fit took away.
     """
 
     def __init__(self, scores: Scores, values: np.ndarray, taken: np.ndarray) -> None:
@@ -72,64 +207,55 @@ class _Sums:
         gains = 1 / (_left(taken) * _left(shares))
         weights = np.array([gains, gains * evenly])
         # The square of a residual is expanded, so that no array is resamples × subjects × tests.
-        self._flipped = np.concatenate([values[None], weights * shares * values])
+        self._flipped = np.concatenate([values[None], 2 * weights * shares * values])
         self._squares, self._square_shares = ((weights * each**2).sum(axis=1)[:, None] for each in (values, shares))
 
     @classmethod
     def observed(cls, scores: Scores) -> "_Sums":
         return cls(scores, scores.values, scores.leverages + scores.shares)
 
-    @classmethod
-    def under_hypotheses(cls, scores: Scores) -> "_Sums":
-        """Take each subject's score as a fit without it would have left it."""
-        return cls(scores, scores.values / _left(scores.leverages), scores.shares)
-
-    @classmethod
-    def of_residuals(cls, scores: Scores) -> "_Sums":
-        residuals = scores.shifted(-scores.values.sum(axis=0)).values
-        return cls(scores, residuals / _left(scores.leverages + scores.shares), scores.shares)
+    def variances(self) -> np.ndarray:
+        return self._under(np.ones((1, self._flipped.shape[1])))[1][:, 0]
 
     def singly(self, signs: np.ndarray, least_variances: np.ndarray | float) -> np.ndarray:
-        sums, variances = self.under(signs)
-        return sums / np.sqrt(np.maximum(variances.max(axis=0), least_variances + 1e-300))
+        sums, variances = self._under(signs)
+        return sums / np.sqrt(np.maximum(variances.max(axis=0), least_variances))
 
     def jointly(self, signs: np.ndarray) -> np.ndarray:
-        sums, variances = self.under(signs)
-        return np.sqrt((sums**2).sum(axis=1) / np.maximum(variances.sum(axis=2).max(axis=0), 1e-300))[:, None]
+        sums, variances = self._under(signs)
+        return (sums**2).sum(axis=1) / np.maximum(variances.sum(axis=2).max(axis=0), 1e-300)
 
-    def under(self, signs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _under(self, signs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         products = signs @ self._flipped
         sums = products[0]
-        return sums, self._squares - 2 * sums * products[1:] + sums**2 * self._square_shares
+        return sums, self._squares + sums * (sums * self._square_shares - products[1:])
 
 
-def _resample(
-    scores: Scores,
-    statistic: Callable[[_Sums, np.ndarray], np.ndarray],
-    n_resamples: int,
-    rng: np.random.Generator,
-) -> Resampled:
-    """Flip both the scores under the hypotheses and their residuals, and go by whichever gives the larger maxima.
-
-    The first are nearly exact where the hypotheses are true. The second don't depend on the true effects, which makes
-    the intervals cover, and they guard small groups.
-    """
-    n_subjects, n_tests = scores.values.shape
-    sources = _sources(scores)
-    maxima = []
-    with progress_bar("Resampling", n_resamples, "resamples") as progress:
-        for signs in sign_flips(n_subjects, n_resamples, n_subjects + 8 * n_tests, rng):
-            maxima.append([np.abs(statistic(source, signs)).max(axis=1) for source in sources])
-            progress.update(len(signs))
-    null_maxima = np.sort(np.hstack(maxima)).max(axis=0)
-    # The data are themselves two of the patterns of signs, so no p-value is below that share.
-    null_maxima[n_resamples - int(n_resamples * 0.5 ** (n_subjects - 1)) :] = np.inf
-    (statistics,) = statistic(_Sums.observed(scores), np.ones((1, n_subjects)))
-    return Resampled(n_resamples, statistics, resampled_max_test(statistics, null_maxima))
+def _inflated(variances: np.ndarray, inflations: np.ndarray | float, least: np.ndarray | float) -> np.ndarray:
+    """No variance counts as less than equal spread would give, since a small group can seem narrow by chance."""
+    own, even = variances
+    return np.maximum(np.maximum(own * inflations, even * np.maximum(inflations, 1)), least)
 
 
 def _sources(scores: Scores) -> list[_Sums]:
-    return [_Sums.under_hypotheses(scores), _Sums.of_residuals(scores)]
+    """Return the scores under the hypotheses and their residuals, each as a fit without its subject would leave it."""
+    return [
+        _Sums(scores, scores.values / _left(scores.leverages), scores.shares),
+        _Sums(scores, scores.residuals / _left(scores.leverages + scores.shares), scores.shares),
+    ]
+
+
+def _signs(scores: Scores, n_resamples: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    n_subjects, n_tests = scores.values.shape
+    with progress_bar("Resampling", n_resamples, "resamples") as progress:
+        for signs in sign_flips(n_subjects, n_resamples, n_subjects + 8 * n_tests, rng):
+            yield signs
+            progress.update(len(signs))
+
+
+def _larger(chunks: list[np.ndarray]) -> np.ndarray:
+    """Return at each quantile the larger of the two kinds of flip."""
+    return np.sort(np.hstack(chunks)).max(axis=0)
 
 
 def _left(taken: np.ndarray) -> np.ndarray:

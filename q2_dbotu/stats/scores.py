@@ -1,9 +1,13 @@
-"""Each subject's share of the evidence on a hypothesis, which is what the wild bootstrap resamples."""
+"""Each subject's share of the evidence on a hypothesis, which is what the test of measures resamples."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+
+from q2_dbotu.stats.subjects import summing_matrix
+
+_CLEARLY = 0.5  # midway between a subject whose weights cancel, which has 0, and a single sample, which has 1
 
 
 @dataclass(frozen=True)
@@ -17,27 +21,27 @@ class Scores:
     shares
         Each subject's share of the information, and so of that sum's expected value.
     variances
-        Each subject's share of the sum's variance, were the model right and the samples independent.
+        Each subject's share of the sum's variance, were the model right.
     leverages
         The share of a value's variance that estimating the other parameters takes away.
+    sides
+        −1 for a subject whose outcomes are subtracted, as those of a reference group are, and otherwise 1.
     """
 
     values: np.ndarray
     shares: np.ndarray
     variances: np.ndarray
     leverages: np.ndarray
+    sides: np.ndarray
 
     @classmethod
     def joined(cls, parts: Sequence["Scores"]) -> "Scores":
         return cls(*map(np.hstack, zip(*(vars(each).values() for each in parts), strict=True)))
 
     @property
-    def effective_df(self) -> np.ndarray:
-        """The effective number of subjects less two, as for two groups: few, if some have most of the samples.
-
-        Flipping signs finds too much there, so no test of repeated samples is surer than Student's t with these.
-        """
-        return np.maximum(self.variances.sum(axis=0) ** 2 / (self.variances**2).sum(axis=0) - 2, 1)
+    def residuals(self) -> np.ndarray:
+        """The values, were each hypothesis placed at its estimate."""
+        return self.values - self.shares * self.values.sum(axis=0)
 
     def take(self, tests: np.ndarray) -> "Scores":
         return Scores(*(each[:, tests] for each in vars(self).values()))
@@ -45,3 +49,27 @@ class Scores:
     def shifted(self, distances: np.ndarray) -> "Scores":
         """Return the scores, to first order, of hypotheses that lie lower by `distances`."""
         return replace(self, values=self.values + self.shares * distances)
+
+    def among(self, subjects: np.ndarray, n_subjects: int) -> "Scores":
+        """Return the scores as those of some `subjects` of a larger study, whose others say nothing."""
+        padded = np.zeros((len(vars(self)), n_subjects, self.values.shape[1]))
+        padded[:, subjects] = list(vars(self).values())
+        return Scores(*padded)
+
+
+def linear_scores(design: np.ndarray, outcomes: np.ndarray, subjects: np.ndarray) -> tuple[Scores, np.ndarray]:
+    """Return the scores of the design's last coefficient by least squares, and the samples' weights, as a column."""
+    basis, triangle = np.linalg.qr(design)
+    nuisance, weights = basis[:, :-1], basis[:, -1:] / triangle[-1, -1]
+    summing = summing_matrix(subjects)
+    squares = summing @ weights**2
+    taken = ((summing @ (weights * nuisance)) ** 2).sum(axis=1, keepdims=True)
+    values = summing @ (weights * (outcomes - nuisance @ (nuisance.T @ outcomes)))
+    shares, leverages = squares / squares.sum(), taken / np.maximum(squares, 1e-12 * squares.sum())
+    columns = np.broadcast_arrays(values, shares, shares, leverages, sides_of(summing @ weights, squares))
+    return Scores(*columns), weights
+
+
+def sides_of(sums: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    """Return each subject's side, from the sum of its samples' weights and that of their squares."""
+    return np.where(sums < -_CLEARLY * np.sqrt(squares), -1.0, 1.0)

@@ -175,12 +175,12 @@ def test_the_seed_alone_decides_the_random_parts(study):
 def test_tables_always_have_their_columns(study, model):
     result = fit_latent_model(study, model, n_resamples=19)
     columns = {
-        "parameters": results.PARAMETER_COLUMNS,
+        "parameters": tables.PARAMETER_COLUMNS,
         "hypotheses": tables.HYPOTHESIS_COLUMNS,
         "global_tests": results.GLOBAL_TEST_COLUMNS,
-        "links": results.LINK_COLUMNS,
+        "links": tables.LINK_COLUMNS,
         "variables": tables.VARIABLE_COLUMNS,
-        "paths": results.PATH_COLUMNS,
+        "paths": tables.PATH_COLUMNS,
         "resampling": results.RESAMPLING_COLUMNS,
         "left_out": LEFT_OUT_COLUMNS,
     }
@@ -195,12 +195,6 @@ def test_more_outcomes_than_subjects_are_fitted():
     np.testing.assert_allclose(result.hypotheses["p-value"], stats.ttest_ind(data[::2], data[1::2]).pvalue)
     assert result.links["p-resampled"].notna().all()
     assert np.isnan(result.fit["chi2"]) and np.isfinite(result.fit["aic"])
-
-
-def test_a_latent_predictor_kept_apart_from_a_covariate_is_pointed_out(study):
-    model = "eta =~ y1 + y2 + y3; y4 ~ eta + group"
-    assert facts.LatentPredictorUnadjusted(("eta~group",)) in fit_latent_model(study, model, **ANALYTIC).facts
-    assert not fit_latent_model(study, f"{model}; eta ~ group", **ANALYTIC).notes
 
 
 def test_an_interaction_is_the_product_of_its_columns_for_each_level(study):

@@ -22,7 +22,9 @@ def read(name):
 def test_uncorrected_results_are_lavaans(case):
     (model, data, subject), expected = case, CASES[case]
     text = (FOLDER / f"{model}.txt").read_text()
-    found = fit_latent_model(read(data), text, subject=subject or None, correction=False, **ANALYTIC)
+    found = fit_latent_model(
+        read(data), text, subject=subject or None, independent=not subject, correction=False, **ANALYTIC
+    )
     parameters = expected.dropna(subset="se")[["estimate", "se"]]
     assert set(found.parameters.index) == set(parameters.index)
     np.testing.assert_allclose(found.parameters.loc[parameters.index, parameters.columns], parameters, atol=1e-4)

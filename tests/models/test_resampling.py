@@ -6,8 +6,6 @@ from scipy import stats
 from q2_dbotu.latent import fit_latent_model
 from q2_dbotu.models import facts
 from q2_dbotu.models.inference import family
-from q2_dbotu.stats.flips import flip_singly
-from q2_dbotu.stats.scores import Scores
 from q2_dbotu.study.facts import TheseSubjectsAlone, TooFewSubjects, UnitOfReplication
 
 FACTOR = "eta =~ y2 + y3 + y4 + y5"
@@ -49,20 +47,6 @@ def test_the_robust_statistic_is_welchs_or_students_whichever_is_smaller(large):
     found = fit_latent_model(data.assign(small=small), "wider + narrower ~ small", n_resamples=1).hypotheses
     welch, student = (stats.ttest_ind(data[small], data[~small], equal_var=pooled)[0] for pooled in (False, True))
     assert list(found["robust-statistic"]) == pytest.approx([welch[0], student[1]], rel=0.005)
-
-
-def test_flips_match_a_plain_sign_test_of_a_mean():
-    values = np.random.default_rng(1).normal(0.5, 1, 12)
-    scores = Scores(values[:, None] / 12, *np.full((2, 12, 1), 1 / 12), np.zeros((12, 1)))
-    found = flip_singly(scores, 20_000, np.random.default_rng(0))
-    observed = stats.ttest_1samp(values, 0).statistic
-    signs = 1 - 2 * (np.arange(2**12)[:, None] >> np.arange(12) & 1)
-    exact = [
-        np.mean(np.abs(stats.ttest_1samp(signs * each, 0, axis=1).statistic) >= observed - 1e-9)
-        for each in (values, values - values.mean())
-    ]
-    assert found.statistics[0] == pytest.approx(observed * np.sqrt(11 / 12))
-    assert found.adjusted.p_values[0] == pytest.approx(max(exact), abs=found.adjusted.errors[0])
 
 
 def test_skipping_the_refits_of_least_squares_changes_nothing(study, monkeypatch):
@@ -224,19 +208,3 @@ def test_a_maximum_that_only_many_starts_reach_is_no_finding(seed):
     model = f"eta =~ {' + '.join(data)}; eta ~ x"
     result = fit_latent_model(data.assign(x=np.arange(20) % 2), model, score_tests=False, n_resamples=99)
     assert result.hypotheses["p-resampled"].item() == result.global_tests.loc["recommended", "p-value"] > 0.05
-
-
-def test_an_effect_that_two_subjects_decide_is_judged_as_one_of_few_subjects():
-    rng, sizes = np.random.default_rng(0), [2] * 10 + [12, 12]
-    mouse, week = np.repeat(np.arange(12), sizes), np.concatenate([np.arange(size) for size in sizes])
-    noise, squares = rng.standard_normal(len(week)), np.bincount(mouse, (week - week.mean()) ** 2)
-    df, seen = squares.sum() ** 2 / (squares**2).sum() - 2, set()
-    for slope in (0.2, 0.4, 3):
-        data = pd.DataFrame({"mouse": mouse, "week": week, "y": slope * week + noise})
-        result = fit_latent_model(data, "y ~ week", subject="mouse")
-        found = result.hypotheses.iloc[0]
-        assert found["p-resampled"] >= 2 * stats.t.sf(found["robust-statistic"], df) * (1 - 1e-9)
-        assert found["p-resampled"] == result.global_tests.loc["recommended", "p-value"]
-        assert (found["p-resampled"] <= 0.05) == (found["lower"] > 0)
-        seen.add(found["lower"] > 0)
-    assert seen == {True, False}

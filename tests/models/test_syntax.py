@@ -67,7 +67,7 @@ def test_ways_of_typing_give_the_same_model(text):
         ("y1 ~ a; b + c == 0", "line 1, at character 15", "no arithmetic"),
         ("y1 ~ a; b == 2*c", "line 1, at character 15", "no arithmetic"),
         (r"y1 ~ a\ny2 ~ a", "line 1, at character 7", "separate statements with ;"),
-        ("y1 ~ log(a)", "line 1, at character 9", "Functions"),
+        ("y1 ~ exp(a)", "line 1, at character 9", "Only log(y)"),
         ("y1 ~ 1e999*a", "line 1, at character 6", "below 1e100"),
     ],
 )

@@ -4,25 +4,19 @@ import pytest
 from scipy import stats
 
 from q2_dbotu.richness.effects import judge_effects
-from q2_dbotu.richness.skewness import estimate_skewness
-from q2_dbotu.stats.scores import Scores
 from q2_dbotu.study.design import build_design
 from q2_dbotu.study.question import Question
 
 
-def design_of(subject=None, **columns):
-    metadata = pd.DataFrame(columns).rename("{:02}".format)
-    return build_design(metadata, Question("group", subject=subject))
+def design_of(subject=None, comparisons="reference", **columns):
+    metadata = pd.DataFrame(columns).rename("{:03}".format)
+    return build_design(metadata, Question("group", comparisons=comparisons, subject=subject))
 
 
-def judged(design, outcomes, rng, n_resamples=199):
-    return judge_effects(design, outcomes, np.zeros((len(outcomes), 3, 1)), 0.95, n_resamples, rng)
-
-
-def test_a_small_group_of_skewed_values_is_not_found_to_differ():
-    design, rng = design_of(group=["a"] * 30 + ["b"] * 8), np.random.default_rng(0)
-    found = [judged(design, rng.lognormal(0, 1, (38, 3)), rng)["p-adjusted"].min() <= 0.05 for _ in range(300)]
-    assert np.mean(found) <= 0.065
+def judged(design, outcomes, n_resamples=999, errors=None, **options):
+    errors = np.zeros((*outcomes.shape, 1)) if errors is None else errors
+    measures = pd.DataFrame(outcomes).add_prefix("m")
+    return judge_effects(design, measures, errors, 0.95, n_resamples, np.random.default_rng(0), **options)
 
 
 def test_pairs_get_about_the_paired_t_test():
@@ -30,50 +24,65 @@ def test_pairs_get_about_the_paired_t_test():
     rng = np.random.default_rng(0)
     outcomes = rng.normal(size=(40, 3)) + np.tile(rng.normal(0, 10, (20, 3)), (2, 1))
     expected = stats.ttest_rel(outcomes[20:], outcomes[:20]).pvalue
-    assert judged(design, outcomes, rng, 9999)["p-value"].to_numpy() == pytest.approx(expected, abs=0.03)
+    assert judged(design, outcomes, 9999)["p-value"].to_numpy() == pytest.approx(expected, abs=0.03)
 
 
 def test_a_comparison_of_too_few_samples_is_estimated_and_not_tested():
     design, rng = design_of(group=list("aaabbccccc")), np.random.default_rng(0)
     outcomes = rng.normal(size=(10, 3)) + 50 * (np.arange(10) >= 5)[:, None]
-    tests = judged(design, outcomes, rng, 999).set_index("comparison")
+    tests = judged(design, outcomes).set_index("comparison")
     assert tests.loc["b - a", "estimate"].to_numpy() == pytest.approx(outcomes[3:5].mean(0) - outcomes[:3].mean(0))
     assert tests.loc["b - a", "p-value"].isna().all()
     assert tests.loc["c - a", "p-adjusted"].between(1 / 128, 0.05).all()
 
 
-def test_a_small_group_that_is_skewed_and_more_spread_is_not_found_to_differ():
-    design, rng = design_of(group=["a"] * 30 + ["b"] * 8), np.random.default_rng(0)
-    studies = (rng.lognormal(0, 0.8, (200, 38, 3)) - np.exp(0.32)) * np.repeat([1, 3], [30, 8])[:, None]
-    assert np.mean([judged(design, each, rng)["p-adjusted"].min() <= 0.05 for each in studies]) <= 0.08
-
-
-def test_the_skewness_is_that_of_a_difference_of_gamma_means():
-    sizes, spreads, rng = np.array([30_000, 10_000]), np.array([1, 3]), np.random.default_rng(0)
-    weights = np.repeat([-1, 1] / sizes, sizes)[:, None]
-    values = weights * np.repeat(spreads, sizes)[:, None] * (rng.gamma(4, size=weights.shape) - 4)
-    shares = weights**2 / (weights**2).sum()
-    exact = (spreads**3 / sizes**2) @ [-1, 1] / (spreads**2 / sizes).sum() ** 1.5  # this gamma law has skewness 1
-    found = estimate_skewness(Scores(values, shares, shares, 0 * shares), np.sign(weights))
-    assert found == pytest.approx(4 / 3 * exact, rel=0.08)  # a third more, as small samples need
-
-
 @pytest.mark.parametrize("side", ["lower", "upper"])
 def test_a_limit_of_a_skewed_interval_is_where_the_test_turns(side):
     design, is_second = design_of(group=["a"] * 30 + ["b"] * 10), (np.arange(40) >= 30)[:, None]
-    outcomes = np.random.default_rng(0).lognormal(0, 0.7, (40, 3)) * (1 + 3 * is_second)
-    tests = judged(design, outcomes, np.random.default_rng(0), 1999)
+    outcomes = np.random.default_rng(0).gamma(3, size=(40, 3)) * (1 + 3 * is_second)
+    tests = judged(design, outcomes, 1999)
     assert (tests["upper"] - tests["estimate"] > 1.1 * (tests["estimate"] - tests["lower"])).all()
-    at_limit = judged(design, outcomes - tests[side].to_numpy() * is_second, np.random.default_rng(0), 1999)
+    at_limit = judged(design, outcomes - tests[side].to_numpy() * is_second, 1999)
     assert at_limit["p-value"].to_numpy() == pytest.approx(0.05, abs=0.02)
 
 
-def test_a_slope_that_two_subjects_decide_has_the_intervals_of_students_t_for_few_subjects():
-    sizes = [2] * 10 + [15, 15]
-    who, week = np.repeat(np.arange(12), sizes), np.concatenate([np.arange(size) for size in sizes])
-    design, rng = design_of("who", group=week, who=[f"m{each}" for each in who]), np.random.default_rng(0)
-    squares, outcomes = np.bincount(who, (week - week.mean()) ** 2), rng.normal(size=(50, 3))
-    tests = [judge_effects(design, outcomes, np.zeros((50, 3, 1)), level, 999, rng) for level in (0.99, 0.999)]
-    quantiles = stats.t.ppf([0.995, 0.9995], squares.sum() ** 2 / (squares**2).sum() - 2)
-    narrow, wide = (np.minimum(each["upper"] - each["estimate"], each["estimate"] - each["lower"]) for each in tests)
-    assert (wide / narrow).to_numpy() == pytest.approx(quantiles[1] / quantiles[0])
+def test_a_subject_with_many_samples_counts_about_once():
+    who, rng = np.repeat(np.arange(12), [20, 1, 1, 1, 1, 1] * 2), np.random.default_rng(0)
+    design = design_of("who", group=np.where(who < 6, "a", "b"), who=[f"m{each}" for each in who])
+    outcomes = rng.normal(size=(12, 2))[who] + 0.1 * rng.normal(size=(50, 2))
+    first, second = pd.DataFrame(outcomes).groupby(who).mean().to_numpy().reshape(2, 6, 2).mean(axis=1)
+    tests = judged(design, outcomes)
+    assert pytest.approx(np.array([first, second])) == tests[["mean[a]", "mean[b]"]].to_numpy().T
+    assert tests["estimate"].to_numpy() == pytest.approx(second - first, abs=0.02)
+
+
+def test_a_difference_that_a_long_tail_leaves_open_is_refused_and_ratios_settle_it():
+    design, quantiles = design_of(group=["a"] * 20 + ["b"] * 20), stats.norm.ppf((np.arange(20) + 0.5) / 20)
+    outcomes = (np.exp(np.r_[quantiles, quantiles]) + np.repeat([0, 1.8], 20))[:, None]
+    second = stats.gmean(outcomes[20:, 0])
+    with pytest.raises(ValueError, match=r"'m0' is too skewed.*Set `ratios`"):
+        judged(design, outcomes)
+    (test,) = judged(design, outcomes, ratios=True).to_dict("records")
+    assert (test["comparison"], test["p-adjusted"] < 0.01) == ("b / a", True)
+    assert [test["estimate"], test["mean[a]"], test["mean[b]"]] == pytest.approx([second, 1, second])
+    assert 1 < test["lower"] < test["estimate"] < test["upper"]
+
+
+def test_a_shared_error_is_relative_for_ratios():
+    design, rng = design_of(group=["a"] * 50 + ["b"] * 50), np.random.default_rng(0)
+    outcomes = 200 + 0.01 * rng.normal(size=(100, 1))
+    errors = np.repeat([0, 20], 50)[:, None, None] * stats.norm.ppf((np.arange(999) + 0.5) / 999)
+    tests = judged(design, outcomes, 9999, errors, ratios=True)
+    assert np.log(tests["upper"].item()) == pytest.approx(1.96 * 0.1, rel=0.05)
+
+
+def test_any_difference_is_about_tukeys_test_of_the_widest_pair():
+    design, rng = design_of(comparisons="any", group=np.repeat(list("abcd"), 40)), np.random.default_rng(0)
+    noise = rng.permuted(np.tile(stats.norm.ppf((np.arange(40) + 0.5) / 40), (2, 4, 1)), axis=2)
+    groups = noise + np.array([[0.25, 0, 0.5, 0.2], [0, 0, 0.1, 0]])[:, :, None]
+    tests = judged(design, groups.reshape(2, 160).T, 9999)
+    expected = stats.studentized_range.sf(0.5 / stats.sem(noise[0, 0]), 4, 156)
+    assert tests[["measure", "comparison"]].to_numpy().tolist() == [["m0", "any"], ["m1", "any"]]
+    assert expected - 0.01 < tests["p-value"][0] < 1.3 * expected
+    assert tests["p-adjusted"][0] == pytest.approx(1 - (1 - tests["p-value"][0]) ** 2, abs=0.02)
+    assert tests["estimate"].isna().all() and tests["mean[c]"].tolist() == pytest.approx([0.5, 0.1])

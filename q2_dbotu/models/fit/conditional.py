@@ -36,4 +36,4 @@ def conditional_form(likelihood: Likelihood) -> Likelihood:
 
     copies = [Cell(False, d + index, d + added + q + index, 1.0) for index in range(added)]
     conditional = Structure(p, d + added, q + added, [*map(moved, structure.cells), *copies])
-    return Likelihood(conditional, np.hstack([likelihood.design, outcomes[:, given]]), outcomes)
+    return Likelihood(conditional, np.hstack([likelihood.design, outcomes[:, given]]), outcomes, likelihood.weights)

@@ -40,7 +40,7 @@ def maximize(likelihood: Likelihood) -> Fit:
         scales, centred = _OpenScales(structure), Centred(likelihood)
         starts = scales.structure.read(structure.at(centred.inward(theta[distinct])))
         point, values, converged = scales.search(
-            centred.likelihood.design, centred.likelihood.outcomes, starts, _TOLERANCE
+            centred.likelihood.design, centred.likelihood.outcomes, starts, _TOLERANCE, likelihood.weights
         )
         theta = centred.outward(structure.read(point))
     best = np.lexsort([values, ~converged])[0]
@@ -96,10 +96,15 @@ class _OpenScales:
         self._groups = [searched.owners[paths][searched.columns[paths] == cell.column] for cell in self._markers]
 
     def search(
-        self, design: np.ndarray, outcomes: np.ndarray, starts: np.ndarray, tolerance: float
+        self,
+        design: np.ndarray,
+        outcomes: np.ndarray,
+        starts: np.ndarray,
+        tolerance: float,
+        weights: np.ndarray | None = None,
     ) -> tuple[Point, np.ndarray, np.ndarray]:
         """Return where each start ends, with the scales set again, its discrepancy, and whether it converged."""
-        likelihood = Likelihood(self.structure, design, outcomes)
+        likelihood = Likelihood(self.structure, design, outcomes, weights)
         parts = np.array_split(starts, len(chunk_sizes(len(starts), likelihood.cells_per_point)))
         minima = [minimize(likelihood, part, tolerance, self._groups) for part in parts]
         theta, values, converged = map(np.concatenate, zip(*minima, strict=True))

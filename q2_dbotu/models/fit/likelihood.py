@@ -40,17 +40,20 @@ class Likelihood:
     """A model of `outcomes` (n × p, NaN where missing) given a `design` (n × q), using every observed value.
 
     With missing values, the derivatives are those of the complete data's expected moments, less the missing
-    information.
+    information. If the samples have `weights`, whose mean is one, their rows come multiplied by the roots of those.
     """
 
-    def __init__(self, structure: Structure, design: np.ndarray, outcomes: np.ndarray) -> None:
+    def __init__(
+        self, structure: Structure, design: np.ndarray, outcomes: np.ndarray, weights: np.ndarray | None = None
+    ) -> None:
         self.structure, self.design, self.outcomes = structure, design, outcomes
+        self.weights = np.ones(len(design)) if weights is None else weights
         self.is_complete = not np.isnan(outcomes).any()
         self.xx = design.T @ design / len(design)
 
     @cached_property
     def patterns(self) -> Patterns:
-        return Patterns(self.outcomes)
+        return Patterns(self.outcomes, self.weights)
 
     @property
     def cells_per_point(self) -> int:

@@ -19,18 +19,19 @@ class Patterns:
     rows, codes
         The incomplete samples, and the pattern of each.
     sizes
-        The number of samples with each pattern.
+        The weight of the samples with each pattern.
     cells
         The sample, pattern and row of Φ of each missing value.
     pairs
         The pattern and the two rows of Φ of each pair of outcomes that are missing together.
     """
 
-    def __init__(self, outcomes: np.ndarray) -> None:
+    def __init__(self, outcomes: np.ndarray, weights: np.ndarray) -> None:
         self.absent = np.isnan(outcomes)
         self.rows = np.flatnonzero(self.absent.any(axis=1))
-        masks, codes, self.sizes = np.unique(self.absent[self.rows], axis=0, return_inverse=True, return_counts=True)
+        masks, codes = np.unique(self.absent[self.rows], axis=0, return_inverse=True)
         self.codes = codes.ravel()
+        self.sizes = np.bincount(self.codes, weights[self.rows])
         self._columns = np.argsort(~masks, axis=1, kind="stable")[:, : masks.sum(axis=1).max(initial=0)]
         self._filled = filled = np.take_along_axis(masks, self._columns, axis=1)
         places, slots = np.nonzero(filled[self.codes])

@@ -27,9 +27,11 @@ class Centred:
         structure, design, outcomes = likelihood.structure, likelihood.design, likelihood.outcomes
         intercepts = structure.owners[structure.columns == structure.n_variables]
         is_free = absorbed_columns(structure)[0] and (needed is None or not needed[intercepts].any())
-        self._design_centre = is_free * np.r_[0, design[:, 1:].mean(axis=0)]
-        self._outcome_centre = is_free * np.nanmean(outcomes, axis=0)
-        self.likelihood = Likelihood(structure, design - self._design_centre, outcomes - self._outcome_centre)
+        ones = design[:, :1]  # unless the samples are weighted
+        self._design_centre = is_free * np.r_[0, design[:, 1:].mean(axis=0)] / ones.mean()
+        self._outcome_centre = is_free * np.nanmean(outcomes, axis=0) / ones.mean()
+        centred = design - ones * self._design_centre, outcomes - ones * self._outcome_centre
+        self.likelihood = Likelihood(structure, *centred, likelihood.weights)
 
     def inward(self, theta: np.ndarray) -> np.ndarray:
         """Turn a batch of the data's parameters into those of the centred data."""

@@ -3,32 +3,45 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
 
 from q2_dbotu.models.fit.fitted import Fitted
 from q2_dbotu.models.inference.intervals import inverted_intervals
+from q2_dbotu.models.inference.lone import find_lone
 from q2_dbotu.models.inference.profile import Profile
 from q2_dbotu.models.inference.shared_design import SharedDesign, as_shared_design
 from q2_dbotu.models.inference.wald import GlobalTest, SingleTests, chi_squared_test, f_test, single_tests
+from q2_dbotu.models.inference.weighting import weigh_subjects
 from q2_dbotu.models.setup.hypotheses import Family, independent_rows
-from q2_dbotu.stats.flips import WILD_BOOTSTRAP, Resampled, flip_jointly, flip_singly
-from q2_dbotu.stats.max_test import ALPHA, FEWEST_USEFUL_RESAMPLES, MaxTest, two_sided_p
+from q2_dbotu.stats.flips import WILD_BOOTSTRAP, Evidence, Resampled, flip_jointly, flip_singly
+from q2_dbotu.stats.max_test import FEWEST_USEFUL_RESAMPLES, MaxTest
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """The simultaneous intervals and the global test to report.
+    """The estimates, simultaneous intervals and global test to report.
 
-    `failed` counts the hypotheses with an unusable refit, and `untestable` names those that rest on a lone sample.
+    Attributes
+    ----------
+    failed
+        The number of hypotheses with an unusable refit.
+    untestable
+        The names of those that rest on a lone sample.
+    is_weighted
+        Whether the estimates weigh the subjects, and so differ from those of the fit.
+    too_skewed
+        The positions of the outcomes behind a test that their long tail leaves open.
     """
 
     is_resampled: bool
+    estimates: np.ndarray
     lower: np.ndarray
     upper: np.ndarray
     critical_value: float
     overall: GlobalTest
     failed: int = 0
     untestable: tuple[str, ...] = ()
+    is_weighted: bool = False
+    too_skewed: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -41,55 +54,78 @@ class Inference:
 
 
 def infer(
-    fitted: Fitted, family: Family, correction: bool, n_resamples: int, seed: np.random.SeedSequence
+    fitted: Fitted,
+    family: Family,
+    has_short_tail: np.ndarray,
+    correction: bool,
+    n_resamples: int,
+    seed: np.random.SeedSequence,
 ) -> Inference:
-    """Run every test. The global tests don't depend on `correction`: the recommended one must hold its level."""
+    """Run every test. The global tests don't depend on `correction`: the recommended one must hold its level.
+
+    `has_short_tail` marks the outcomes that are sparse features, or like them.
+    """
     integration_seed, resampling_seed = seed.spawn(2)
     singles = single_tests(family, fitted.estimates(correction), integration_seed)
-    shared = as_shared_design(fitted.likelihood, family, fitted.best.theta)
-    resampled = None
+    resampled, verdict = None, None
     if n_resamples:
-        profile = Profile(fitted, family, is_least_squares=shared is not None)
-        scores = profile.singly(np.arange(len(family)), np.zeros(len(family)))
-        # Nothing shows a lone sample's spread, and flipping its score would drown the other hypotheses.
-        scores = replace(scores, values=scores.values * ~profile.is_untestable)
-        resampled = flip_singly(scores, n_resamples, np.random.default_rng(resampling_seed))
-        criticals = np.full(len(family), resampled.adjusted.critical_value)
-        if fitted.is_clustered:
-            resampled, criticals = _held_to_student(resampled, scores.effective_df)
-    if resampled and n_resamples >= FEWEST_USEFUL_RESAMPLES:
-        lower, upper = inverted_intervals(profile, fitted, resampled, criticals)
-        overall = _resampled_overall(fitted, profile, resampled, resampling_seed)
-        failed = int((profile.failed & ~profile.is_untestable).sum())
-        untestable = tuple(family.members[row].name for row in np.flatnonzero(profile.is_untestable))
-        verdict = Verdict(True, lower, upper, resampled.adjusted.critical_value, overall, failed, untestable)
-    else:
+        resampled, verdict = resample(fitted, family, has_short_tail, n_resamples, resampling_seed)
+    if verdict is None:
         corrected = singles if correction else single_tests(family, fitted.corrected, integration_seed)
-        overall = _analytic_overall(None if fitted.is_clustered else shared, corrected)
-        verdict = Verdict(False, singles.lower, singles.upper, singles.adjusted.critical_value, overall)
+        shared = None if fitted.is_clustered else as_shared_design(fitted.likelihood, family, fitted.best.theta)
+        overall, critical_value = _analytic_overall(shared, corrected), singles.adjusted.critical_value
+        verdict = Verdict(False, singles.estimates, singles.lower, singles.upper, critical_value, overall)
     return Inference(
         singles, resampled, verdict, chi_squared_test(family, fitted.uncorrected), f_test(family, fitted.corrected)
     )
 
 
-def _held_to_student(test: Resampled, df: np.ndarray) -> tuple[Resampled, np.ndarray]:
-    """Return a test that is no surer than Student's t, and its critical values."""
-    adjusted = replace(test.adjusted, p_values=np.fmax(test.adjusted.p_values, two_sided_p(test.statistics, df)))
-    return replace(test, adjusted=adjusted), np.fmax(adjusted.critical_value, -special.stdtrit(df, ALPHA / 2))
+def resample(
+    fitted: Fitted, family: Family, has_short_tail: np.ndarray, n_resamples: int, seed: np.random.SeedSequence
+) -> tuple[Resampled, Verdict | None]:
+    """Return the resampled test, and its verdict if there are resamples enough for one."""
+    gradients = family.at(fitted.best.theta).matrix
+    is_lone, is_untestable = find_lone(fitted.likelihood, gradients)
+    weighted, moved = weigh_subjects(fitted, gradients), _moved_outcomes(fitted, gradients)
+    is_least_squares = as_shared_design(weighted.likelihood, family, weighted.best.theta) is not None
+    profile = Profile(weighted, family, is_least_squares, is_lone)
+    scores = profile.singly(np.arange(len(family)), np.zeros(len(family)))
+    # Nothing shows a lone sample's spread, and flipping its score would drown the other hypotheses.
+    evidence = Evidence(replace(scores, values=scores.values * ~is_untestable), has_short_tail=moved @ has_short_tail)
+    test = flip_singly(evidence, n_resamples, np.random.default_rng(seed))
+    if n_resamples < FEWEST_USEFUL_RESAMPLES:
+        return test, None
+    # A sum over the hypotheses needs their covariance, which the model doesn't know for repeated samples. Nor can it
+    # allow for skew, as the single tests do.
+    is_summed = not (fitted.is_clustered or evidence.sides.is_marked.any())
+    joint = _joint_test(profile, np.flatnonzero(~is_untestable), n_resamples, seed) if is_summed else None
+    return test, Verdict(
+        True,
+        profile.contrasts.values,
+        *inverted_intervals(profile, evidence, test, is_untestable),
+        test.adjusted.critical_value,
+        joint or _largest(f"Max-test by {WILD_BOOTSTRAP}", test.statistics, test.adjusted),
+        int((profile.failed & ~is_untestable).sum()),
+        tuple(family.members[row].name for row in np.flatnonzero(is_untestable)),
+        weighted is not fitted,
+        tuple(np.flatnonzero(evidence.hangs_on_tail(test.criticals) @ moved)),
+    )
 
 
-def _resampled_overall(
-    fitted: Fitted, profile: Profile, singles: Resampled, seed: np.random.SeedSequence
-) -> GlobalTest:
-    """A sum over the hypotheses needs their covariance, which the model doesn't know for repeated samples."""
-    rows = np.flatnonzero(~profile.is_untestable)
+def _moved_outcomes(fitted: Fitted, gradients: np.ndarray) -> np.ndarray:
+    """Mark the outcomes that each hypothesis is about: hypotheses × outcomes."""
+    structure = fitted.likelihood.structure
+    return (gradients[:, structure.owners] != 0) @ (structure.slopes(fitted.point).u[0] != 0).T
+
+
+def _joint_test(
+    profile: Profile, rows: np.ndarray, n_resamples: int, seed: np.random.SeedSequence
+) -> GlobalTest | None:
     rows = rows[independent_rows(profile.contrasts.matrix[rows])] if len(rows) else rows
-    scores = None if fitted.is_clustered or len(rows) < 2 else profile.jointly(rows)
-    if scores is None or np.isnan(scores.values).any():
-        return _largest(f"Max-test by {WILD_BOOTSTRAP}", singles.statistics, singles.adjusted)
-    joint = flip_jointly(scores, singles.resamples, np.random.default_rng(seed))
-    (root,), (p_value,), (error,) = joint.statistics, joint.adjusted.p_values, joint.adjusted.errors
-    return GlobalTest(f"Joint test by {WILD_BOOTSTRAP}", root**2, len(rows), np.nan, p_value, error)
+    if len(rows) < 2 or np.isnan((scores := profile.jointly(rows)).values).any():
+        return None
+    statistic, test = flip_jointly(scores, n_resamples, np.random.default_rng(seed))
+    return GlobalTest(f"Joint test by {WILD_BOOTSTRAP}", statistic, len(rows), np.nan, test.p_values[0], test.errors[0])
 
 
 def _analytic_overall(shared: SharedDesign | None, corrected: SingleTests) -> GlobalTest:

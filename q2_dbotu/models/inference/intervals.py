@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from q2_dbotu.models.fit.fitted import Fitted
 from q2_dbotu.models.inference.profile import Profile
-from q2_dbotu.stats.flips import Resampled, robust_statistics
+from q2_dbotu.stats.flips import Evidence, Resampled
 from q2_dbotu.stats.max_test import ALPHA
 
 _MOST_ROUNDS = 8
@@ -14,26 +13,35 @@ _FLATTEST = 0.1
 
 
 def inverted_intervals(
-    profile: Profile, fitted: Fitted, test: Resampled, criticals: np.ndarray
+    profile: Profile, evidence: Evidence, test: Resampled, is_untestable: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the bounds at which the statistics reach their `criticals`, searching from the corrected errors."""
+    """Return the bounds at which the statistics reach their critical values."""
     estimates = profile.contrasts.values
-    if np.isinf(test.adjusted.critical_value) or profile.is_untestable.all():
+    bounded = np.flatnonzero(np.isfinite(test.criticals).all(axis=0) & ~is_untestable)
+    if not len(bounded):
         return estimates - np.inf, estimates + np.inf
-    errors = np.sqrt(fitted.corrected.variances(profile.contrasts.matrix))
-    away = np.where(estimates < 0, -1.0, 1.0)
-    rows, sides = np.tile(np.arange(len(estimates)), 2), np.r_[-away, away]
-    inward, outward = np.split(_reach(profile, rows, sides, (criticals * errors)[rows], criticals), 2)
+    rows, sides = np.tile(bounded, 2), np.repeat([-1.0, 1.0], len(bounded))
+    criticals, errors = (each[:, bounded].ravel() for each in (test.criticals, evidence.standard_errors))
+    reaches = np.full(test.criticals.shape, np.inf)
+    reaches[:, bounded] = _reach(profile, evidence, rows, sides, criticals * errors, criticals).reshape(2, -1)
     # Zero has been tested itself, which settles a bound that the search leaves on its wrong side.
-    found, sizes = test.adjusted.p_values <= ALPHA, np.abs(estimates)
-    by_test = sizes * criticals / np.maximum(np.abs(test.statistics), criticals)
-    inward = np.where(found == (inward < sizes), inward, by_test)
-    lower, upper = np.sort([estimates - away * inward, estimates + away * outward], axis=0)
-    return np.where(profile.is_untestable, -np.inf, lower), np.where(profile.is_untestable, np.inf, upper)
+    found, sizes, inward = (
+        test.adjusted.p_values <= ALPHA,
+        np.abs(estimates),
+        (1 * (estimates < 0), np.arange(len(estimates))),
+    )
+    by_test = sizes / np.maximum(np.abs(test.statistics) / test.criticals[inward], 1)
+    reaches[inward] = np.where(found == (reaches[inward] < sizes), reaches[inward], by_test)
+    return estimates - reaches[0], estimates + reaches[1]
 
 
 def _reach(
-    profile: Profile, rows: np.ndarray, sides: np.ndarray, guesses: np.ndarray, criticals: np.ndarray
+    profile: Profile,
+    evidence: Evidence,
+    rows: np.ndarray,
+    sides: np.ndarray,
+    guesses: np.ndarray,
+    criticals: np.ndarray,
 ) -> np.ndarray:
     """Return how far from its estimate each statistic reaches its critical value, by the secant method on logarithms.
 
@@ -44,8 +52,8 @@ def _reach(
     at = np.arange(len(rows))
     for _ in range(_MOST_ROUNDS):
         targets = profile.contrasts.values[rows[at]] + sides[at] * np.exp(logs[at])
-        statistics = -sides[at] * robust_statistics(profile.singly(rows[at], targets))
-        missed = np.log(np.maximum(statistics / criticals[rows[at]], 1e-3))
+        statistics = -sides[at] * evidence.statistics_of(profile.singly(rows[at], targets), rows[at])
+        missed = np.log(np.maximum(statistics / criticals[at], 1e-3))
         if steps[at].all():
             slopes[at] = np.maximum((missed - misses[at]) / steps[at], _FLATTEST)
         below[at], above[at] = np.where(missed < 0, logs[at], below[at]), np.where(missed < 0, above[at], logs[at])

@@ -13,7 +13,6 @@ from q2_dbotu.models.fit.likelihood import Derivatives
 from q2_dbotu.models.fit.matrices import invert_information, matrix_power
 from q2_dbotu.models.fit.optimizer import minimize
 from q2_dbotu.models.fit.origins import Centred
-from q2_dbotu.models.inference.lone import find_lone
 from q2_dbotu.models.inference.scores import batches, subject_scores
 from q2_dbotu.models.setup.hypotheses import Family
 from q2_dbotu.models.setup.structure import Point, flip
@@ -29,14 +28,13 @@ class Profile:
     """Gives a family's scores with hypotheses held at chosen values.
 
     If `is_least_squares`, no refit would change a hypothesis's scores, and none is made. `failed` marks the hypotheses
-    whose refit was once unusable, and which took their scores from the free fit instead. `is_untestable` marks those
-    that rest on a lone sample.
+    whose refit was once unusable, and which took their scores from the free fit instead. `is_lone` marks the samples
+    without a residual.
     """
 
-    def __init__(self, fitted: Fitted, family: Family, is_least_squares: bool) -> None:
+    def __init__(self, fitted: Fitted, family: Family, is_least_squares: bool, is_lone: np.ndarray) -> None:
         self._family, self._is_least_squares = family, is_least_squares
         self.contrasts = family.at(fitted.best.theta)
-        is_lone, self.is_untestable = find_lone(fitted.likelihood, self.contrasts.matrix)
         self._has_residual = np.bincount(fitted.subjects, ~is_lone)[:, None] > 0
         centred = Centred(fitted.conditional, needed=self.contrasts.matrix.any(axis=0))
         self._likelihood, self._subjects = centred.likelihood, fitted.subjects

@@ -12,7 +12,7 @@ from q2_dbotu.models.fit.matrices import invert_information
 from q2_dbotu.models.fit.origins import Centred
 from q2_dbotu.models.inference.scores import batches, subject_scores
 from q2_dbotu.models.setup.structure import Cell
-from q2_dbotu.stats.flips import Resampled, flip_singly
+from q2_dbotu.stats.flips import Evidence, Resampled, flip_singly
 from q2_dbotu.stats.max_test import MaxTest, max_test
 from q2_dbotu.stats.scores import Scores
 
@@ -57,7 +57,7 @@ def score_links(fitted: Fitted, links: Sequence[Cell], n_resamples: int, seed: n
             progress.update(len(batch))
     scores, rng = Scores.joined(parts), np.random.default_rng(seed)
     statistics = scores.values.sum(axis=0) ** 2 / variances
-    resampled = flip_singly(scores, n_resamples, rng, variances) if n_resamples else None
+    resampled = flip_singly(Evidence(scores, variances), n_resamples, rng) if n_resamples else None
     return ScoreTests(
         identified, statistics, max_test(np.sqrt(statistics), _correlation(scores), np.inf, rng), resampled
     )

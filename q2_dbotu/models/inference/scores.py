@@ -5,7 +5,7 @@ import numpy as np
 from q2_dbotu.models.fit.likelihood import Likelihood
 from q2_dbotu.models.setup.structure import Point, flip
 from q2_dbotu.stats.resampling import chunk_sizes
-from q2_dbotu.stats.scores import Scores
+from q2_dbotu.stats.scores import Scores, sides_of
 from q2_dbotu.stats.subjects import summing_matrix
 
 
@@ -32,12 +32,12 @@ def subject_scores(
     omega_rate = omega_rate + flip(omega_rate)
     loss, weighted = likelihood.residuals(point)
     spread_rates = weighted @ omega_rate
-    values = _dots(mean_rates + spread_rates / 2, weighted) - loss.traces(omega_rate) / 2
+    values = _dots(mean_rates + spread_rates / 2, weighted) - likelihood.weights * loss.traces(omega_rate) / 2
 
     # The average of the observed and the expected information, which no subject can have less than none of.
     by_mean, by_spread = loss.weigh(mean_rates), loss.weigh(spread_rates)
     of_mean, of_spread = _dots(by_mean, mean_rates), _dots(by_spread, spread_rates) / 2
-    information, expected = of_mean + of_spread, of_mean + of_spread.mean(axis=1, keepdims=True)
+    information, expected = of_mean + of_spread, of_mean + likelihood.weights * of_spread.mean(axis=1, keepdims=True)
 
     # An error in the fitted means reaches a score through its gradient in the outcomes.
     gradients, summing = by_mean + by_spread, summing_matrix(subjects)
@@ -49,7 +49,12 @@ def subject_scores(
     taken = _dots(pulls @ nuisance[:, owners[:, None], owners], pulls).T
     whole = summing @ _dots(gradients, mean_rates + spread_rates).T
     shares, variances = (summing @ each.T / information.sum(axis=1) for each in (information, expected))
-    return Scores(summing @ values.T, shares, variances, np.clip(np.nan_to_num(taken / whole), 0, 1))
+
+    # A sample's outcomes are added or subtracted as its standardised weights are, taken together.
+    spreads = np.sqrt(np.einsum("bii->bi", point.omega))
+    pulls = np.sign(by_mean @ spreads[:, :, None])[:, :, 0] * np.sqrt(of_mean.clip(0))
+    sides = sides_of(summing @ pulls.T, summing @ np.abs(expected).T)
+    return Scores(summing @ values.T, shares, variances, np.clip(np.nan_to_num(taken / whole), 0, 1), sides)
 
 
 def _dots(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -42,6 +42,10 @@ def with_features(
     columns = samples.get_indexer(known)
     reads = np.ravel(counts.sum(axis=0))[columns] * (columns >= 0)
     sequenced = reads > 0
+    if (columns >= 0).any() and not sequenced.any():
+        raise ValueError(
+            "The table has no reads in any sample of the metadata. Check whether an earlier filter removed them all."
+        )
     if not sequenced.any():
         remedy = suggest_retyped(samples, known) or "Give the metadata of the same study."
         raise ValueError(f"The metadata has none of the table's samples, such as {name_some(samples)}. {remedy}")
@@ -52,6 +56,11 @@ def with_features(
     used = counts[:, columns[rows]].T
     if absent := [name for name in features if not used[:, ids.get_loc(name)].count_nonzero()]:
         raise ValueError(f"No sample analysed has a read of {name_some(absent)}. Remove it from the model.")
+    if np.count_nonzero(used.getnnz(axis=0)) < 2:
+        raise ValueError(
+            f"{features[0]!r} is the table's only feature with reads, so it is 100% of every sample, and its abundance "
+            "can't vary. Give the whole table: the other features are what it is measured against."
+        )
     values = np.full((len(data), len(features)), np.nan)
     values[rows] = log_abundances(used, ids.get_indexer(features), design.to_numpy())
     found = facts.FeaturesAsVariables(tuple(features), int((~sequenced).sum() + failed.sum()))

@@ -108,7 +108,9 @@ def independent_rows(matrix: np.ndarray) -> np.ndarray:
 
 
 def _regressions(model: Specification) -> list[Parameter]:
-    return [each for each in model.parameters if each.kind == "regression" and each.name in model.free]
+    """Return the free regression coefficients that the user wrote. Those that were added only adjust."""
+    written = (each for each in model.parameters if each.origin == "written")
+    return [each for each in written if each.kind == "regression" and each.name in model.free]
 
 
 def _expanded(text: str, model: Specification) -> list[Hypothesis]:

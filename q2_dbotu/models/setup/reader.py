@@ -10,13 +10,20 @@ MAX_CHARACTERS = 100_000
 OPERATORS = ("=~", "~~", "~")
 
 _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+LOGARITHM = (
+    rf"(?P<function>log(?:2|10)?)[ \t]*\([ \t]*(?P<of>`[^`\n]+`|[\w.]+(?:-[\w.]+)*)"
+    rf"[ \t]*(?:\+[ \t]*(?P<added>{_NUMBER})[ \t]*)?\)"
+)
 _PATTERN = r"""(?P<comment>[\#!][^\n]*) | (?P<newline>\n) | (?P<space>[^\S\n]+)
     | (?P<named>(?:label|equal)[ \t]*\([ \t]*["'“‘](?P<label>[^"'”’\n]+)["'”’][ \t]*\))
     | (?P<symbol>=[ \t]*~ | ~[ \t]*~ | ~\*~ | <~ | == | := | [~+*;=()/:^-])
     | (?P<number>{number}(?![\w.]{hyphen}))
     | (?P<name>{name}) | (?P<quoted>`[^`\n]+`) | (?P<level>\[(?:`[^`\n]+`|[^]\n]+)]) | (?P<other>.)"""
-_TOKENS = re.compile(_PATTERN.format(number=_NUMBER, hyphen=r"|-[^\W\d]", name=r"[\w.]+(?:-[\w.]+)*"), re.VERBOSE)
-# After := a hyphen is always a minus.
+_TOKENS = re.compile(
+    f"(?P<logarithm>{LOGARITHM}) | " + _PATTERN.format(number=_NUMBER, hyphen=r"|-[^\W\d]", name=r"[\w.]+(?:-[\w.]+)*"),
+    re.VERBOSE,
+)
+# After := a hyphen is always a minus, and a logarithm is of a parameter.
 _ARITHMETIC = re.compile(_PATTERN.format(number=_NUMBER, hyphen="", name=r"[\w.]+"), re.VERBOSE)
 # What word processors and PDF files make of the symbols. Each is one character, so places in messages stay right.
 _TYPOGRAPHY = str.maketrans("−–∼˜∗\ufeff\u200b", "--~~*  ")
@@ -43,7 +50,7 @@ _ADVICE = {
     "~*~": f"Scaling factors are not supported. {_ORDINAL}",
     "`": "A name in backticks needs a closing backtick on the same line.",
     "=": "Write =~ for a latent variable, ~ for a regression, ~~ for a covariance and := for a definition.",
-    "(": "Functions and brackets are not supported: transform the column in the metadata.",
+    "(": "Only log(y), log2(y), log10(y) and log(y + 1) are supported: transform the column in the metadata.",
     ",": "Join variables with +, separate statements with ; and write decimals with a point.",
     **dict.fromkeys("<>", _INEQUALITIES),
     **dict.fromkeys("'\"‘’“”", "Leave out quotation marks. A name with spaces or symbols goes in `backticks`."),
@@ -76,7 +83,7 @@ class Token:
 def quote(name: str) -> str:
     """Put a name in backticks if it needs them."""
     token = _TOKENS.match(name)
-    return name if token and token.lastgroup == "name" and token.group() == name else f"`{name}`"
+    return name if token and token.lastgroup in ("name", "logarithm") and token.group() == name else f"`{name}`"
 
 
 class Reader:
@@ -165,6 +172,10 @@ class Reader:
                 self.tokens.append(Token(kind, "", start))
         elif kind == "named":
             self.tokens.append(Token(kind, match["label"].strip(), start))
+        elif kind == "logarithm":
+            column = quote(self.text[match.start("of") : match.end("of")].strip("`"))
+            added = f" + {match['added']}" if match["added"] else ""
+            self.tokens.append(Token("name", f"{match['function']}({column}{added})", start))
         elif kind == "quoted":
             self.tokens.append(Token("name", original[1:-1], start))
         elif kind == "level":

@@ -86,8 +86,11 @@ def require_no_star_interactions(relations: Sequence[Relation], variables: Colle
             )
 
 
-def specify(model: ParsedModel, variables: Variables) -> Specification:
-    """Complete a model with its fixed first loadings, variances, intercepts and default covariances."""
+def specify(model: ParsedModel, variables: Variables, added: Sequence[Relation] = ()) -> Specification:
+    """Complete a model with its fixed first loadings, variances, intercepts and default covariances.
+
+    The `added` relations count as implied too.
+    """
     if constrained := {each.name for each in model.definitions} & set(chain(*model.equalities)):
         raise ValueError(
             f"The model constrains the defined parameter {name_some(constrained)}, which is not supported. Constrain "
@@ -96,7 +99,7 @@ def specify(model: ParsedModel, variables: Variables) -> Specification:
     written = _written(model.relations, variables)
     implied = [
         replace(parameter, origin="implied", cell=parameter.cell._replace(value=relation.value))
-        for relation in _defaults(model.relations, variables)
+        for relation in (*_defaults(model.relations, variables), *added)
         for parameter in variables.parameters(relation)
         if parameter.cell.place not in written
     ]

@@ -1,0 +1,71 @@
+"""Logarithms of columns, written in a model as ``log(y)`` or ``log2(y + 1)``, and the outcomes that need them."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from q2_dbotu.common.messages import name_some, suggest
+from q2_dbotu.models.setup.reader import LOGARITHM, quote
+from q2_dbotu.study.columns import numbers, without_missing_words
+
+_FUNCTIONS: dict[str, np.ufunc] = {"log": np.log, "log2": np.log2, "log10": np.log10}
+_MOSTLY_LOWEST = 0.25  # an outcome with this share of its values at its lowest is like a sparse feature
+_SKEWED = 1.0  # the usual rule of thumb for strong skewness
+
+
+def with_logarithms(data: pd.DataFrame, names: Iterable[str], features: Collection[str]) -> pd.DataFrame:
+    """Add a column for each of a model's `names` that is a logarithm."""
+    logs = {}
+    for name in dict.fromkeys(names):
+        if name not in data.columns and (written := re.fullmatch(LOGARITHM, name)):
+            column = written["of"].strip("`")
+            if column in features and column not in data.columns:
+                raise ValueError(f"The feature {column!r} is already a log2 abundance. Write it without {name}.")
+            if column not in data.columns:
+                raise ValueError(
+                    f"The model has {name}, and the metadata no column {column!r}. {suggest(column, data)}"
+                )
+            logs[name] = _logarithms(data, column, written["function"], float(written["added"] or 0))
+    return pd.concat([data, pd.DataFrame(logs, data.index)], axis="columns") if logs else data
+
+
+def have_short_tails(names: Sequence[str], outcomes: np.ndarray, features: Collection[str]) -> np.ndarray:
+    """Mark the outcomes whose skew comes from a floor, such as that of undetected features, and not from a tail."""
+    at_lowest = (outcomes == np.nanmin(outcomes, axis=0)).sum(axis=0) / np.isfinite(outcomes).sum(axis=0)
+    return np.array([name in features for name in names]) | (at_lowest >= _MOSTLY_LOWEST)
+
+
+def require_logarithms(outcomes: pd.DataFrame) -> None:
+    """Refuse outcomes that left a test open, if logarithms would settle it."""
+    skewed = [name for name in outcomes if not re.fullmatch(LOGARITHM, name) and outcomes[name].skew() > _SKEWED]
+    if skewed:
+        remedies = ", ".join(f"{_positive('log', name, outcomes[name])} for {quote(name)}" for name in skewed)
+        raise ValueError(
+            f"The outcome {name_some(skewed)} is too skewed for a test of means: what looks like an effect could come "
+            f"from a few very high values that some samples happen to lack. Take logarithms: write {remedies} "
+            "throughout the model and its hypotheses. Effects are then relative."
+        )
+
+
+def _logarithms(data: pd.DataFrame, column: str, function: str, added: float) -> np.ndarray:
+    stated = without_missing_words(data[[column]])[0][column]
+    is_given = stated.notna().to_numpy()
+    values = np.full(len(stated), np.nan)
+    values[is_given] = numbers(stated[is_given], "Only numbers have logarithms.")
+    if (is_low := values + added <= 0).any():
+        raise ValueError(
+            f"{column!r} is {np.nanmin(values):g} at its lowest, and only positive numbers have logarithms: see the "
+            f"samples {name_some(map(str, data.index[is_low]))}. If those values are real, write "
+            f"{_positive(function, column, pd.Series(values))}. If they weren't measured, leave their cells empty."
+        )
+    return _FUNCTIONS[function](values + added)
+
+
+def _positive(function: str, column: str, values: pd.Series) -> str:
+    """Write a logarithm that all values have: the lowest lands about one step of the data above zero."""
+    lowest = values.min()
+    step = (values[values > lowest] - lowest).min() if lowest == 0 else -lowest / 4
+    added = f" + {np.nan_to_num(step, nan=1) - lowest:.2g}" if lowest <= 0 else ""
+    return f"{function}({quote(column)}{added})"

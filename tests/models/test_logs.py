@@ -1,0 +1,81 @@
+import re
+
+import biom
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from q2_dbotu.latent import fit_latent_model
+from q2_dbotu.models import facts
+
+ANALYTIC = {"n_resamples": 0, "score_tests": False}
+
+
+@pytest.fixture
+def skewed():
+    quantiles = stats.norm.ppf((np.arange(20) + 0.5) / 20)
+    columns = {"crp": np.exp(np.r_[quantiles, quantiles]) + np.repeat([0, 1.8], 20), "group": np.repeat(["a", "b"], 20)}
+    return pd.DataFrame(columns).rename("s{:02}".format)
+
+
+@pytest.mark.parametrize(
+    ("written", "name", "function"),
+    [
+        ("log(crp)", "log(crp)", np.log),
+        ("log2( `crp` )", "log2(crp)", np.log2),
+        ("log10(crp+0.5)", "log10(crp + 0.5)", lambda values: np.log10(values + 0.5)),
+        ("log(`C protein`)", "log(`C protein`)", np.log),
+    ],
+)
+def test_a_logarithm_is_the_column_transformed(skewed, written, name, function):
+    data = skewed.assign(**{"C protein": skewed["crp"]})
+    found = fit_latent_model(data, f"{written} ~ group", hypotheses=[f"{written}~group"], **ANALYTIC)
+    first, second = function(skewed["crp"]).groupby(skewed["group"]).mean()
+    assert found.hypotheses["estimate"].to_dict() == pytest.approx({f"{name}~group[b]": second - first})
+    again = fit_latent_model(data, found.model, hypotheses=found.settings["hypotheses"], **ANALYTIC)
+    assert again.hypotheses.equals(found.hypotheses) and found.settings["features"] == []
+
+
+def test_a_predictor_can_be_a_logarithm_and_missing_values_stay_missing(skewed):
+    data = skewed.assign(y=np.random.default_rng(0).normal(size=40), crp=[None, *skewed["crp"][1:]])
+    found = fit_latent_model(data, "y ~ b*log(crp); half := log(exp(b)) / 2", **ANALYTIC).hypotheses["estimate"]
+    slope = np.polyfit(np.log(skewed["crp"][1:]), data["y"][1:], 1)[0]
+    assert found.to_dict() == pytest.approx({"y~log(crp)": slope, "half": slope / 2})
+
+
+@pytest.mark.parametrize("lowest", [0, -3])
+def test_a_value_without_a_logarithm_is_named_with_a_remedy_that_works(skewed, lowest):
+    skewed.loc["s07", "crp"] = lowest
+    with pytest.raises(ValueError, match=f"'crp' is {lowest} at its lowest.*'s07'") as caught:
+        fit_latent_model(skewed, "log(crp) ~ group")
+    remedy = re.search(r"write (log\(.*?\))", str(caught.value))[1]
+    assert np.isfinite(fit_latent_model(skewed, f"{remedy} ~ group", **ANALYTIC).data[remedy]).all()
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        ("log(cpr) ~ group", "no column 'cpr'.*crp"),
+        ("crp ~ log(group)", "Only numbers have logarithms"),
+        ("log(ASV1) ~ group", "already a log2 abundance"),
+    ],
+)
+def test_a_logarithm_of_something_else_is_refused(skewed, model, message):
+    table = biom.Table(np.full((2, 40), 900), ["ASV1", "ASV2"], list(skewed.index))
+    with pytest.raises(ValueError, match=message):
+        fit_latent_model(skewed, model, table=table)
+
+
+def test_an_effect_that_a_long_tail_leaves_open_is_refused_and_a_logarithm_settles_it(skewed):
+    data = skewed.assign(ph=np.random.default_rng(0).normal(size=40))
+    with pytest.raises(ValueError, match=r"outcome 'crp' is too skewed.*write log\(crp\) for crp through"):
+        fit_latent_model(data, "crp + ph ~ group")
+    assert fit_latent_model(data, "log(crp) + ph ~ group").hypotheses["p-resampled"].iloc[0] < 0.01
+
+
+def test_an_outcome_of_zeros_and_ones_is_said_to_be_a_straight_line(skewed):
+    data = skewed.assign(ill=1 * (skewed["crp"] > 1))
+    found = fit_latent_model(data, "ill + log(crp) ~ group", score_tests=False)
+    assert facts.BinaryOutcomes(("ill",)) in found.facts
+    assert found.hypotheses["estimate"].iloc[0] == pytest.approx(np.diff(data.groupby("group")["ill"].mean()).item())

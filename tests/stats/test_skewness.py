@@ -1,0 +1,65 @@
+from itertools import combinations
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from q2_dbotu.stats.flips import Evidence, flip_singly
+from q2_dbotu.stats.scores import linear_scores
+
+
+def evidence_of(values, n_first, **options):
+    rows = np.arange(len(values))
+    return Evidence(linear_scores(np.c_[np.ones(len(rows)), rows >= n_first], values, rows)[0], **options)
+
+
+def found(studies, n_first, rng, **options):
+    tests = (flip_singly(evidence_of(each, n_first, **options), 99, rng) for each in studies)
+    return np.array([each.adjusted.p_values <= 0.05 for each in tests])
+
+
+def correlated(rng, *shape):
+    return 0.8 * rng.normal(size=(*shape[:-1], 1)) + 0.6 * rng.normal(size=shape)
+
+
+def test_the_shape_is_the_l_skewness_by_its_definition():
+    values = np.sort(-np.random.default_rng(0).lognormal(size=15))
+    second = np.mean([high - low for low, high in combinations(values, 2)]) / 2
+    third = np.mean([high - 2 * middle + low for low, middle, high in combinations(values, 3)]) / 3
+    both = np.r_[values, 7 + 3 * values][:, None]
+    assert evidence_of(both, 15).sides.shapes == pytest.approx([third / second])
+
+
+def test_a_skewed_outcome_keeps_its_shape_among_normal_ones():
+    rng = np.random.default_rng(0)
+    sides = evidence_of(np.c_[rng.exponential(size=2000), rng.normal(size=(2000, 8))], 1000).sides
+    assert sides.shapes == pytest.approx([1 / 3, *[0] * 8], abs=0.04)
+    assert sides.is_marked.tolist() == [True, *[False] * 8]
+
+
+@pytest.mark.parametrize(("sizes", "sign"), [((30, 8), 1), ((10, 10), 1), ((20, 20), -1)])
+def test_skewed_groups_with_unequal_spread_are_not_found_to_differ(sizes, sign):
+    rng = np.random.default_rng(0)
+    studies = sign * (np.exp(correlated(rng, 250, sum(sizes), 3)) - np.exp(0.5)) * np.repeat([1, 3], sizes)[:, None]
+    assert found(studies, sizes[0], rng).any(axis=1).mean() <= 0.08
+
+
+def test_normal_outcomes_keep_the_power_of_students_test():
+    rng = np.random.default_rng(0)
+    studies = rng.normal(size=(300, 30, 1)) + 0.9 * (np.arange(30) >= 15)[:, None]
+    student = stats.ttest_ind(studies[:, :15], studies[:, 15:], axis=1).pvalue <= 0.05
+    assert found(studies, 15, rng).mean() >= 0.88 * student.mean()
+
+
+def test_a_rise_in_a_sparse_feature_is_not_taken_for_a_larger_spread():
+    rng = np.random.default_rng(0)
+    studies = np.log1p(rng.poisson(np.exp(2 * (rng.normal(size=(200, 40, 1)) + (np.arange(40) >= 30)[:, None]) - 2.5)))
+    welch = stats.ttest_ind(studies[:, :30], studies[:, 30:], axis=1, equal_var=False).pvalue <= 0.05
+    assert found(studies, 30, rng, has_short_tail=True).mean() >= 1.5 * welch.mean()
+
+
+def test_the_error_is_longer_towards_the_wide_groups_tail():
+    values = np.random.default_rng(0).exponential(size=(60, 1)) * np.repeat([1, 5], 30)[:, None]
+    if_higher, if_lower = evidence_of(values, 30).standard_errors[:, 0]
+    welch = np.hypot(*stats.sem(values.reshape(2, 30), axis=1))
+    assert if_higher < 1.05 * welch < if_lower / 1.2

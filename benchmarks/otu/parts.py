@@ -1,9 +1,7 @@
 """What each part of the error model earns, and how its constants fare on studies that had no say in them."""
 
-import importlib
 import itertools
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping
 from unittest.mock import patch
 
 import numpy as np
@@ -12,24 +10,26 @@ from benchmarks.common import parser_with_data, print_table
 from benchmarks.otu.accuracy import on_real_studies, on_simulations, ours, print_columns
 from benchmarks.otu.studies import Study, diet_simulation, raw_simulations, real_studies
 from q2_dbotu.otu import assign_otus
+from q2_dbotu.otu.errors import constants
 
 # Each part is switched off through a constant.
 _PARTS = {
-    "Whole": {},
-    "No learning": {"caller.ROUNDS": 0},
-    "No sites": {"spectrum._SITE_PRIOR": 1e12, "spectrum._SITE_CHANGES_PRIOR": 1e12},
-    "No chimeras": {"rates._CHIMERAS": 1e-99, "rates._SINGLE_CHIMERAS": 1e-99},
-    "No limit on hot spots": {"model._HOT_EDITS": 1000},
-    "No costs": {"caller._SPURIOUS_OTU_COST": 1e-9},
-    "No level": {"model._ARTEFACTS_PRIOR": 1e12},
-    "No rare parents": {"model._ROOT_MARGIN": 0},
-    "No doubt of far artefacts": {"rates._EDITS_PER_NEARER": 1e9},
-    "No firm organisms": {"model._FIRM_READS": 0, "model._FIRM_RATIO": 1e12},
+    "Whole": {"ROUNDS": constants.ROUNDS},
+    "No rates of substitutions": {"RAW_SHARE": 2},
+    "No learning": {"ROUNDS": 0},
+    "No sites": {"SITE_PRIOR": 1e12, "SITE_CHANGES_PRIOR": 1e12},
+    "No chimeras": {"CHIMERAS": 1e-99, "SINGLE_CHIMERAS": 1e-99},
+    "No limit on hot spots": {"HOT_EDITS": 1000},
+    "No costs": {"SPURIOUS_OTU_COST": 1e-9},
+    "No level": {"ARTEFACTS_PRIOR": 1e12},
+    "No rare parents": {"ROOT_MARGIN": 0},
+    "No doubt of far artefacts": {"EDITS_PER_NEARER": 1e9},
+    "No firm organisms": {"FIRM_READS": 0, "FIRM_RATIO": 1e12},
 }
 _GRID = {
-    "caller._SPURIOUS_OTU_COST": (100, 300, 1000),
-    "rates._ERROR_RATIO": (0.005, 0.01, 0.02),
-    "spectrum._SITE_PRIOR": (3, 10),
+    "SPURIOUS_OTU_COST": (100, 300, 1000),
+    "ERROR_RATIO": (0.005, 0.01, 0.02),
+    "SITE_PRIOR": (3, 10),
 }
 _LOST_MEMBER_COST = 5  # in artefacts left
 _SAME_COMMUNITY = {"mock-10": "mock-9", "mock-14": "mock-13", "mock-15": "mock-13", "mock-25": "mock-24"}
@@ -44,28 +44,19 @@ def main() -> None:
         return assign_otus(study.table, study.sequences, pval_crit=0)
 
     columns = {}
-    for part, constants in _PARTS.items():
-        with _changed(constants):
+    for part, changes in _PARTS.items():
+        with patch.multiple(constants, **changes):
             columns[part] = on_real_studies(ours, data, real) | on_simulations(ours, simulated)
     columns["No samples"] = on_real_studies(without_samples, data, real) | on_simulations(without_samples, simulated)
     print_columns("Without each part", columns)
     print_table("Each community under the constants that are best for the others", [_left_out(real)])
 
 
-@contextmanager
-def _changed(constants: Mapping[str, float]) -> Iterator[None]:
-    with ExitStack() as stack:
-        for name, value in constants.items():
-            module, constant = name.split(".")
-            stack.enter_context(patch.object(importlib.import_module(f"q2_dbotu.otu.errors.{module}"), constant, value))
-        yield
-
-
 def _left_out(real: Mapping[str, Study]) -> dict[str, object]:
     mocks = {name: study for name, study in real.items() if study.mock}
     by_constants = []
     for values in itertools.product(*_GRID.values()):
-        with _changed(dict(zip(_GRID, values, strict=True))):
+        with patch.multiple(constants, **dict(zip(_GRID, values, strict=True))):
             by_constants.append([study.mock.outcome(ours(study)["otu-id"]) for study in mocks.values()])
     outcomes, communities = np.array(by_constants), np.array([_SAME_COMMUNITY.get(name, name) for name in mocks])
     losses = outcomes @ [-_LOST_MEMBER_COST, 0, 1]

@@ -89,8 +89,16 @@ def assign_otus(
     settings = Settings(gen_crit, abund_crit, pval_crit, test, jsd_crit, random_seed, n_threads, chimeras)
     counts, ids = checked_counts(table), feature_ids(table)
     texts = checked_sequences(ids, sequences)
+    lengths = np.fromiter(map(len, texts), float, len(texts))
     # A fixed order of samples makes sums and simulated tables the same, to the last bit, for any order given.
-    decisions = decide(counts[:, order_by_id(sample_ids(table))], texts, order_by_id(ids), settings)
+    counts, order = counts[:, order_by_id(sample_ids(table))], order_by_id(ids)
+    primers = np.full((2, len(ids)), np.nan)
+    if test == "error-model":
+        from q2_dbotu.otu.primers import cut_primers  # numba is slow to import, and only calling needs it
+
+        texts, primers = cut_primers(texts, np.asarray(counts.sum(axis=1)).ravel(), order)
+    decisions = decide(counts, texts, order, settings)
+    decisions.breakpoints[:] += np.where(decisions.is_reversed, primers[1], primers[0])
     names = np.array([*ids, np.nan], dtype=object)  # number -1 is no feature
     is_jsd = test == "jsd"
     return pd.DataFrame(
@@ -106,7 +114,8 @@ def assign_otus(
             "edits": decisions.edits,
             "second-parent": names[decisions.second_parents],
             "breakpoint": decisions.breakpoints,
-            "length": np.fromiter(map(len, texts), float, len(texts)),
+            "length": lengths,
+            "primer-bases": primers.sum(axis=0, dtype=float),
             "reversed": decisions.is_reversed,
             "overlaps-with": names[decisions.overlaps],
             "gen-crit": float(gen_crit),
@@ -132,16 +141,13 @@ def decide(counts: scipy.sparse.csr_matrix, texts: Sequence[str], order: np.ndar
         decisions.artefact_scores[:] = 0
     if len(seen):
         packed = pack_sequences([texts[row] for row in seen.tolist()])
-        found = _call(counts[seen].sorted_indices(), packed, np.argsort(order)[seen], settings)
-        for column, values in zip(decisions, found.renumbered(seen), strict=True):
-            column[seen] = values
+        decisions.fill(seen, _call(counts[seen].sorted_indices(), packed, np.argsort(order)[seen], settings))
     return decisions
 
 
 def _call(
     counts: scipy.sparse.csr_matrix, sequences: PackedSequences, id_ranks: np.ndarray, settings: Settings
 ) -> Decisions:
-    # numba is slow to import, and only the callers need it.
     if settings.test == "error-model":
         from q2_dbotu.otu.errors.caller import call as call_by_model
 

@@ -36,11 +36,23 @@ class Decisions(NamedTuple):
     overlaps: np.ndarray
     is_reversed: np.ndarray
 
-    def renumbered(self, numbers: np.ndarray) -> "Decisions":
-        """Return these decisions with each feature that they name given its new number."""
-        numbers = np.append(numbers, -1)
-        named = ("otus", "compared_with", "second_parents", "overlaps")
-        return self._replace(**{name: numbers[getattr(self, name)] for name in named})
+    def join_twins(self, heads: np.ndarray) -> None:
+        """Put each feature that is not its own head into its head's OTU."""
+        is_twin = heads != np.arange(len(heads))
+        self.otus[is_twin] = self.compared_with[is_twin] = heads[is_twin]
+        self.reasons[is_twin], self.scores[is_twin] = Reason.TWIN, np.nan
+        self.distances[is_twin] = self.edits[is_twin] = 0
+        self.artefact_scores[:] = self.artefact_scores[heads]
+        while (self.otus[self.otus] != self.otus).any():  # a parent may itself have joined an OTU
+            self.otus[:] = self.otus[self.otus]
+
+    def fill(self, rows: np.ndarray, part: "Decisions") -> None:
+        """Take over the decisions on some rows, which `part` numbers from 0."""
+        numbers = np.append(rows, -1)
+        for name, column, values in zip(self._fields, self, part, strict=True):
+            column[rows] = (
+                numbers[values] if name in ("otus", "compared_with", "second_parents", "overlaps") else values
+            )
 
 
 def undecided(size: int) -> Decisions:

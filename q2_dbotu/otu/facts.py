@@ -32,11 +32,24 @@ class MixedRegions(Caution):
         )
 
 
+@dataclass(frozen=True)
+class PrimersLeft(Caution):
+    features: int
+
+    def sentence(self) -> str:
+        return (
+            f"{self.features:,} of the sequences still carry a primer. Differences within primers were ignored, but "
+            "the OTUs' sequences keep theirs. Cut the primers before you classify the sequences or build a tree."
+        )
+
+
 def facts_of(membership: pd.DataFrame) -> list[Fact]:
     is_otu = membership["otu-id"] == membership.index
     facts: list[Fact] = []
     if n_reversed := int((reversed_features(membership) & is_otu).sum()):
         facts.append(MixedStrands(n_reversed))
+    if "primer-bases" in membership and (n_primed := int((membership["primer-bases"] > 0).sum())):
+        facts.append(PrimersLeft(n_primed))
     if "overlaps-with" in membership:
         n_windows = int(membership["overlaps-with"][is_otu].notna().sum())
         if n_windows > _MANY_WINDOWS * is_otu.sum():

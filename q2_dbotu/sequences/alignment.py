@@ -1,8 +1,11 @@
 """The edits that turn a parent into a feature. A run of inserted or deleted letters is one edit, and ends are free.
 
 The two are followed while they agree. At a difference, they are picked up again at the nearest place where eight
-letters agree. That takes time in proportion to the edits, whatever the length.
+letters agree. That takes time in proportion to the edits, whatever the length. Two that share only an end, as
+distant ITS sequences do, are compared from that end.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,31 +15,48 @@ from q2_dbotu.sequences.packed import PackedSequences
 
 # An edit is coded as (position in the feature × 4 + the parent's base) × CHANGES + change. A substitution's change is
 # the XOR of the two bases, in the code A, C, T, G: 1 and 2 are transversions, and 3 is a transition.
-HOMOPOLYMER, INDEL, CHANGES = 0, 4, 5
+HOMOPOLYMER, TRANSITION, INDEL, CHANGES = 0, 3, 4, 5
 PER_POSITION = 4 * CHANGES
 _LONGEST_STEP = 40  # longer than a primer, which may be left on one of the two
 _SHORTEST_END = 4  # letters that must agree after a gap near the end
+LOST_SHARE = 0.4  # with edits in more of its length, a feature is no longer being followed
+
+
+class Alignment(NamedTuple):
+    size: int  # the number of edits, or -1 if there are too many
+    letters: int  # that they span
+    before: int  # the feature's letters that lie beyond the parent's start and end
+    after: int
 
 
 @compiled
-def align(sequences: PackedSequences, feature: int, parent: int, most: int, edits: np.ndarray) -> tuple[int, int]:
-    """List the edits in order. Return their number and the letters that they span, or -1 if there are over `most`."""
+def align(sequences: PackedSequences, feature: int, parent: int, most: int, edits: np.ndarray) -> Alignment:
+    """List the edits in order, unless there are over `most`."""
     letters, words, starts = sequences.letters, sequences.words, sequences.starts
     first, end, parent_end = starts[feature], starts[feature + 1], starts[parent + 1]
     at, parent_at = first, starts[parent]
-    size = extra_letters = 0
+    size = extra_letters = before = 0
     while True:
         left = min(end - at, parent_end - parent_at)
         if left <= 0:
-            return size, size + extra_letters
+            return Alignment(size, size + extra_letters, before, end - at - left)
         same = trailing_zeros(words[np.uint64(at)] ^ words[np.uint64(parent_at)]) >> 3
         if same == 8 or (same and at > first):
             at, parent_at = at + same, parent_at + same
             continue
         if size > most:
-            return -1, -1
+            return Alignment(-1, 0, 0, 0)
 
         step, parent_step = _next_agreement(words, at, end, parent_at, parent_end)
+        is_adrift = step == parent_step == _LONGEST_STEP and abs(end - at - parent_end + parent_at) > _LONGEST_STEP
+        if is_adrift or size > LOST_SHARE * (end - first):
+            for place in range(at, end):
+                across = place + parent_end - end
+                if across < starts[parent] or letters[place] != letters[across]:
+                    edits[size] = _code(place - first, letters[place], INDEL)
+                    size += 1
+            unpaired = abs(end - at - parent_end + parent_at) if at > first else 0
+            return Alignment(size, size + extra_letters + unpaired, before, 0)
         paired = min(step, parent_step)
         gap, parent_gap = step - paired, parent_step - paired
         before_gap = _place_gap(letters, at, parent_at, paired, gap, parent_gap) if step != parent_step else -1
@@ -47,6 +67,8 @@ def align(sequences: PackedSequences, feature: int, parent: int, most: int, edit
                     is_repeat = gap + parent_gap == 1 and letters[extra] == letters[extra - 1]
                     edits[size] = _code(at - first, letters[parent_at], HOMOPOLYMER if is_repeat else INDEL)
                     size, extra_letters = size + 1, extra_letters + gap + parent_gap - 1
+                else:
+                    before = gap
                 at, parent_at = at + gap, parent_at + parent_gap
             if pair < paired:
                 change = letters[at] ^ letters[parent_at]

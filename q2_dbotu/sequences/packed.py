@@ -68,6 +68,11 @@ def pack_sequences(texts: Sequence[str]) -> PackedSequences:
     return PackedSequences(letters, words, starts, int(distinct[-1]), above, below)
 
 
+def unpacked(sequences: PackedSequences, rows: np.ndarray) -> list[str]:
+    letters, bounds = sequences.letters.data, np.column_stack([sequences.starts[rows], sequences.starts[rows + 1]])
+    return [str(letters[start:end], "ascii") for start, end in bounds.tolist()]
+
+
 def _encoded(texts: Sequence[str]) -> Iterator[tuple[int, bytes]]:
     """Yield runs of sequences in upper case, with 0 for a foreign letter, and the place of the first."""
     for first in range(0, len(texts), _PACKED_AT_ONCE):

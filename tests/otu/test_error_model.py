@@ -7,7 +7,7 @@ from rapidfuzz.distance import Postfix, Prefix
 
 from q2_dbotu.demo.simulation import simulate_study
 from q2_dbotu.otu import assign_otus, list_representatives, merge_table
-from q2_dbotu.otu.facts import MixedRegions, MixedStrands, facts_of
+from q2_dbotu.otu.facts import MixedRegions, MixedStrands, PrimersLeft, facts_of
 from q2_dbotu.sequences.packed import reverse_complement
 from tests.otu.reference import make_table
 
@@ -217,3 +217,94 @@ def test_the_simulators_chimeras_are_splices_and_its_coding_strains_differ_at_th
         assert sum(ends) >= len(chimera)
     letters = np.array([list(strain) for strain in strains])
     assert (letters != letters[0])[:, 2::3].sum() > 0.7 * (letters != letters[0]).sum()
+
+
+@pytest.mark.parametrize("part", [slice(60), slice(120), slice(-60, None), slice(-120, None)], ids=str)
+@pytest.mark.parametrize("n_edits", [0, 1])
+def test_an_abundant_fragment_takes_in_no_organisms(part, n_edits):
+    features = {"fragment": (A[part], [3000, 2000, 1000])}
+    for number, reads in enumerate([30, 9, 3]):
+        shared, own = changed(A[part], *[10 + 7 * number] * n_edits), gene(number + 1, 200)
+        features[str(number)] = own + shared if part.start else shared + own, [reads] * 3
+    assert call(features)["otu-id"].nunique() == 4
+
+
+@pytest.mark.parametrize(("part", "sites"), [(slice(170), (190, 210, 230)), (slice(30, None), (4, 14, 24))], ids=str)
+def test_a_fragment_hides_no_parent(part, sites):
+    result = call({"a": (A, [2000]), "fragment": (A[part], [3]), "error": (changed(A, *sites), [1])})
+    assert result.loc["error", ["otu-id", "compared-with", "edits"]].tolist() == ["a", "a", 3]
+
+
+def test_a_fragment_gives_no_chimera_an_end_that_it_lacks():
+    organism = A[:100] + gene(1, 150)
+    features = {"a": (A, [9000]), "fragment": (changed(organism[:110], 5), [5000]), "organism": (organism, [20])}
+    assert call(features).loc["organism", "otu-id"] == "organism"
+
+
+@pytest.mark.parametrize("other_length", [150, 250, 330])
+@pytest.mark.parametrize("step", [1, -1], ids=["conserved start", "conserved end"])
+def test_parents_that_share_only_a_conserved_end_have_chimeras(other_length, step):
+    start = gene(5, 100)
+    left, right = start + gene(6, other_length), changed(start, *range(5, 70, 8)) + A
+    features = {"l": (left, [2000, 1500]), "r": (right, [1500, 2000]), "c": (left[:80] + right[80:], [20, 20])}
+    result = call({id_: (text[::step], counts) for id_, (text, counts) in features.items()})
+    assert result.loc["c", ["otu-id", "reason", "second-parent", "edits"]].tolist() == ["r", "chimera", "l", 0]
+
+
+@pytest.mark.parametrize(
+    ("forward", "reverse"),
+    [
+        ("CCTACGGGNGGCWGCAG", "GGATTAGATACCCBDGTAGTC"),
+        ("CCTACGGGNGGCWGCAG", ""),
+        ("ATGCATTGNCAGTWCAGGAT", "TTGABCCATGGTAC"),
+    ],
+    ids=["both known", "one known", "unlisted"],
+)
+def test_sequences_that_differ_only_within_primers_are_one_otu(forward, reverse):
+    rng, codes = np.random.default_rng(0), {"N": "ACGT", "W": "AT", "B": "CGT", "D": "AGT"}
+    inserts = [A, changed(A, 0), changed(A, 249), gene(1), gene(2)]  # three differ just inside the primers
+    reads = {}
+    for number, insert in enumerate(inserts * 200):
+        start, end = ("".join(rng.choice(list(codes.get(x, x))) for x in each) for each in (forward, reverse))
+        reads.setdefault(start + insert + end, [0] * 5)[number % 5] += 1
+    result = call({text: (text, counts) for text, counts in reads.items()})
+    assert result["otu-id"].nunique() == 5
+    assert all(np.argmax(reads[id_]) == np.argmax(reads[otu]) for id_, otu in result["otu-id"].items())
+    assert facts_of(result) == [PrimersLeft(len(reads))]
+
+
+def test_a_primers_site_that_splits_no_organism_is_left_alone():
+    result = call({"a": ("CCTACGGGAGGCAGCAG" + A, [900]), "b": ("CCTACGGGTGGCAGCAG" + B, [800])})
+    assert result["primer-bases"].tolist() == [0, 0]
+
+
+def test_a_neighbour_with_too_few_reads_is_named():
+    result = call({"a": (A, [900]), "far": (gene(1), [90_000]), "b": (changed(A, 9), [200])})
+    assert result.loc["b", ["reason", "compared-with"]].tolist() == ["abundance", "a"]
+
+
+def test_a_feature_merges_where_that_is_expected_to_cost_less():
+    """A wrong merge costs a feature's reads × its edits, and a spurious OTU 300. No one score parts the outcomes."""
+    study = simulate_study(samples=6, strains=300, reads=3000, errors_per_read=0.02, seed=1)
+    result = assign_otus(study.table, study.sequences).assign(reads=study.table.sum("observation"))
+    result = result.query("edits > 1 and reason in ('merged', 'organism') and 0.0005 < `artefact-score` < 0.5")
+    score, is_merged = result["artefact-score"], result["reason"] == "merged"
+    wrong_merge = ((result["reads"] - 0.97) * result["edits"]).clip(upper=300)
+    assert is_merged.tolist() == ((1 - score) * wrong_merge < score * 300).tolist()
+    assert score[is_merged].min() < score[~is_merged].max()
+
+
+@pytest.mark.parametrize("fewest_reads", [1, 2])
+@pytest.mark.parametrize(("hot_site", "reason"), [(90, "merged"), (None, "organism")])
+def test_raw_reads_keep_a_sister_unless_other_parents_err_at_its_site(fewest_reads, hot_site, reason):
+    rng, counts = np.random.default_rng(0), {}
+    for number in range(8):
+        parent = gene(number, 150)
+        for site, base in np.ndindex(150, 4):
+            counts[parent[:site] + "ACGT"[base] + parent[site + 1 :]] = rng.poisson(120 if site == hot_site else 0.7)
+        counts[parent] = 3000
+    sister = changed(parent, 90)
+    counts[sister] = 120
+    result = call({text: (text, [reads]) for text, reads in counts.items() if reads >= fewest_reads})
+    assert result.loc[sister, "reason"] == reason
+    assert result["otu-id"].nunique() == 8 + (reason == "organism")

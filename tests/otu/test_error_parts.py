@@ -9,9 +9,10 @@ import scipy.special
 import scipy.stats
 from rapidfuzz.distance import Levenshtein
 
-from q2_dbotu.otu.errors import twins
+from q2_dbotu.otu.errors import constants, twins
+from q2_dbotu.otu.errors.constants import PRECISIONS
 from q2_dbotu.otu.errors.origins import Origins, find_origins
-from q2_dbotu.otu.errors.samples import PRECISIONS, Samples
+from q2_dbotu.otu.errors.samples import Samples
 from q2_dbotu.otu.errors.shortlist import PLACES, Pools, shortlist
 from q2_dbotu.sequences.alignment import PER_POSITION
 from q2_dbotu.sequences.packed import pack_sequences, reverse_complement
@@ -26,7 +27,7 @@ def origins_of(feature, parents):
     pool = Pools(packed, scipy.sparse.csr_matrix(np.full((size + 1, 1), 100))).of(np.arange(size))
     listed = shortlist(packed, pool, np.array([size]), np.array([0]), np.array([size]), is_single=False)
     assert listed[0].shape == (1, PLACES)
-    return find_origins(packed, np.array([size]), *listed)[0]
+    return find_origins(packed, np.array([size]), *listed, is_rare=False)[0]
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -75,12 +76,13 @@ def test_profiles_have_the_dirichlet_multinomials_likelihood():
             chain = [(own[at], own[at:].sum(), shapes[at], shapes[at + 1 :].sum()) for at in range(3)]
             orders = scipy.special.gammaln(own.sum() + 1) - scipy.special.gammaln(own + 1).sum()
             expected = sum(scipy.stats.betabinom.logpmf(*step) for step in chain) - orders
-            assert found.log_likelihoods[row, column] == pytest.approx(expected)
+            assert found.as_organism[row, column] == pytest.approx(expected)
+    assert found.as_artefact.tolist() == np.maximum.accumulate(found.as_organism[:, : len(PRECISIONS)]).tolist()
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_overlaps_are_those_of_trying_every_pair_at_every_offset(seed, monkeypatch):
-    monkeypatch.setattr(twins, "_MATCHES", 40)
+    monkeypatch.setattr(constants, "MATCHES", 40)
     rng, root = np.random.default_rng(seed), gene(seed, 300)
     genes = [root, changed(root, 40), changed(root, 150), changed(root, 260)]
     texts = [rng.choice(genes)[rng.choice([0, 0, 3, 90, 170]) :][: rng.choice([40, 100, 110, 250])] for _ in range(40)]
@@ -91,7 +93,7 @@ def test_overlaps_are_those_of_trying_every_pair_at_every_offset(seed, monkeypat
             if text[offset:][:shared] == other[:shared] and shared >= min(70, 0.8 * max(len(text), len(other))):
                 expected.add((first, second, -offset) if first > second else (second, first, offset))
     starts = twins._possible_starts(pack_sequences(texts), np.arange(len(texts)))
-    assert {overlap[:3] for overlap in twins._overlaps(dict(enumerate(map(str.encode, texts))), starts)} == expected
+    assert {overlap[:3] for overlap in twins._overlaps(dict(enumerate(texts)), starts)} == expected
 
 
 @pytest.mark.parametrize("length", [60, 250, 3000])

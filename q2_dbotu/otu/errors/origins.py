@@ -4,15 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from q2_dbotu.otu.errors.shortlist import BESIDE, PLACES, WHOLE
-from q2_dbotu.sequences.alignment import PER_POSITION, align
+from q2_dbotu.otu.errors import constants
+from q2_dbotu.otu.errors.shortlist import BESIDE, ENDS, PLACES, WHOLE
+from q2_dbotu.sequences.alignment import LOST_SHARE, PER_POSITION, align
 from q2_dbotu.sequences.compiled import compiled, entry_point
 from q2_dbotu.sequences.packed import PackedSequences
-
-_SPARE_EDITS = 2  # a parent with more edits than this beyond the nearest can't compete with it
-_LOG_READS_PER_EDIT = 5.0
-_MAX_EDITS_SHARE = 0.3  # of the length: beyond it, an origin says little
-_MAX_ALIGNED_SHARE = 0.4  # a parent may differ more, in the part that it didn't give
 
 
 class Origins(NamedTuple):
@@ -34,6 +30,8 @@ class _Aligned(NamedTuple):
     edits: np.ndarray
     sizes: np.ndarray  # -1 where there is none
     letters: np.ndarray
+    before: np.ndarray  # the feature's letters that lie beyond the parent's start and end
+    after: np.ndarray
 
 
 class _Splice(NamedTuple):
@@ -46,14 +44,16 @@ class _Splice(NamedTuple):
 
 
 def find_origins(
-    sequences: PackedSequences, features: np.ndarray, shortlists: np.ndarray, log_counts: np.ndarray
+    sequences: PackedSequences, features: np.ndarray, shortlists: np.ndarray, log_counts: np.ndarray, is_rare: bool
 ) -> tuple[Origins, np.ndarray]:
     """Return each feature's nearest parents and its best splice, and whether it has a parent with no edit at all."""
     letters = int((sequences.starts[features + 1] - sequences.starts[features]).sum())
     rows, edits = np.empty((len(features) * (WHOLE + 1), 7), np.int64), np.empty(letters * (WHOLE + 1), np.int32)
-    aligned = _Aligned(np.empty((PLACES, 2 * sequences.longest), np.int32), *np.empty((2, PLACES), np.int64))
+    aligned = _Aligned(np.empty((PLACES, 2 * sequences.longest), np.int32), *np.empty((4, PLACES), np.int64))
     has_twin = np.zeros(len(features), bool)
-    n_rows, n_edits = _list_origins(sequences, features, shortlists, log_counts, aligned, rows, edits, has_twin)
+    n_rows, n_edits = _list_origins(
+        sequences, features, shortlists, log_counts, is_rare, aligned, rows, edits, has_twin
+    )
     return Origins(*rows[:n_rows].T.copy(), edits[:n_edits].copy()), has_twin  # type: ignore[call-arg]
 
 
@@ -63,6 +63,7 @@ def _list_origins(
     features: np.ndarray,
     shortlists: np.ndarray,
     log_counts: np.ndarray,
+    is_rare: bool,
     aligned: _Aligned,
     rows: np.ndarray,
     edits: np.ndarray,
@@ -72,17 +73,20 @@ def _list_origins(
     for turn in range(len(features)):
         feature, parents = features[turn], shortlists[turn]
         length = sequences.starts[feature + 1] - sequences.starts[feature]
-        fewest, fewest_beside = _align_shortlist(sequences, feature, parents, log_counts[turn], aligned)
-        has_twin[turn] = fewest == 0
+        fewest, fewest_beside = _align_shortlist(sequences, feature, parents, log_counts[turn], is_rare, aligned)
+        for size in aligned.sizes:
+            has_twin[turn] |= size == 0
         for place in range(WHOLE + 1):
             if place == WHOLE:
                 left, right, taken, skipped, start, end = _best_splice(aligned, log_counts[turn], length)
-                least, most = 0, fewest + _SPARE_EDITS if left != right else -1
+                least, most = 0, fewest + constants.SPARE_EDITS if left != right else -1
             else:
                 left, right, taken, skipped, start, end = place, place, 0, 0, 0, 0
-                least, most = 1, fewest_beside + _SPARE_EDITS
+                least, most = 1, fewest_beside + constants.SPARE_EDITS
             size = taken + aligned.sizes[right] - skipped
-            if size < least or size > min(most, _MAX_EDITS_SHARE * length):
+            if size < least or size > min(most, constants.MAX_EDITS_SHARE * length):
+                continue
+            if aligned.before[left] + aligned.after[right] > constants.MAX_OVERHANG_SHARE * length:
                 continue
             cut = (start + end) // 2
             major, minor = (left, right) if 2 * cut >= length else (right, left)
@@ -98,27 +102,36 @@ def _list_origins(
 
 @compiled
 def _align_shortlist(
-    sequences: PackedSequences, feature: int, parents: np.ndarray, log_counts: np.ndarray, aligned: _Aligned
+    sequences: PackedSequences,
+    feature: int,
+    parents: np.ndarray,
+    log_counts: np.ndarray,
+    is_rare: bool,
+    aligned: _Aligned,
 ) -> tuple[int, int]:
-    """Align each parent once. Return the fewest edits from any, and from any in the feature's main sample."""
+    """Align each parent once. Return the fewest edits from any, and from any in the feature's main sample.
+
+    Letters that a parent lacks count as edits here, or a fragment would seem the nearest to all that start with it.
+    """
     fewest = fewest_beside = sequences.longest
-    length = sequences.starts[feature + 1] - sequences.starts[feature]
     for place in range(PLACES):
         aligned.sizes[place] = -1
-        if parents[place] < 0 or (place >= WHOLE and fewest_beside <= 1):  # no splice would explain it much better
+        is_settled = fewest_beside <= is_rare  # no splice would explain it much better
+        if parents[place] < 0 or (place >= WHOLE and is_settled):
             continue
         first = 0
         while parents[first] != parents[place]:
             first += 1
         if first == place:
-            most = fewest_beside + _SPARE_EDITS if fewest_beside <= 1 else int(_MAX_ALIGNED_SHARE * length)
-            aligned.sizes[place], aligned.letters[place] = align(
-                sequences, feature, parents[place], most, aligned.edits[place]
-            )
+            most = fewest_beside + constants.SPARE_EDITS if is_settled else 2 * sequences.longest
+            found = align(sequences, feature, parents[place], most, aligned.edits[place])
+            aligned.sizes[place], aligned.letters[place], aligned.before[place], aligned.after[place] = found
         log_counts[first] = max(log_counts[first], log_counts[place])
         if aligned.sizes[first] >= 0:
-            fewest = min(fewest, aligned.sizes[first])
-            fewest_beside = min(fewest_beside, aligned.sizes[first]) if place >= BESIDE else fewest_beside
+            overhang = aligned.before[first] + aligned.after[first]
+            size = aligned.sizes[first] + (overhang if overhang > constants.END_LETTERS else 0)
+            fewest = min(fewest, size)
+            fewest_beside = min(fewest_beside, size) if place >= BESIDE else fewest_beside
     return fewest, fewest_beside
 
 
@@ -132,10 +145,22 @@ def _best_splice(aligned: _Aligned, log_counts: np.ndarray, length: int) -> _Spl
         for right in range(PLACES):
             if right == left or sizes[right] <= 0 or log_counts[right] <= 0:
                 continue
+            # A parent can't give an end that it lacks.
+            if (
+                max(aligned.before[left] - aligned.before[right], aligned.after[right] - aligned.after[left])
+                > constants.END_LETTERS
+            ):
+                continue
             splice = _best_cut(aligned, left, right, length)
             size = splice.taken + sizes[right] - splice.skipped
+            # Some OTU has any few letters by chance, so one that shares only an end must complete the match.
+            if size > 1 and (max(left, right) >= ENDS or max(sizes[left], sizes[right]) > LOST_SHARE * length):
+                continue
             score = (
-                log_counts[left] + log_counts[right] + np.log(splice.end - splice.start) - _LOG_READS_PER_EDIT * size
+                log_counts[left]
+                + log_counts[right]
+                + np.log(splice.end - splice.start)
+                - constants.LOG_READS_PER_EDIT * size
             )
             # Among close variants, a splice can often save one edit of several by chance.
             if size + (size > 0) < min(sizes[left], sizes[right]) and score > best_score:
@@ -148,12 +173,14 @@ def _best_cut(aligned: _Aligned, left: int, right: int, length: int) -> _Splice:
     """Return the splice of two parents with the fewest edits, and then the widest range of breakpoints."""
     best = _Splice(left, right, 0, 0, 0, 1)
     taken = skipped = start = 0
-    while start <= length:
+    while start <= length - aligned.after[left]:
         next_left = aligned.edits[left, taken] // PER_POSITION if taken < aligned.sizes[left] else length
         next_right = aligned.edits[right, skipped] // PER_POSITION if skipped < aligned.sizes[right] else length
         end = min(next_left, next_right) + 1
         saved = best.taken - best.skipped - (taken - skipped)
-        if end > start and (saved > 0 or (saved == 0 and end - start > best.end - best.start)):
+        if end > max(start, aligned.before[right]) and (
+            saved > 0 or (saved == 0 and end - start > best.end - best.start)
+        ):
             best = _Splice(left, right, taken, skipped, start, end)
         taken, skipped, start = taken + (next_left < end), skipped + (next_right < end), end
     return best

@@ -5,30 +5,19 @@ cells: error or chimera × bin of edits × ratio. A rate counts the artefacts of
 for the countless ones that are too unlikely to be seen twice, and counts them per read of the source.
 """
 
+from functools import cached_property
+
 import numpy as np
 from scipy.special import betainc, gammaln
 
+from q2_dbotu.otu.errors import constants
 from q2_dbotu.otu.errors.origins import Origins
 
-EDIT_EDGES = np.append([0, 1, 2, 3], np.round(4 * 1.5 ** np.arange(22)))
-RATIOS = 0.5 ** np.arange(20)
-SHAPE = 10.0  # of a gamma distribution about each ratio, which fills the gaps between them
-STEPS = 4  # reads are rounded to this many steps an octave, so that many origins share one calculation
-_EDITS = EDIT_EDGES[:-1, None]
-
-# The priors, each worth 1 / edits features in its cell. They fall with the square of the edits, and fade above a ratio,
-# which for errors is the lower the more edits must recur together.
-_SINGLE_ERRORS, _SINGLE_CHIMERAS = 0.01, 0.001
-_ERRORS, _ERROR_RATIO = 4.0, 0.01
-_CHIMERAS, _CHIMERA_RATIO = 0.07, 0.1
-_CHIMERA_DECAY = 0.2  # a chimera that recurs falls faster, by this for each further edit, or any organism would be one
-# What leaves far artefacts leaves nearer ones too, or a few distant relatives would vouch for each other. Rates fall
-# steeply beyond this many edits, and as many more for each artefact in the bin before.
-_EDITS_PER_NEARER, _STEEPNESS = 8, 10
+_EDITS = constants.EDIT_EDGES[:-1, None]
 
 
 def edit_bins(n_edits: np.ndarray) -> np.ndarray:
-    return np.searchsorted(EDIT_EDGES, n_edits, side="right") - 1
+    return np.searchsorted(constants.EDIT_EDGES, n_edits, side="right") - 1
 
 
 class Rates:
@@ -37,16 +26,22 @@ class Rates:
     def __init__(self, origins: Origins, sources: np.ndarray, reads: np.ndarray) -> None:
         is_splice = origins.second >= 0
         self._rates = self._prior = prior_rates()
-        rows, own, steps = (
+        rows, own, theirs = (
             is_splice * len(_EDITS) + edit_bins(origins.n_edits),
-            _steps(reads[origins.feature]),
-            _steps(sources),
+            steps(reads[origins.feature]),
+            steps(sources),
         )
-        _, firsts, self._case_of = np.unique((own * 1024 + steps) * 64 + rows, return_index=True, return_inverse=True)
+        _, firsts, self._case_of = np.unique((own * 1024 + theirs) * 64 + rows, return_index=True, return_inverse=True)
         self._rows = rows[firsts]
-        self._chances = _chances(np.round(2 ** (own[firsts] / STEPS)), 2 ** (steps[firsts] / STEPS))
-        distinct = reads[np.flatnonzero(np.bincount(origins.parent))], np.unique(sources[is_splice])
-        self._exposures = np.array([_exposure(each, reads) for each in distinct])[:, None]
+        self._chances = _chances(
+            np.round(2 ** (own[firsts] / constants.STEPS)), 2 ** (theirs[firsts] / constants.STEPS)
+        )
+        self._reads, self._parents, self._splice_sources = reads, origins.parent, sources[is_splice]
+
+    @cached_property
+    def _exposures(self) -> np.ndarray:
+        distinct = self._reads[np.flatnonzero(np.bincount(self._parents))], np.unique(self._splice_sources)
+        return np.array([_exposure(each, self._reads) for each in distinct])[:, None]
 
     def log_expected(self) -> np.ndarray:
         """Return the log of the artefacts expected with each origin's reads and bin of edits."""
@@ -62,7 +57,7 @@ class Rates:
         cells = self._rows[:, None] * shape[2] + np.arange(shape[2])
         seen = np.bincount(cells.ravel(), shares.ravel(), self._prior.size).reshape(shape)
         nearer, worth = np.pad(seen.sum(axis=2), ((0, 0), (1, 0)))[:, :-1, None], 1 / _EDITS.clip(1)
-        doubts = (_EDITS / (_EDITS_PER_NEARER * (1 + nearer))) ** _STEEPNESS
+        doubts = (_EDITS / (constants.EDITS_PER_NEARER * (1 + nearer))) ** constants.STEEPNESS
         self._rates = (worth + seen) / (worth / (level * self._prior) + self._exposures) / (1 + doubts)
 
     def _expected(self) -> np.ndarray:
@@ -70,25 +65,36 @@ class Rates:
 
 
 def prior_rates() -> np.ndarray:
-    by_edits = np.diff(EDIT_EDGES)[:, None] / _EDITS.clip(1) ** 2
-    errors = _ERRORS * by_edits / (1 + (RATIOS * np.sqrt(_EDITS.clip(1)) / _ERROR_RATIO) ** 4)
-    chimeras = _CHIMERAS * _CHIMERA_DECAY ** _EDITS.clip(max=100) / (1 + (RATIOS / _CHIMERA_RATIO) ** 2)
-    return np.dstack([[_SINGLE_ERRORS * by_edits, _SINGLE_CHIMERAS * by_edits], [errors, chimeras]])
+    by_edits = np.diff(constants.EDIT_EDGES)[:, None] / _EDITS.clip(1) ** 2
+    errors = (
+        constants.ERRORS * by_edits / (1 + (constants.RATIOS * np.sqrt(_EDITS.clip(1)) / constants.ERROR_RATIO) ** 4)
+    )
+    chimeras = (
+        constants.CHIMERAS
+        * constants.CHIMERA_DECAY ** _EDITS.clip(max=100)
+        / (1 + (constants.RATIOS / constants.CHIMERA_RATIO) ** 2)
+    )
+    return np.dstack([[constants.SINGLE_ERRORS * by_edits, constants.SINGLE_CHIMERAS * by_edits], [errors, chimeras]])
 
 
-def _steps(reads: np.ndarray) -> np.ndarray:
-    return np.round(STEPS * np.log2(reads)).astype(int)
+def steps(reads: np.ndarray) -> np.ndarray:
+    return np.round(constants.STEPS * np.log2(reads)).astype(int)
+
+
+def count_chances(counts: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """Return the negative binomial chance of each count under each of its row of means."""
+    counts, shape = counts[:, None], constants.SHAPE
+    ways = gammaln(counts + shape) - gammaln(counts + 1) - gammaln(shape)
+    return np.exp(ways - counts * np.log1p(shape / means) - shape * np.log1p(means / shape))
 
 
 def _chances(own: np.ndarray, sources: np.ndarray) -> np.ndarray:
-    """Return the features with just these reads that a rate of 1 would give: at a ratio, a negative binomial chance."""
-    own, odds = own[:, None], np.outer(sources, RATIOS / SHAPE)
-    ways = gammaln(own + SHAPE) - gammaln(own + 1) - gammaln(SHAPE)
-    return np.hstack([(own == 1) * sources[:, None], np.exp(ways - own * np.log1p(1 / odds) - SHAPE * np.log1p(odds))])
+    """Return the features with just these reads that a rate of 1 would give in each column."""
+    return np.column_stack([(own == 1) * sources, count_chances(own, np.outer(sources, constants.RATIOS))])
 
 
 def _exposure(sources: np.ndarray, reads: np.ndarray) -> np.ndarray:
     """Return the features that a rate of 1 would give in each column, with at least the reads of the table's rarest."""
-    steps, sizes = np.unique(_steps(sources), return_counts=True)
-    odds = np.outer(2 ** (steps / STEPS), RATIOS / SHAPE)
-    return np.append(reads.sum() * (reads[-1] == 1), sizes @ betainc(reads[-1], SHAPE, odds / (1 + odds)))
+    rounded, sizes = np.unique(steps(sources), return_counts=True)
+    odds = np.outer(2 ** (rounded / constants.STEPS), constants.RATIOS / constants.SHAPE)
+    return np.append(reads.sum() * (reads[-1] == 1), sizes @ betainc(reads[-1], constants.SHAPE, odds / (1 + odds)))

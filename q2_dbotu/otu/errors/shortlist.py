@@ -5,18 +5,17 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse
 
+from q2_dbotu.otu.errors import constants
 from q2_dbotu.sequences.compiled import compiled, entry_point
-from q2_dbotu.sequences.instructions import count_ones
+from q2_dbotu.sequences.instructions import count_ones, leading_zeros, trailing_zeros
 from q2_dbotu.sequences.packed import SCRAMBLE, PackedSequences
 
 # A shortlist holds the nearest OTU, and the nearest that is abundant enough to be the parent. Then, of those that are
 # also in the feature's main sample, the two likeliest sources of: the whole, its first and last sixth, and each half.
-BESIDE, WHOLE, _HALVES, PLACES = 2, 4, 8, 12
-_BLOCK = 12
-_FEW_BLOCKS = 4  # a few edits can spoil them all
-_MAX_BLOCKS = 62  # a bit for each; those of a long read are spread over it
-_LOG_READS_PER_BLOCK = 3.0  # a parent with one more edit must have about 20 times the reads
+# Last come those that agree with it for longest from its start and from its end: a chimera's parent may give little.
+BESIDE, WHOLE, _HALVES, ENDS, PLACES = 2, 4, 8, 12, 14
 _MAX_HASH_BITS = 20
+_KEPT_SHIFT = np.uint64(32)
 
 
 class Pool(NamedTuple):
@@ -32,30 +31,28 @@ class Pool(NamedTuple):
 
 
 class Pools:
-    """Makes pools of ever more features. Each must begin with those of the last, whose blocks are indexed already."""
+    """Makes pools of ever more features. Each must begin with those of the last, whose blocks are hashed already."""
 
     def __init__(self, sequences: PackedSequences, counts: scipy.sparse.csr_matrix) -> None:
         self._sequences, self._counts = sequences, counts
-        self._by_word = scipy.sparse.csc_matrix((0, 0), dtype=bool)
+        self._hashes = np.zeros(0, np.uint32)
+        self._last: Pool | None = None
 
     def of(self, features: np.ndarray) -> Pool:
+        if self._last and len(self._last.features) == len(features):
+            return self._last
         starts = self._sequences.starts[features]
-        sizes = np.maximum(self._sequences.starts[features + 1] - starts - _BLOCK + 1, 0)
-        bits = min(_MAX_HASH_BITS, int(sizes.sum()).bit_length() + 2)
-        shift = np.uint64(64 - bits)
-        if self._by_word.shape[1] != 1 << bits:
-            self._by_word = scipy.sparse.csc_matrix((0, 1 << bits), dtype=bool)
-        if (indexed := self._by_word.shape[0]) < len(features):
-            sizes[:indexed] = 0
-            edges = np.append(0, np.cumsum(sizes))
-            places = np.arange(edges[-1]) + np.repeat(starts - edges[:-1], sizes)
-            hashes = _hash(self._sequences.words, places, shift).astype(np.int32)
-            added = scipy.sparse.csr_matrix((np.ones(len(places), bool), hashes, edges), (len(features), 1 << bits))
-            self._by_word.resize(added.shape)
-            self._by_word += added.tocsc()
-        by_word, by_sample = self._by_word, self._counts[features].tocsc()
-        log_counts = np.log1p(by_sample.data)  # above 0 wherever there is a read
-        return Pool(features, by_word.indptr, by_word.indices, shift, by_sample.indptr, by_sample.indices, log_counts)
+        sizes = np.maximum(self._sequences.starts[features + 1] - starts - constants.BLOCK + 1, 0)
+        edges, known = np.append(0, np.cumsum(sizes)), len(self._last.features) if self._last else 0
+        places = np.arange(edges[known], edges[-1]) + np.repeat((starts - edges[:-1])[known:], sizes[known:])
+        self._hashes = np.append(self._hashes, _hash(self._sequences.words, places, _KEPT_SHIFT).astype(np.uint32))
+        bits = min(_MAX_HASH_BITS, len(self._hashes).bit_length() + 2)
+        blocks = np.ones(len(self._hashes), bool), (self._hashes >> np.uint32(32 - bits)).view(np.int32), edges
+        by_word = scipy.sparse.csr_matrix(blocks, (len(features), 1 << bits)).tocsc()
+        by_sample, shift = self._counts[features].tocsc(), np.uint64(64 - bits)
+        logs = np.log1p(by_sample.data)  # above 0 wherever there is a read
+        self._last = Pool(features, by_word.indptr, by_word.indices, shift, by_sample.indptr, by_sample.indices, logs)
+        return self._last
 
 
 def shortlist(
@@ -83,7 +80,7 @@ def shortlist(
 @compiled
 def _hash(words: np.ndarray, at: np.ndarray, shift: np.uint64) -> np.ndarray:
     mixed = words[at] * SCRAMBLE
-    return (mixed ^ mixed >> np.uint64(32) ^ words[at + _BLOCK - 8]) * SCRAMBLE >> shift
+    return (mixed ^ mixed >> np.uint64(32) ^ words[at + constants.BLOCK - 8]) * SCRAMBLE >> shift
 
 
 @entry_point
@@ -103,9 +100,9 @@ def _fill(
 ) -> None:
     for row in range(len(features)):
         start, length = starts[features[row]], starts[features[row] + 1] - starts[features[row]]
-        blocks, n_touched = min(length // _BLOCK, _MAX_BLOCKS), 0
+        blocks, n_touched = min(length // constants.BLOCK, constants.MAX_BLOCKS), 0
         for block in range(blocks):
-            word = np.int64(_hash(words, start + block * (length - _BLOCK) // max(blocks - 1, 1), pool.shift))
+            word = np.int64(_hash(words, start + block * (length - constants.BLOCK) // max(blocks - 1, 1), pool.shift))
             for entry in range(np.uint64(pool.word_starts[word]), np.uint64(pool.word_starts[word + 1])):
                 holder = np.uint64(pool.word_slots[entry])
                 touched[np.uint64(n_touched)] = holder
@@ -121,7 +118,7 @@ def _fill(
                 listed[0], scores[0] = slot, score
             if score > scores[1] and slot < eligible[row]:
                 listed[1], scores[1] = slot, score
-        for place in range(BESIDE, PLACES, 2):
+        for place in range(BESIDE, ENDS, 2):
             # Most of a raw table is single reads with one error, which need no search for a splice.
             if place == WHOLE and is_single and listed[BESIDE] >= 0 and count_ones(held[listed[BESIDE]]) >= blocks - 1:
                 break
@@ -135,11 +132,37 @@ def _fill(
                 if slot >= eligible[row]:
                     break
                 hits = count_ones(held[np.uint64(slot)] & window)
-                score = hits * _LOG_READS_PER_BLOCK + pool.log_counts[entry]
-                if score > scores[place + 1] and (hits >= least or blocks < _FEW_BLOCKS):
+                score = hits * constants.LOG_READS_PER_BLOCK + pool.log_counts[entry]
+                if score > scores[place + 1] and (hits >= least or blocks < constants.FEW_BLOCKS):
                     _offer(listed, logs, scores, place, slot, pool.log_counts[entry], score)
         for slot in touched[:n_touched]:
             held[np.uint64(slot)] = 0
+        if is_single:
+            continue
+        for entry in range(pool.sample_starts[samples[row]], pool.sample_starts[samples[row] + 1]):
+            slot = pool.sample_slots[entry]
+            if slot >= eligible[row]:
+                break
+            shared = _shared_ends(words, starts, features[row], pool.features[slot])
+            for place in (ENDS, ENDS + 1):
+                if shared[place - ENDS] > max(scores[place], constants.END_LETTERS - 1):
+                    listed[place], logs[place], scores[place] = slot, pool.log_counts[entry], shared[place - ENDS]
+
+
+@compiled
+def _shared_ends(words: np.ndarray, starts: np.ndarray, one: int, other: int) -> tuple[int, int]:
+    """Return the letters that two sequences share from their starts, and from their ends."""
+    most = min(starts[one + 1] - starts[one], starts[other + 1] - starts[other]) - 8
+    head = tail = 0
+    same = 8
+    while same == 8 and head <= most:
+        same = trailing_zeros(words[starts[one] + head] ^ words[starts[other] + head]) >> 3
+        head += same
+    same = 8
+    while same == 8 and tail <= most:
+        same = leading_zeros(np.int64(words[starts[one + 1] - tail - 8] ^ words[starts[other + 1] - tail - 8])) >> 3
+        tail += same
+    return head, tail
 
 
 @compiled

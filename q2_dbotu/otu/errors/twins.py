@@ -3,17 +3,15 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from q2_dbotu.sequences.packed import SCRAMBLE, PackedSequences
+from q2_dbotu.otu.errors import constants
+from q2_dbotu.sequences.compiled import entry_point
+from q2_dbotu.sequences.packed import SCRAMBLE, PackedSequences, unpacked
 
-MIN_OVERLAP = 70  # two organisms often share fewer letters of a conserved gene
-_MOST = 0.8  # of a sequence: with this much in common, two are the same window on the gene
-_MATCHES = 8  # the most abundant of the longer matches, and of the shorter: untrimmed reads have hundreds
 _ANCHOR_WORDS = 3
 _FILTER_BITS = 22
 _PLACES_AT_ONCE = 50_000  # few enough to stay in the processor's cache
@@ -32,10 +30,8 @@ class Twins:
     """Sets of twins among some features, each headed by its most abundant one, which has the lowest number."""
 
     def __init__(self, sequences: PackedSequences, features: np.ndarray) -> None:
-        """Join those that overlap in most of their length, of these features and of any that has an exact copy."""
-        features = np.union1d(features, _repeated(sequences))
-        letters, starts, ends = sequences.letters.data, sequences.starts[features], sequences.starts[features + 1]
-        texts = {row: bytes(letters[a:b]) for row, a, b in np.column_stack([features, starts, ends]).tolist()}
+        """Join those that overlap in most of their length."""
+        texts = dict(zip(features.tolist(), unpacked(sequences, features), strict=True))
         overlaps = sorted(set(_overlaps(texts, _possible_starts(sequences, features))))
         self.heads = np.arange(len(sequences.starts) - 1)
         self._offsets: Counter[int] = Counter()  # of each feature's start from its head's
@@ -73,10 +69,24 @@ class Twins:
         return True
 
 
-def _repeated(sequences: PackedSequences) -> np.ndarray:
-    letters = sequences.letters.data
-    hashes = pd.Index([hash(bytes(letters[start:end])) for start, end in pairwise(sequences.starts.tolist())])
-    return np.flatnonzero(hashes.duplicated(keep=False))
+def first_copies(sequences: PackedSequences) -> np.ndarray:
+    """Return, for each feature, the first that has just its sequence."""
+    heads, hashes = np.arange(len(sequences.starts) - 1), np.empty(len(sequences.starts) - 1, np.uint64)
+    _hash_all(sequences.words, sequences.starts, hashes)
+    rows = np.flatnonzero(pd.Index(hashes).duplicated(keep=False))
+    firsts: dict[str, int] = {}
+    heads[rows] = list(map(firsts.setdefault, unpacked(sequences, rows), rows.tolist()))
+    return heads
+
+
+@entry_point
+def _hash_all(words: np.ndarray, starts: np.ndarray, hashes: np.ndarray) -> None:
+    for row in range(len(hashes)):
+        code, end = np.uint64(0), starts[row + 1]
+        for at in range(starts[row], end, 8):
+            word = words[np.uint64(at)] << np.uint64(8 * max(at + 8 - end, 0))
+            code = (code ^ code >> np.uint64(32) ^ word) * SCRAMBLE
+        hashes[row] = code
 
 
 def _possible_starts(sequences: PackedSequences, features: np.ndarray) -> Iterator[tuple[int, int]]:
@@ -90,7 +100,9 @@ def _possible_starts(sequences: PackedSequences, features: np.ndarray) -> Iterat
 
     starts = sequences.starts[features]
     lengths = sequences.starts[features + 1] - starts
-    last_offsets = lengths - np.maximum(np.minimum(MIN_OVERLAP, _MOST * lengths), 8 * _ANCHOR_WORDS).astype(int)
+    last_offsets = lengths - np.maximum(
+        np.minimum(constants.MIN_OVERLAP, constants.SAME_WINDOW * lengths), 8 * _ANCHOR_WORDS
+    ).astype(int)
     is_start = np.zeros(1 << _FILTER_BITS, bool)
     is_start[anchors(starts[last_offsets >= 0])] = True
     sizes = last_offsets.clip(0)
@@ -101,34 +113,38 @@ def _possible_starts(sequences: PackedSequences, features: np.ndarray) -> Iterat
         yield from zip(features[owners[is_found]].tolist(), offsets[is_found].tolist(), strict=True)
 
 
-def _overlaps(texts: dict[int, bytes], starts: Iterator[tuple[int, int]]) -> Iterator[Overlap]:
+def _overlaps(texts: dict[int, str], starts: Iterator[tuple[int, int]]) -> Iterator[Overlap]:
     """Yield the overlaps of features that start alike, and those that begin at the given features and offsets."""
     features = sorted(texts, key=texts.__getitem__)
     ordered, numbers = [texts[feature] for feature in features], np.array(features)
     prefixes: list[int] = []  # for each text, the place of the longest earlier one with which it starts
     chains: dict[int, list[int]] = {-1: []}  # the places of the most abundant, of each text and all such prefixes
 
-    def longest_prefix(text: bytes, place: int) -> int:
+    def longest_prefix(text: str, place: int) -> int:
         while place >= 0 and not text.startswith(ordered[place]):
             place = prefixes[place]
         return place
 
     for place, text in enumerate(ordered):
         prefixes.append(longest_prefix(text, place - 1))
-        chains[place] = sorted([place, *chains[prefixes[place]]], key=features.__getitem__)[:_MATCHES]
+        chains[place] = sorted([place, *chains[prefixes[place]]], key=features.__getitem__)[: constants.MATCHES]
     alike = {(features[each], 0) for pair in enumerate(prefixes) if pair[1] >= 0 for each in pair}
     for feature, offset in (*alike, *starts):
         text = texts[feature]
         rest = text[offset:]
-        first, last = bisect_left(ordered, rest), bisect_left(ordered, rest + b"~")
+        first, last = bisect_left(ordered, rest), bisect_left(ordered, rest + "~")
         longer = range(first, last)
-        if len(longer) > _MATCHES:
-            longer = (first + numbers[first:last].argpartition(_MATCHES)[:_MATCHES]).tolist()
+        if len(longer) > constants.MATCHES:
+            longer = (first + numbers[first:last].argpartition(constants.MATCHES)[: constants.MATCHES]).tolist()
         for place in (*longer, *chains[longest_prefix(rest, first - 1)]):
             other, length = features[place], len(ordered[place])
             shared = min(len(rest), length)
-            if other != feature and shared >= min(MIN_OVERLAP, _MOST * max(length, len(text))):
-                is_partial = shared < _MOST * min(length, len(text))
+            if other != feature and shared >= min(
+                constants.MIN_OVERLAP, constants.SAME_WINDOW * max(length, len(text))
+            ):
+                earlier, later = (length, len(text)) if other < feature else (len(text), length)
+                is_partial = shared < constants.SAME_WINDOW * min(earlier, later)
+                is_partial |= earlier < constants.FRAGMENT_SHARE * later
                 yield Overlap(
                     max(feature, other), min(feature, other), offset if other > feature else -offset, is_partial
                 )

@@ -15,7 +15,7 @@ OTUMembership = SemanticType("OTUMembership", variant_of=FeatureData.field["type
 _COLUMNS = ("otu-id", "distance", "p-value", "reason", "test")
 _FRACTIONS = ("p-value", "divergence", "distance", "gen-crit", "pval-crit", "jsd-crit", "artefact-score")
 _FEATURES = ("compared-with", "second-parent", "overlaps-with")
-_NUMBERS = (*_FRACTIONS, "edits", "breakpoint", "length", "abund-crit", "random-seed")
+_NUMBERS = (*_FRACTIONS, "edits", "breakpoint", "length", "primer-bases", "abund-crit", "random-seed")
 
 
 class OTUMembershipFormat(TableFormat):

@@ -97,9 +97,9 @@ class _Partition:
         self.name, self.meaning = name, meaning_of(name)
         codes, cells = pd.factorize(column)
         self._is_declared = is_declared or isinstance(column.dtype, pd.CategoricalDtype)
-        self._cells, self._cell_codes = pd.Series(np.asarray(cells)), codes
-        if not pd.api.types.is_numeric_dtype(self._cells.dtype) and len(cells):
-            texts = [str(cell).strip() for cell in cells]
+        self._cells, self._cell_codes = np.asarray(cells), codes
+        if self._cells.dtype == object and len(cells):
+            texts = [str(cell).strip() for cell in self._cells]
             same = pd.factorize(np.array([text if text and not looks_missing(text) else None for text in texts]))[0]
             codes = np.append(same, -1)[codes]
         self.is_stated, self.n_values = codes >= 0, int(codes.max()) + 1
@@ -109,15 +109,17 @@ class _Partition:
     @cached_property
     def numbers(self) -> np.ndarray | None:
         """The samples' numbers, if the column is mostly of numbers and may be an amount."""
-        if self._is_declared or self.meaning.is_label or np.isnan(parsed(self._cells[:10])).mean() > 0.5:
+        if self._is_declared or self.meaning.is_label:
             return None
-        return np.append(parsed(self._cells), np.nan)[self._cell_codes]
+        if self._cells.dtype.kind in "fiu":
+            return np.append(self._cells, np.nan)[self._cell_codes]
+        if np.isnan(parsed(pd.Series(self._cells[:10]))).mean() > 0.5:
+            return None
+        return np.append(parsed(pd.Series(self._cells)), np.nan)[self._cell_codes]
 
     @property
     def is_fractional(self) -> bool:
-        if self._is_declared or not pd.api.types.is_float_dtype(self._cells.dtype):
-            return self.numbers is not None and bool((self.numbers % 1 > 0).any())
-        return bool((self._cells % 1 > 0).mean() > 0.5)
+        return self.numbers is not None and bool((self.numbers % 1 > 0).any())
 
     @property
     def is_time_or_body_site(self) -> bool:
@@ -167,23 +169,34 @@ class _Check:
         candidates = [
             each
             for each in self.others
-            if not any(each.is_like(other) for other in (*self.ignored, *heeded)) and not each.is_fractional
             if each.meaning not in (Meaning.AMOUNT, Meaning.CLASS) and each.n_codes < len(self.subjects)
+            if not each.is_fractional and not any(each.is_like(other) for other in (*self.ignored, *heeded))
         ]
         repeated = [each for each in candidates if self._is_unheeded_subject(each)]
-        nested = [(each, column) for each in candidates for column in self.tested if self._lies_within(each, column)]
-        n_unnamed, facts = sum(not each.meaning.is_unit for each, _ in nested), list[Fact]()
+        pairs = [(each, column) for each in candidates if self._has_company(each) for column in self.tested]
+        nested = [pair for pair in pairs if self._lies_within(*pair)]
+        evident = [pair for pair in nested if self._is_evident(*pair)]
+        reused = [pair for pair in pairs if pair not in nested and self._may_be_reused(*pair)]
+        level, facts = _LEVEL / max(len(nested) - len(evident) + len(reused), 1), list[Fact]()
         for unit, column in nested:
-            if not unit.meaning.is_unit and (
-                any(unit.is_like(other) for other, _ in nested if other.meaning.is_unit)
-                or not (unit.meaning is Meaning.TECHNICAL or self._are_alike(unit, column, _LEVEL / n_unnamed))
+            if (unit, column) not in evident and (
+                any(unit.is_like(other) for other, _ in evident) or not self._are_alike(unit, column, level)
             ):
                 continue
-            larger = [each.name for each in self.ignored if each.n_values > 1 and unit.lies_within(each.codes)]
-            if larger and unit not in repeated and any(self._lies_within(each, column) for each in self.ignored):
-                facts = facts or [UnitsWithinIgnored(unit.name, unit.n_values, larger[0])]
+            larger = [each for each in self.ignored if unit.lies_within(each.codes) and self._lies_within(each, column)]
+            if larger and unit not in repeated:
+                facts = facts or [UnitsWithinIgnored(unit.name, unit.n_values, larger[0].name)]
             elif unit not in repeated:
                 raise self._unit_fault(unit, column, repeated)
+        for unit, column in reused:
+            if self._differ_by_group(unit, column, level):
+                raise FaultError(
+                    f"Column {unit.name!r} has the same values in several groups of {column.name!r}, but the samples "
+                    "that share one within a group are clearly alike, as if each group numbered its own. If so, give "
+                    f"each a name of its own, which has more power. Either way, give it as `subject`.{_loss(unit)}",
+                    {"subject": unit.name},
+                    [unit.name],
+                )
         if repeated:
             unit = repeated[0]
             raise FaultError(
@@ -198,12 +211,12 @@ class _Check:
 
     def require_runs(self) -> None:
         """Raise FaultError for the largest technical batch that goes with a tested term."""
-        runs = [each for each in self.others if each.meaning is Meaning.TECHNICAL and not each.is_fractional]
+        runs = [each for each in self.others if each.meaning is Meaning.TECHNICAL]
         runs = [each for each in runs if 1 < each.n_values <= MAX_LEVELS and each.is_stated.mean() > 0.5]
         known = [_indicators(each) for each in runs if each in self.ignored]
         distinct: list[_Partition] = []
         for run in runs:
-            if not any(run.is_like(other) for other in (*self.ignored, *distinct)) and self._company(run):
+            if not any(run.is_like(other) for other in (*self.ignored, *distinct)) and self._has_company(run):
                 distinct.append(run)
         for run in distinct:
             for term in self.terms:
@@ -236,7 +249,7 @@ class _Check:
         # A study may name its subjects twice, by a code and by a number.
         return not any(each.lies_within(unit.codes) for each in self.used if each.meaning is Meaning.SUBJECT)
 
-    def _company(self, unit: _Partition) -> bool:
+    def _has_company(self, unit: _Partition) -> bool:
         """Tell whether a column's values repeat among subjects."""
         sizes = np.bincount(unit.codes[_distinct_rows(unit.codes, self.subjects)])
         return bool((sizes**2).sum() / sizes.sum() - 1 >= _LEAST_COMPANY)
@@ -244,7 +257,7 @@ class _Check:
     def _lies_within(self, unit: _Partition, column: Column) -> bool:
         """Tell whether a column is laid out as a unit within the groups of a tested one."""
         groups, is_named = self.groups[column.name], unit.meaning.is_unit
-        if unit.n_values < 2 or not self._company(unit):
+        if unit.n_values < 2:
             return False
         rows = np.arange(len(self.subjects))
         if self.handling.subject is not None:
@@ -261,20 +274,40 @@ class _Check:
             return False
         return is_named or (self._are_enough(unit, column) and not self._is_derived(unit, column))
 
+    def _is_evident(self, unit: _Partition, column: Column) -> bool:
+        """Tell whether its name is enough. A `location` that divides one group alone may be that of a disease."""
+        if unit.meaning is Meaning.SOURCE and column.levels:
+            return bool(self._values_per_group(unit, column)[-2] > 1)
+        return unit.meaning.is_unit or unit.meaning is Meaning.TECHNICAL
+
+    def _may_be_reused(self, unit: _Partition, column: Column) -> bool:
+        """Tell whether cages may be numbered afresh in each group, and so only seem to hold several groups."""
+        groups = self.groups[column.name].codes
+        if unit.meaning is not Meaning.HOUSING or not column.levels or not _lie_within(self.subjects, groups):
+            return False
+        n_cells = len(_distinct_rows(unit.codes, groups))
+        return (
+            unit.n_values > 1
+            and _lie_within(self.subjects, unit.codes)
+            and unit.n_codes < n_cells <= self.subjects.max()
+        )
+
+    def _values_per_group(self, unit: _Partition, column: Column) -> np.ndarray:
+        groups = self.groups[column.name].codes
+        rows = _distinct_rows(unit.codes, groups)
+        return np.sort(np.bincount(groups[rows], unit.is_stated[rows]))
+
     def _are_enough(self, unit: _Partition, column: Column) -> bool:
         if not column.levels:
             return unit.n_values >= _FEWEST_UNITS
-        groups = self.groups[column.name].codes
-        per_group = np.bincount(groups[_distinct_rows(unit.codes, groups)])
-        return bool(np.sort(per_group)[-2] >= _FEWEST_IN_GROUP and np.median(per_group) >= _FEWEST_IN_GROUP)
+        per_group = self._values_per_group(unit, column)
+        return bool(min(per_group[-2], np.median(per_group)) >= _FEWEST_IN_GROUP)
 
     def _is_derived(self, unit: _Partition, column: Column) -> bool:
         """Tell whether a column is the tested number on another scale, or the group crossed with one or two others."""
         groups = self.groups[column.name]
-        if not column.levels and unit.numbers is not None:
-            steps = np.diff(unit.numbers[np.lexsort((unit.numbers, column.values))])
-            if not ((steps > 0).any() and (steps < 0).any()):
-                return True
+        if not column.levels and unit.is_like(groups) and _rises_with(unit, column):
+            return True
         factors = [
             each
             for each in self.every
@@ -289,12 +322,21 @@ class _Check:
 
     def _are_alike(self, unit: _Partition, column: Column, level: float) -> bool:
         above = [each for each in self.tested if each is column or unit.lies_within(self.groups[each.name].codes)]
-        known = basis_of(np.column_stack([np.ones(len(self.subjects)), *(each.matrix for each in above)]))
-        residuals = self._measured - known @ (known.T @ self._measured)
-        strata = self.groups[column.name].codes * bool(column.levels)
-        _, rows, cells = np.unique(_joined(unit.codes, self.subjects), return_index=True, return_inverse=True)
+        known = [each.matrix for each in above]
+        if _rises_with(unit, column):  # the groups may have been cut from it, and then only its trend shows
+            known += [np.nan_to_num(np.asarray(unit.numbers))]
+        return self._share_profiles(unit.codes, self.groups[column.name].codes * bool(column.levels), known, level)
+
+    def _differ_by_group(self, unit: _Partition, column: Column, level: float) -> bool:
+        return self._share_profiles(self.groups[column.name].codes, unit.codes, [column.matrix], level)
+
+    def _share_profiles(self, codes: np.ndarray, strata: np.ndarray, known: list[np.ndarray], level: float) -> bool:
+        """Tell whether subjects with one code are more alike than others of their stratum, apart from what is known."""
+        basis = basis_of(np.column_stack([np.ones(len(codes)), *known]))
+        residuals = self._measured - basis @ (basis.T @ self._measured)
+        _, rows, cells = np.unique(_joined(codes, self.subjects), return_index=True, return_inverse=True)
         means = sums_by(cells, residuals) / np.bincount(cells)[:, None]
-        return are_alike(unit.codes[rows], means / np.maximum(means.std(axis=0), 1e-12), strata[rows], level)
+        return are_alike(codes[rows], means / np.maximum(means.std(axis=0), 1e-12), strata[rows], level)
 
     @cached_property
     def _measured(self) -> np.ndarray:
@@ -327,6 +369,16 @@ class _Check:
 
 def _columns_of(terms: Sequence[Tested]) -> list[Column]:
     return list({each.name: each for term in terms for each in term.columns}.values())
+
+
+def _rises_with(unit: _Partition, column: Column) -> bool:
+    """Tell whether a column holds numbers of which each tested value takes one stretch."""
+    if unit.numbers is None:
+        return False
+    values = column.values[np.argsort(unit.numbers)[: np.isfinite(unit.numbers).sum()]]
+    if column.levels:
+        return int((values[1:] != values[:-1]).sum()) < len(column.levels)
+    return not ((np.diff(values) > 0).any() and (np.diff(values) < 0).any())
 
 
 def _association(other: _Partition, basis: np.ndarray, n_free: int) -> tuple[float, float]:

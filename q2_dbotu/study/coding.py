@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -35,7 +36,7 @@ _MOST_UNREPEATED = 0.2  # the share of samples with a value of their own, in num
 _FEWEST_PER_LEVEL = 3  # on average; levels then leave two thirds of the degrees of freedom
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Column:
     """A column as it was read: `values` are numbers or, if it has `levels` (the reference first), labels."""
 
@@ -48,7 +49,7 @@ class Column:
     def taken_as(self) -> str:
         return "labels" if self.levels else "date" if isinstance(self.facts[0], TakenAsDate) else "number"
 
-    @property
+    @cached_property
     def matrix(self) -> np.ndarray:
         """The numbers, or an indicator for each level but the reference."""
         if not self.levels:

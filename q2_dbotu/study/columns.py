@@ -23,6 +23,7 @@ _BEYOND_LIMIT = re.compile(
     r"n[./]?d\.?|b\.?[dq]\.?l\.?|bl[odq]q?|l?lo[dq]|[<>≤≥].*|(not|non|un)[ _-]?detect\w*|(below|above)\b.*|trace"
 )
 _MOST_NUMBERED_LABELS = 4
+_MOST_TIMES = 100  # more levels are subjects, whose order means nothing
 
 
 def without_missing_words(data: pd.DataFrame) -> tuple[pd.DataFrame, list[MissingWords]]:
@@ -133,7 +134,7 @@ def labels_and_levels(column: pd.Series, reference: str | None = None) -> tuple[
     """
     codes, cells = pd.factorize(column)
     texts = [label_of(cell) for cell in cells]
-    levels = _in_order(column, texts, np.bincount(codes))
+    levels = _in_order(column, texts)
     if alike := spelt_alike(levels):
         raise ValueError(
             f"Column {column.name!r} is ambiguous: the labels {name_some(alike)} differ only in case or spaces, or by "
@@ -225,18 +226,19 @@ def _number(cell: object) -> float:
         return np.nan
 
 
-def _in_order(column: pd.Series, labels: Sequence[str], sizes: np.ndarray) -> list[str]:
-    present = dict(zip(labels, sizes, strict=True))
+def _in_order(column: pd.Series, labels: Sequence[str]) -> list[str]:
+    present = set(labels)
     if isinstance(column.dtype, pd.CategoricalDtype):
         given = column.cat.categories
         if column.cat.ordered or not given.is_monotonic_increasing:  # pandas sorts them unless told their order
             return [label for label in dict.fromkeys(map(label_of, given)) if label in present]
     levels = sorted(present, key=_level_order)
-    stated = [level for level in levels if not looks_missing(level)]
-    # A mock or a blank among the times goes last, and leaves the others their order.
-    usual = [level for level in stated if present[level] > 1 or time_order([level])]
-    timed = time_order(usual) if len(usual) > 1 else None
-    return levels if timed is None else [*timed, *(level for level in levels if level not in set(usual))]
+    if len(levels) > _MOST_TIMES or np.isfinite([_number(level) for level in levels]).all():
+        return levels
+    # A mock or a control among the times keeps its place, and leaves the others their order.
+    times = [level for level in levels if time_order([level])]
+    ordered = dict(zip(times, time_order(times) or times, strict=True))
+    return [ordered.get(level, level) for level in levels]
 
 
 def _level_order(label: str) -> tuple[bool, float, list[str | int], str]:

@@ -9,25 +9,31 @@ import pandas as pd
 
 from q2_dbotu.common.messages import name_some
 from q2_dbotu.study.metadata import id_column, sql_name
-from q2_dbotu.study.names import names_treatments
+from q2_dbotu.study.names import Meaning, meaning_of, names_treatments
 from q2_dbotu.study.refusal import FaultError
 
 _STEP = r"(?:extraction|extr?|kit|pcr|reagent|library|sequencing|dna|water|buffer|process|field)"
 _CONTROL = r"(?:control|ctrl|ctl)s?"
 _SURE = re.compile(
-    rf"\b(?:{_STEP}?blanks?|blk|ntc|no ?template|zymo(?:biomics)?|mock ?(?:community|dna|even|staggered)|empty well"
+    rf"\b(?:{_STEP}?blanks?|ntc|no ?template|mock ?(?:community|dna|even|staggered)|empty well"
     rf"|(?:extraction|kit|pcr|reagent|sequencing) ?(?:{_CONTROL}|neg|negative))\b"
 )
 # These also name treatments, as in a mock infection, or the negative control of a feeding trial.
-_LIKELY = re.compile(rf"\b(?:mocks?|(?:neg|negative|pos|positive) ?{_CONTROL}|{_CONTROL} (?:\w+ )?(?:neg|pos)\w*)\b")
-_TREATED = re.compile(r"\bmock ?(?:infect|inocul|treat|challeng|vaccin|transplant|fmt|surg)")
+_LIKELY = re.compile(
+    rf"\b(?:mocks?|zymo(?:biomics)?|(?:neg|negative|pos|positive) ?{_CONTROL}|{_CONTROL} (?:\w+ )?(?:neg|pos)\w*)\b"
+)
+_NO_CONTROL = re.compile(
+    r"\bmock ?(?:infect|inocul|treat|challeng|vaccin|transplant|fmt|surg)|\b(?:not?|non|left) (?:a )?blank"
+    r"|zymo.* (?:kit|\w*prep|shield|quick|magbead)"
+)
+_AS_ID = re.compile(r"blk\b.*|neg|negative")
 _HINT = re.compile(r"blank|blk|ntc|template|zymo|mock|empty|control|ctrl|ctl|neg", re.IGNORECASE)
 # In a column that exists to tell controls from samples, plainer words will do.
 _KIND_COLUMN = re.compile(r"(?:sample|is|library) (?:or )?(?:type|kind|control)|control(?: type| status)?|type")
 _KIND_OF_CONTROL = re.compile(rf"{_STEP}(?<!water)(?<!dna)(?<!field)(?<!library)")
 _SAMPLE, _BARE_CONTROL = re.compile(r"(?:true |real )?samples?"), re.compile(rf"{_CONTROL}(?: sample)?|neg|negative")
 _FLAG_COLUMN = re.compile(rf"(?:is )?(?:blank|ntc|(?:neg|negative|pos|positive) {_CONTROL})|is (?:neg|mock)")
-_MOST_CONTROLS = 0.2  # of the samples; a larger share of "mock" is an arm of the study
+_MOST_CONTROLS = 0.2  # of the samples, a convention; a larger share of "mock" is an arm of the study
 
 
 @dataclass(frozen=True)
@@ -44,24 +50,21 @@ def find_controls(metadata: pd.DataFrame, skipped: Collection[str] = ()) -> list
     found, is_treated = [], np.zeros(len(metadata), dtype=bool)
     for name, column in metadata.items():
         is_flag = bool(_FLAG_COLUMN.fullmatch(_spaced(name)))
-        if pd.api.types.is_numeric_dtype(column.dtype) and not is_flag:
+        if not is_flag and (column.dtype.kind in "fiubM" or meaning_of(name) is Meaning.TECHNICAL):
             continue
-        cells = column.dropna().unique().tolist()
+        cells = [cell for cell in dict.fromkeys(column.tolist()) if cell is not pd.NA]
         sure, likely = _named(cells)
-        if (
-            name in skipped or names_treatments(name) or column.isin(likely).mean() > _MOST_CONTROLS
-            if likely
-            else False
-        ):
-            is_treated |= column.isin(likely).to_numpy()
-            likely = []
-        values = [cell for cell in cells if re.fullmatch(r"true|yes|y|1(\.0)?", str(cell).casefold())] * is_flag
-        values += [*sure, *likely, *_plainly_named(name, cells)]
+        arms = likely if likely and (name in skipped or names_treatments(name) or _is_common(column, likely)) else []
+        arms = [*arms, *sure] if sure and names_treatments(name) and _is_common(column, sure) else arms
+        is_treated |= column.isin(arms).to_numpy() if arms else False
+        flags = [cell for cell in cells if re.fullmatch(r"true|yes|y|1(\.0)?", str(cell).casefold())] if is_flag else []
+        values = [cell for cell in (*flags, *sure, *likely, *_plainly_named(name, cells)) if cell not in arms]
         if values and name not in skipped and not column.isin(values).all():
             found.append(Controls(str(name), tuple(dict.fromkeys(values)), column.isin(values).to_numpy()))
-    sure, likely = _named([] if id_column(metadata) in skipped else metadata.index.tolist())
-    if len(likely) <= max(1, _MOST_CONTROLS * len(metadata)):
-        sure += [each for each in likely if not is_treated[metadata.index.get_loc(each)]]
+    ids = [] if id_column(metadata) in skipped else metadata.index[~is_treated].tolist()
+    sure, likely = _named(ids)
+    likely += [each for each in ids if _HINT.search(each) and _AS_ID.fullmatch(_spaced(each))]
+    sure += likely if len(likely) <= max(1, _MOST_CONTROLS * len(metadata)) else []
     return [*found, *([Controls(None, tuple(sure), metadata.index.isin(sure))] if sure else [])]
 
 
@@ -103,10 +106,16 @@ def _named(cells: list) -> tuple[list, list]:
     """Return the cells that surely name a control, and those that do unless they name a treatment."""
     if not _HINT.search("\n".join(map(str, cells))):
         return [], []
-    texts = {cell: _spaced(cell) for cell in cells if _HINT.search(str(cell))}
-    sure = [cell for cell, text in texts.items() if _SURE.search(text) and not re.search(r"\b(not?|non) (a )?bl", text)]
-    likely = [cell for cell, text in texts.items() if _LIKELY.search(text) and not _TREATED.search(text)]
-    return sure, [cell for cell in likely if cell not in sure]
+    texts = {
+        cell: _spaced(cell) for cell in cells if _HINT.search(str(cell)) and cell != "(blank)"
+    }  # Excel's empty cell
+    texts = {cell: text for cell, text in texts.items() if not _NO_CONTROL.search(text)}
+    sure = [cell for cell, text in texts.items() if _SURE.search(text)]
+    return sure, [cell for cell, text in texts.items() if _LIKELY.search(text) and cell not in sure]
+
+
+def _is_common(column: pd.Series, values: list) -> bool:
+    return bool(column.isin(values).sum() > max(1, _MOST_CONTROLS * len(column)))
 
 
 def _plainly_named(name: object, cells: list) -> list:

@@ -171,7 +171,7 @@ def _require_estimable(coded: Coded, levels: dict[str, list[str]], question: Que
         raise ValueError(
             f"{question.group!r} is confounded with {name_some(sorted(involved - {question.group}))}: one follows from "
             "the other, so their effects can't be told apart in this study. Without the adjustment, a difference "
-            "could be due to either."
+            "could be due to either. If it names subjects, cages or sites, give it as `subject` instead."
         )
 
 

@@ -87,6 +87,7 @@ def _read_part(part: str) -> tuple[str, str]:
     return "" if _PLACEHOLDER.search(name) or name.casefold() in _ROOTS else name, rank
 
 
+@lru_cache(maxsize=2**16)
 def _bare(part: str) -> str:
     prefix = _PREFIX.match(part)
     return part[prefix.end() if prefix else 0 :].replace("_", " ").strip(' "')

@@ -67,6 +67,7 @@ _QUALIFIER = _any_of(
     "library prep sample sampling collection home field soil primer mouse animal"
 )
 # Words that may follow a noun and leave it the column's meaning, as in `extraction_date` or `cage_group`.
+_NAMING = re.compile(_ID)
 _DETAIL = re.compile(rf"{_ID}|group|set|round")
 _TECHNICAL_DETAIL = re.compile(rf"{_DETAIL.pattern}|date|day|method|protocol|robot|prep|type|model|version|by")
 _RECRUITING = re.compile(r"(clinical|trial|recruit\w*|enrol\w*|sequencing)site")
@@ -89,7 +90,7 @@ def meaning_of(name: object) -> Meaning:
     if not _has(words[:-1], f"{_AMOUNTS}|{_TIMES}"):  # days_in_cage
         if _ends_in(words, _HOUSING, _DETAIL):
             return Meaning.HOUSING
-        if _ends_in(words, f"{_SOURCES}|{_CREATURES}", _DETAIL):
+        if _ends_in(words, f"{_SOURCES}|{_CREATURES}", _NAMING):
             return Meaning.SOURCE
     if _ends_in(words, _CLASSES, _DETAIL):
         return Meaning.CLASS

@@ -49,6 +49,7 @@ class _Given:
     kind: TableKind
     metadata: pd.DataFrame
     sampling_depth: int | None
+    enough_reads: int
     facts: list[Fact]
     unusable: dict[str, str] = field(default_factory=dict)
 
@@ -133,12 +134,13 @@ def read_study(
     taxonomy: Taxonomy | None = None,
     level: str | int | None = None,
     sampling_depth: int | None = None,
+    enough_reads: int | None = None,
     accept_proportions: bool = False,
 ) -> Study:
     """Match a table with its metadata, leave out the samples that can't be compared, and check the design.
 
     With `level`, the features are added up into the taxa of that rank. Samples with fewer reads than `sampling_depth`
-    are left out, and by default those that failed.
+    are left out, and by default those that failed. None with `enough_reads` has failed.
 
     Raises
     ------
@@ -166,7 +168,9 @@ def read_study(
     by_id = np.argsort(samples)
     counts, ids = matrix.T.tocsr()[by_id], pd.Index(samples[by_id], dtype=object)
     counts.sort_indices()
-    given = _Given(counts, ids, features, taxa, kind, as_frame(metadata), sampling_depth, facts)
+    given = _Given(
+        counts, ids, features, taxa, kind, as_frame(metadata), sampling_depth, enough_reads or MAX_READS, facts
+    )
     return settled(question, lambda asked: _read(given, asked))
 
 
@@ -233,7 +237,8 @@ def _unusable_samples(
     subjects = subject_codes(frame, question.subject)
     group = read_group(frame, question, subjects)
     has_depths = given.kind.values == "counts" or "total_reads" in question.amounts
-    fewest = _fewest_reads(reads, group, given.sampling_depth) if has_depths else 1
+    has_depths |= given.kind.values == "presence" and given.sampling_depth is not None
+    fewest = min(_fewest_reads(reads, group, given.sampling_depth), given.enough_reads) if has_depths else 1
     is_deep = reads >= fewest if has_depths else reads > 0
     causes = np.array([given.unusable.get(each, "") for each in frame.index], dtype=object)
     causes[~is_deep] = [f"{TOO_FEW_READS}: {count:,.0f}" for count in reads[~is_deep]]

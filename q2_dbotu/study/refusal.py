@@ -24,32 +24,35 @@ class FaultError(ValueError):
         super().__init__(sentence)
         self.options, self.columns = options, tuple(columns)
 
-    def ignored(self) -> "FaultError":
-        cause = "This study can't allow for it, so a difference could be due to either."
-        return FaultError(f"{self} {cause}", {"ignore": self.columns})
+    def ignored(self, obstacle: ValueError) -> "FaultError":
+        return FaultError(f"{self} That can't be done as the study stands. {obstacle}", {"ignore": self.columns})
 
 
 class DesignError(ValueError):
-    """A study that can't be analysed as asked. `options` holds each option to change, with its whole new value."""
+    """A study that can't be analysed as asked.
 
-    def __init__(self, faults: Sequence[str], options: Options, statement: str = "", may_ignore: bool = False) -> None:
-        self.faults, self.options, self.statement, self.may_ignore = tuple(faults), dict(options), statement, may_ignore
+    `options` holds each option to change, with its whole new value, and `statement` what to add to a model.
+    """
+
+    def __init__(
+        self, faults: Sequence[str], options: Options, statement: str = "", remarks: Sequence[str] = ()
+    ) -> None:
+        self.faults, self.options, self.statement, self.remarks = faults, dict(options), statement, remarks
         super().__init__(self.worded("python"))
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return DesignError, (self.faults, self.options, self.statement, self.may_ignore)
+        return DesignError, (self.faults, self.options, self.statement, self.remarks)
 
     def worded(self, interface: Interface) -> str:
-        steps = [f"add this statement to the model:  {self.statement}"] if self.statement else []
+        steps = [f"add this to the model, after a semicolon:  {self.statement}"] if self.statement else []
         steps += [_written(self.options, interface)] if self.options else []
-        lines = [
-            "The study can't be analysed as asked.",
-            *(f"- {_named(fault, interface)}" for fault in self.faults),
-            *(f"{'And' if at else 'To go on,'} {step}" for at, step in enumerate(steps)),
-        ]
-        if self.may_ignore:
-            lines.append(_named("If you know that a column doesn't matter, name it in `ignore` instead.", interface))
-        return "\n\n".join(lines)  # the command line joins lines that have no empty one between them
+        steps = [f"{'And' if at else 'To go on,'} {step}" for at, step in enumerate(steps)]
+        faults = [f"- {_named(fault, interface)}" for fault in self.faults]
+        body = (
+            [*steps, *faults] if interface == "galaxy" else [*faults, *steps]
+        )  # Galaxy's history shows only the start
+        remarks = (_named(remark, interface) for remark in self.remarks)
+        return "\n\n".join(["The study can't be analysed as asked.", *body, *remarks])
 
 
 def settled(
@@ -68,14 +71,21 @@ def settled(
     while isinstance(fault, FaultError) and len(faults) < _MOST_FAULTS:
         following = _error_of(read, mended, fault.options)
         if fault.columns and following and not isinstance(following, FaultError):
-            fault = fault.ignored()
+            fault = fault.ignored(following)
             following = _error_of(read, mended, fault.options)
         faults.append(fault)
         mended, fault = _with(mended, fault.options), following
     options = {name: getattr(mended, name) for each in faults for name in each.options}
     statement = as_statement(options.pop("covariates")) if as_statement and "covariates" in options else ""
     sentences = [*map(str, faults), *([str(fault)] if fault else [])]
-    raise DesignError(list(dict.fromkeys(sentences)), options, statement, any(each.columns for each in faults))
+    remarks = [
+        f"This replaces the `{name}` that you gave."
+        for name in ("subject", "where")
+        if name in options and getattr(asked, name)
+    ]
+    if any(each.columns for each in faults):
+        remarks.append("If you know that a column doesn't matter, name it in `ignore` instead.")
+    raise DesignError(list(dict.fromkeys(sentences)), options, statement, remarks)
 
 
 def _error_of(read: Callable[[_Asked], object], asked: _Asked, options: Options) -> ValueError | None:
@@ -107,7 +117,7 @@ def _written(options: Options, interface: Interface) -> str:
         return "give:  " + " ".join(f"--p-{name} {_for_shell(each)}" for name in lists for each in lists[name])
     if interface == "galaxy":
         filled = (f'"{name}": {each}' for name in lists for each in lists[name])
-        return "fill in these fields of the form, among its additional options:\n\n" + "\n\n".join(filled)
+        return "fill in, among the additional options:\n" + "\n".join(filled)
     return "give:  " + ", ".join(
         f"{name}={value if isinstance(value, str) else list(value)!r}" for name, value in options.items()
     )

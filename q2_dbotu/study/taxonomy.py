@@ -42,7 +42,12 @@ def as_taxonomy(taxonomy: Taxonomy | None) -> pd.Series | None:
         )
     stated = taxonomy.dropna()
     taxa = [";".join(map(str, taxon)) if isinstance(taxon, list | tuple) else str(taxon) for taxon in stated.tolist()]
-    return pd.Series(taxa, pd.Index(map(str, stated.index.tolist()), dtype=object), dtype=object)
+    series = pd.Series(taxa, pd.Index(map(str, stated.index.tolist()), dtype=object), dtype=object)
+    if series.index.has_duplicates and (counts := series.groupby(level=0).nunique()).max() > 1:
+        raise ValueError(
+            f"The taxonomy gives {name_some(counts.index[counts > 1])} several lineages. Keep one for each."
+        )
+    return series
 
 
 def taxa_of(ids: Iterable[str], taxonomy: Taxonomy | None) -> list[str]:

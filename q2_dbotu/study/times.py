@@ -70,16 +70,14 @@ def is_date(cell: str) -> bool:
 
 def time_order(labels: Sequence[str]) -> list[str] | None:
     """Return the labels in time order, if all are dates, months, stages such as `pre`, or times such as `day 10`."""
-    keys: Sequence[datetime | int | tuple[int, float] | None]
-    if readings := date_readings(labels):
-        keys = readings[0]
-    elif all(months := [_month(label.strip().casefold()) for label in labels]):
-        keys = months
-    else:
-        keys = [_stage(label) for label in labels]
-    if None in keys or len(set(keys)) < len(keys):
+    ways: Sequence[Sequence[datetime | int | tuple[int, float] | None]] = date_readings(labels)
+    if not ways:
+        months = [_month(label.strip().casefold()) for label in labels]
+        ways = [months if all(months) else [_stage(label) for label in labels]]
+    if any(None in keys or len(set(keys)) < len(keys) for keys in ways):
         return None
-    return [label for _, label in sorted(zip(keys, labels, strict=True))]
+    first, *others = ([label for _, label in sorted(zip(keys, labels, strict=True))] for keys in ways)
+    return None if others and others[0] != first else first
 
 
 def is_time_unit(word: str) -> bool:
@@ -122,6 +120,8 @@ def _stage(label: str) -> tuple[int, float] | None:
     number = re.search(r"((?:^|(?<= ))-)?\d+(\.\d+)?", text)
     days = next((_DAYS_IN[word.removesuffix("s")] for word in words if is_time_unit(word)), None)
     if stage is None:
-        return (_NUMBERED, float(number[0]) * days) if number and days and len(words) == 1 else None
+        if words in (["treatment"], ["intervention"], ["on", "treatment"]) and not number:
+            return _STAGES["during"], 0
+        return (_NUMBERED, float(number[0]) * (days or 1)) if number and len(words) == bool(days) else None
     amount = float(number[0]) * (days or 1) if number else 0
     return stage, -amount if days and stage == _STAGES["before"] else amount  # 7 days before precedes 1 day before

@@ -138,7 +138,7 @@ def compare(
     table: biom.Table, metadata: Metadata, question: Question, settings: Settings, n_resamples: int
 ) -> RichnessComparison:
     n_resamples = checked_whole("n_resamples", n_resamples, *RESAMPLE_RANGE)
-    study = read_study(table, metadata, question)
+    study = read_study(table, metadata, question, enough_reads=settings.depth)
     _require_enough_subjects(study.design)  # before the slow part
     fit = RichnessFit(study.table, settings)
     estimates, draws = _estimate(fit, study.design.sample_ids.tolist())

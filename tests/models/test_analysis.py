@@ -144,8 +144,8 @@ def test_a_variance_at_its_boundary_is_reported(study):
     assert result.hypotheses.loc["y3~group[control]", "p-value"] == pytest.approx(expected)
 
 
-def test_a_statement_lost_in_a_one_line_comment_is_pointed_out(study):
-    result = fit_latent_model(study, "y1 ~ age # first; y2 ~ age", **ANALYTIC)
+def test_a_statement_lost_in_a_comment_is_pointed_out(study):
+    result = fit_latent_model(study, "y1 ~ age # first; y2 ~ age\ny3 ~ age", **ANALYTIC)
     assert facts.StatementsInComments(("# first; y2 ~ age",)) in result.facts
 
 

@@ -151,3 +151,25 @@ def test_a_hyphen_is_a_minus_only_between_known_names():
     combination = parse_combination("y1~body-site-2*y2~body-site = 1/2", "It", {"y1", "y2", "body", "body-site"})
     assert combination.terms == ((1, Relation("y1", "~", "body-site")), (-2, Relation("y2", "~", "body-site")))
     assert combination.constant == -0.5
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "f =~ 1*a + 1*b + 1*c\nf ~ group",
+        "b ~ p*age\nc ~ q*b + age\nindirect := p*(q - 1)\nbody-mass + `two words` ~ body-site[left palm]\np == q",
+        "a ~ 1\nlog(b + 1) + c ~ group:age\n  + sex\na ~~ c # the last",
+    ],
+)
+def test_a_model_pasted_into_one_line_is_read_the_same(model):
+    pasted, written = parse_model(model.replace("\n", " ")), parse_model(model)
+    assert (pasted.relations, pasted.equalities) == (written.relations, written.equalities)
+    assert [each.name for each in pasted.definitions] == [each.name for each in written.definitions]
+
+
+@pytest.mark.parametrize(
+    "model", ["a ~ group # main effect b ~ age", "# my model a ~ group", "a ~ group # first + age"]
+)
+def test_a_comment_that_may_have_swallowed_part_of_a_pasted_model_is_refused(model):
+    with pytest.raises(ValueError, match=r"on one line.*Galaxy"):
+        parse_model(model)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import takewhile
 from typing import NoReturn
 
 MAX_CHARACTERS = 100_000
@@ -29,6 +30,11 @@ _ARITHMETIC = re.compile(_PATTERN.format(number=_NUMBER, hyphen="", name=r"[\w.]
 _TYPOGRAPHY = str.maketrans("−–∼˜∗\ufeff\u200b", "--~~*  ")
 _CONTINUED_BY = ("+", *OPERATORS)
 _CONTEXT = 50
+# Galaxy's text fields turn pasted line ends into spaces. No term can follow another, so these show where they were.
+_LEFT_NAME = r"(?:log(?:2|10)? *\([^()]*\)|`[^`]+`|[\w.]+(?:-[\w.]+)*)"
+_STATEMENT = re.compile(rf"{_LEFT_NAME}(?: *\+ *{_LEFT_NAME})* *(?:= *~|~|:=|==)")
+_ENDS_OF_TERMS = ("name", "number", "level", ")")
+_STATEMENT_IN_COMMENT = re.compile(r"~|:=|==|\+ *[\w`]")
 
 _CONSTRAINTS = "A constraint is label == label or label == number, with no arithmetic."
 _INEQUALITIES = "Inequalities and bounds are not supported. Variances are kept from going below zero."
@@ -96,12 +102,15 @@ class Reader:
             )
         self.text = re.sub("\r\n?", "\n", text)
         self.what, self._known = what, known
+        self._is_one_line = known is None and "\n" not in self.text
         self.comments: list[str] = []
         self.tokens: list[Token] = []
         self.position = 0
         plain, pattern, place = self.text.translate(_TYPOGRAPHY), _TOKENS, 0
         while match := pattern.match(plain, place):
             self._add(match)
+            if match.lastgroup == "space" and self._ends_pasted_line(plain, match.end()):
+                self.tokens.append(Token("newline", "", match.start()))
             if self.tokens and self.tokens[-1].kind in (":=", ";", "newline"):
                 pattern = _ARITHMETIC if self.tokens[-1].kind == ":=" else _TOKENS
             place = match.end()
@@ -158,8 +167,22 @@ class Reader:
             return "Give each one separately: on the command line, in its own quotes."
         return "Separate statements with ; or a new line." if token.kind in OPERATORS else _ADVICE.get(token.text, "")
 
+    def _ends_pasted_line(self, plain: str, place: int) -> bool:
+        if not (self._is_one_line and self.tokens and self.tokens[-1].kind in _ENDS_OF_TERMS):
+            return False
+        if not _STATEMENT.match(plain, place):
+            return False
+        kinds = takewhile(lambda kind: kind not in (";", "newline"), (token.kind for token in reversed(self.tokens)))
+        return any(kind in (*OPERATORS, ":=", "==") for kind in kinds)
+
     def _add(self, match: re.Match[str]) -> None:
         kind, start, original = str(match.lastgroup), match.start(), self.text[match.start() : match.end()]
+        if kind == "comment" and self._is_one_line and _STATEMENT_IN_COMMENT.search(original):
+            raise ValueError(
+                f"{self.what} is on one line, so all of {original[: 2 * _CONTEXT]!r} would be a comment, although some "
+                "of it looks like part of the model. Line ends are lost when a model is pasted into Galaxy. Remove the "
+                "comments, and separate the statements with semicolons."
+            )
         if kind == "comment":
             self.comments.append(original)
         elif kind == "symbol":

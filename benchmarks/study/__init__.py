@@ -1,0 +1,1 @@
+"""Checks of how a study is read."""

@@ -23,7 +23,7 @@ def basis_of(matrix: np.ndarray, given: np.ndarray | None = None) -> np.ndarray:
 
 def sums_by(codes: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Return the sums of each column of `values` for each code from zero up."""
-    return np.column_stack([np.bincount(codes, column) for column in values.T])
+    return np.array([np.bincount(codes, column) for column in values.T]).T
 
 
 def chance_of_share(share: float, n_explaining: int, n_free: int, n_tested: int = 1) -> float:

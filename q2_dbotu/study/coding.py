@@ -99,6 +99,10 @@ class Coded:
     facts: tuple[Fact, ...]
 
 
+def columns_of(terms: Iterable[Tested]) -> list[Column]:
+    return list(dict.fromkeys(column for term in terms for column in term.columns))
+
+
 def code_columns(columns: Iterable[Column], n_samples: int) -> Coded:
     columns = list(columns)
     terms = [

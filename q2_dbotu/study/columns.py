@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -83,7 +84,7 @@ def parsed(column: pd.Series) -> np.ndarray:
     """Return a column as floats, with NaN for each cell that is no number."""
     if pd.api.types.is_numeric_dtype(column.dtype):
         return column.to_numpy(dtype=float, na_value=np.nan)
-    return np.array([_number(cell) for cell in column.tolist()], dtype=float)
+    return np.array([number_in(cell) for cell in column.tolist()], dtype=float)
 
 
 def holds_dates(column: pd.Series) -> bool:
@@ -187,6 +188,7 @@ def is_numeric(column: pd.Series) -> bool:
     return not (are_few or meaning_of(column.name) not in (Meaning.AMOUNT, Meaning.UNKNOWN))
 
 
+@lru_cache(maxsize=2**12)
 def looks_missing(label: str) -> bool:
     """Tell whether a label is a usual stand-in for a missing value, such as ``NA``."""
     text = label.strip().casefold()
@@ -219,7 +221,7 @@ def _is_mostly_numbers(column: pd.Series) -> bool:
     return is_most or len(numeric) > max(_MOST_NUMBERED_LABELS, len(stated) / 2)
 
 
-def _number(cell: object) -> float:
+def number_in(cell: object) -> float:
     try:
         return np.nan if "_" in str(cell) else float(str(cell))  # Python reads the label 1_2 as twelve
     except ValueError:
@@ -233,7 +235,7 @@ def _in_order(column: pd.Series, labels: Sequence[str]) -> list[str]:
         if column.cat.ordered or not given.is_monotonic_increasing:  # pandas sorts them unless told their order
             return [label for label in dict.fromkeys(map(label_of, given)) if label in present]
     levels = sorted(present, key=_level_order)
-    if len(levels) > _MOST_TIMES or np.isfinite([_number(level) for level in levels]).all():
+    if len(levels) > _MOST_TIMES or np.isfinite([number_in(level) for level in levels]).all():
         return levels
     # A mock or a control among the times keeps its place, and leaves the others their order.
     times = [level for level in levels if time_order([level])]
@@ -242,7 +244,7 @@ def _in_order(column: pd.Series, labels: Sequence[str]) -> list[str]:
 
 
 def _level_order(label: str) -> tuple[bool, float, list[str | int], str]:
-    value = _number(label)
+    value = number_in(label)
     parts = [
         int(part) if at % 2 else part for at, part in enumerate(re.split(r"([0-9]{1,18})", label.strip().casefold()))
     ]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -127,6 +128,7 @@ def _plainly_named(name: object, cells: list) -> list:
     return [cell for cell, text in texts.items() if "control" in _spaced(name) and _KIND_OF_CONTROL.fullmatch(text)]
 
 
+@lru_cache(maxsize=2**12, typed=True)
 def _spaced(cell: object) -> str:
     return " ".join(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(cell)).casefold()))
 

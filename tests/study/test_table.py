@@ -1,8 +1,9 @@
 import biom
 import numpy as np
 import pytest
+from scipy import sparse
 
-from q2_dbotu.study.table import checked_counts
+from q2_dbotu.study.table import TableKind, checked_counts, implied_reads, read_table, table_kind
 
 
 def table_with(value):
@@ -31,3 +32,38 @@ def test_empty_and_impossibly_deep_tables_are_refused():
 def test_a_frame_is_told_how_to_become_a_table():
     with pytest.raises(TypeError, match=r"DataFrame, not a biom\.Table"):
         checked_counts(table_with(1).to_dataframe())
+
+
+@pytest.fixture
+def counts():
+    rng = np.random.default_rng(0)
+    return rng.poisson(rng.lognormal(1, 2, (200, 1)) * rng.lognormal(0, 1, (200, 12)))
+
+
+def kind_of(values):
+    return table_kind(sparse.csr_matrix(values))
+
+
+def test_counts_presence_and_rarefied_counts_are_told_apart(counts):
+    rarefied = np.random.default_rng(0).multinomial(10_000, (counts / counts.sum(axis=0)).T).T
+    assert kind_of(counts) == TableKind("counts", None, 1)
+    assert kind_of(counts * (counts >= 10)) == TableKind("counts", None, 10)
+    assert kind_of(counts > 0).values == "presence"
+    assert kind_of(rarefied) == TableKind("counts", 10_000, 1)
+    assert kind_of(rarefied[rarefied.sum(axis=1) > 2]).values == "counts"
+    assert kind_of(rarefied[rarefied.min(axis=1) > 30]).values == "counts"
+
+
+@pytest.mark.parametrize("rounded", [np.round, np.floor, lambda values: values / 1e6], ids=["round", "cut", "shares"])
+@pytest.mark.parametrize("least", [1, 3])
+def test_proportions_are_known_on_any_scale_and_show_their_reads(counts, rounded, least):
+    counts = counts * (counts >= least)
+    values = rounded(counts / counts.sum(axis=0) * 1e6)
+    assert kind_of(values).values == kind_of(values[::2]).values == "proportions"
+    assert implied_reads(sparse.csr_matrix(values)) == pytest.approx(counts.sum(axis=0), rel=0.002)
+
+
+def test_proportions_per_million_are_refused_even_without_a_lattice():
+    shares = np.random.default_rng(0).dirichlet(np.full(200, 0.2), 12).T
+    with pytest.raises(ValueError, match="per million"):
+        read_table(biom.Table((shares * 1e6).round(), list(map(str, range(200))), list("abcdefghijkl")))

@@ -3,8 +3,9 @@ import random
 import pandas as pd
 import pytest
 
+from q2_dbotu.latent import compare_groups
 from q2_dbotu.study.lineages import read_lineages
-from q2_dbotu.study.taxonomy import conflicting_rank, feature_labels, named_genus, taxon_name
+from q2_dbotu.study.taxonomy import collapsed_ids, conflicting_rank, feature_labels, named_genus, taxa_of, taxon_name
 
 SEQUENCE = "ACGT" * 10
 SEQUENCE_MD5 = "9889878875bfc855a532253c415dceb6"  # from md5sum
@@ -79,3 +80,72 @@ def test_genera_of_one_name_are_told_apart_by_family():
 def test_lineages_conflict_at_the_highest_rank_that_both_name(first, second, rank):
     first, second = map(read_lineages([first, second]).get, (first, second))
     assert conflicting_rank(first, second) == conflicting_rank(second, first) == rank
+
+
+SCHEMES = {
+    "PR2 5": "Eukaryota;TSAR;Phylum{p};Dinoflagellata;Class{c};Order{o};Family{f};Genus{g};Genus{g}_sp.;",
+    "PR2 4": "Eukaryota;Alveolata;Phylum{p};Class{c};Order{o};Family{f};Genus{g};Genus{g}_sp.",
+    "RDP": 'Root;Bacteria;"Phylum{p}";Class{c};Order{o};Family{f};Genus{g}',
+    "RDP with subranks": "Bacteria;Phylum{p};Class{c};Actinobacteridae;Order{o};Corynebacterineae;Family{f};Genus{g}",
+    "SILVA 18S": "D_0__Eukaryota;D_1__Opisthokonta;D_2__Nucletmycea;D_3__Fungi;D_4__Dikarya;D_5__Phylum{p};"
+    "D_6__Subphylum{p};D_7__Class{c};D_8__Order{o};D_9__Family{f};D_10__Genus{g}",
+    "mothur": "Bacteria(100);Phylum{p}(100);Class{c}(100);Order{o}(100);Family{f}({sure});Genus{g}({sure});",
+    "NCBI": "Bacteria;Bacillati;Phylum{p};Class{c};Order{o};Family{f};Genus{g};Genus{g} alba",
+    "BOLD": "Phylum{p};Class{c};Order{o};Family{f};Genus{g};Genus{g} alba",
+    "SINTAX": "d:Bacteria,p:Phylum{p}(1.00),c:Class{c},o:Order{o},f:Family{f},g:Genus{g}(0.{sure})",
+    "MetaPhlAn": "k__Bacteria|p__Phylum{p}|c__Class{c}|o__Order{o}|f__Family{f}|g__Genus{g}",
+}
+
+
+@pytest.mark.parametrize("scheme", SCHEMES.values(), ids=SCHEMES)
+def test_each_rank_is_found_in_each_scheme(scheme):
+    taxa = [scheme.format(g=n // 2, f=n // 4, o=n // 8, c=n // 16, p=n // 32, sure=99 - n % 2) for n in range(64)]
+    for size, level in [(2, "genus"), (4, "family"), (8, "order"), (16, "class"), (32, "phylum")]:
+        ids = collapsed_ids(taxa, taxa, level)
+        assert pd.factorize(ids)[0].tolist() == [n // size for n in range(64)]
+        assert feature_labels(ids[:1])[0].endswith(f"{level.title()}0")
+    lineages = list(map(read_lineages(taxa).get, taxa))
+    assert [conflicting_rank(lineages[0], lineages[n]) for n in (1, 2, 4, 8)] == [None, "genus", "family", "order"]
+
+
+def test_silvas_eukaryotes_have_their_genus_at_any_depth():
+    taxa = [
+        "Eukaryota;SAR;Stramenopiles;Ochrophyta;Diatomea;Bacillariophytina;Mediophyceae;Skeletonema;Skeletonema costatum",
+        "Eukaryota;SAR;Stramenopiles;Ochrophyta;Diatomea;Bacillariophytina;Mediophyceae;Skeletonema;uncultured eukaryote",
+        "Eukaryota;Archaeplastida;Chloroplastida;Chlorophyta;Mamiellophyceae;Micromonas;Micromonas pusilla",
+        "Eukaryota;Opisthokonta;Holozoa;Metazoa;Arthropoda;Crustacea;Copepoda;Calanoida;Acartia tonsa",
+        "Eukaryota;Opisthokonta;Holozoa;Metazoa;Arthropoda;Crustacea;Copepoda;Calanoida;Acartia clausii",
+        "Eukaryota;SAR",
+    ]
+    ids = collapsed_ids(taxa, taxa, "genus")
+    assert feature_labels(dict.fromkeys(ids)) == ["Skeletonema", "Micromonas", "Acartia", "SAR"]
+
+
+def test_an_unknown_scheme_asks_for_a_number():
+    taxa = [f"Eukaryota;Aa;Bb;Cc;Dd;E{n // 2};F{n}" for n in range(4)]
+    with pytest.raises(ValueError, match=r"`level` as a number.*6 E0, 7 F0"):
+        collapsed_ids(taxa, taxa, "genus")
+    assert len(set(collapsed_ids(taxa, taxa, 6))) == 2
+
+
+def test_a_taxonomy_may_be_a_series_a_frame_or_a_dict():
+    given = {1: "f__Bacillaceae;g__Bacillus", 2: "f__Bacillaceae;g__"}
+    by_rank = pd.DataFrame({"Genus": ["Bacillus", None], "Family": "Bacillaceae"}, [1, 2])
+    frame = pd.DataFrame({"Feature ID": [1, 2], "Taxon": given.values(), "Confidence": 1})
+    for taxonomy in (given, pd.Series(given), frame, by_rank):
+        assert taxa_of(["1", "2", "3"], taxonomy) == [*given.values(), ""]
+
+
+def test_taxa_are_named_as_features_and_the_unassigned_are_no_taxon(simulate):
+    table, metadata = simulate(group=["a", "b"] * 6)
+    taxonomy = {f"f{n}": f"Bacteria;P;C;O;Family{n // 4};Genus{n // 2}" for n in range(30)}
+
+    def tested(**options):
+        results = compare_groups(table, metadata, "group", taxonomy=taxonomy, n_resamples=0, **options)
+        return [each.split(";")[-1] for each in results.hypotheses["feature-id"]]
+
+    assert tested(level="genus", features=["Genus3"]) == ["Genus3"]
+    assert tested(features=["Genus3", "Genus0 (f1)"]) == ["f1", "f6", "f7"]
+    assert tested(level="family") == tested(level=5) == [f"Family{n}" for n in range(8)]
+    with pytest.raises(ValueError, match="Did you mean 'Genus3'"):
+        tested(level="genus", features=["genus3"])

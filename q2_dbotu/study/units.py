@@ -1,0 +1,213 @@
+"""Units that a call overlooks: subjects that repeat, and cages, litters or sites that lie within groups."""
+
+from collections.abc import Callable, Collection, Sequence
+from functools import cache
+from itertools import combinations
+from math import prod
+
+import numpy as np
+import pandas as pd
+
+from q2_dbotu.common.facts import Fact
+from q2_dbotu.common.messages import name_some
+from q2_dbotu.stats.association import are_alike, basis_of, intraclass_correlation, sums_by
+from q2_dbotu.study.coding import Column, Tested, columns_of
+from q2_dbotu.study.facts import UnitsWithinIgnored
+from q2_dbotu.study.names import Meaning
+from q2_dbotu.study.partitions import Partition, distinct_rows, joined, lie_within
+from q2_dbotu.study.question import Handling
+from q2_dbotu.study.refusal import FaultError
+
+# Conventions, fitted to no study. benchmarks/study measures what they give.
+_ALIKE_LEVEL = 0.025  # the chance that sets which don't differ are taken to be alike, over all columns
+_UNLIKELY = 0.002  # the level of a test of something that few studies have: mixed cages, or numbers used twice
+_NESTED = 0.5  # the intraclass correlation of the tested column from which a named unit lies within its groups
+_WHOLLY_NESTED = 0.95  # the same for a column whose name says nothing
+_FEWEST_IN_GROUP, _FEWEST_UNITS = 3, 6  # 3 against 3 is the least that a test of units could tell apart
+_MOST_CROSSED = 10  # columns, among which pairs are tried as the factors of a design
+
+
+class Units:
+    """The search for units among the `partitions`, which are all the metadata's columns, the coarsest first."""
+
+    def __init__(
+        self,
+        partitions: Sequence[Partition],
+        handling: Handling,
+        used: Collection[str],
+        terms: Sequence[Tested],
+        subjects: np.ndarray,
+        profiles: Callable[[], np.ndarray],
+    ) -> None:
+        self._partitions, self._subject, self._subjects = partitions, handling.subject, subjects
+        self._tested, self._profiles = columns_of(terms), cache(profiles)
+        self._main_effects = [term.columns[0] for term in terms if len(term.columns) == 1]
+        self._groups = {each: Partition(each.name, pd.factorize(each.values)[0]) for each in self._tested}
+        self._ignored = [each for each in partitions if each.name in handling.ignore]
+        self._used = [each for each in partitions if each.name in used]
+        tested = [each.name for each in self._tested]
+        heeded = [*self._ignored, *(each for each in self._used if each.meaning.is_unit and each.name not in tested)]
+        self._candidates = [
+            each
+            for each in partitions
+            if each.name not in used and each.meaning not in (Meaning.AMOUNT, Meaning.CLASS)
+            if each.n_values and each.n_codes < len(subjects) and not any(map(each.is_like, heeded))
+        ]
+
+    def require_heeded(self) -> list[Fact]:
+        """Raise FaultError for the largest unit that is overlooked. Point out one that lies within an ignored one."""
+        repeated = list(filter(self._is_unheeded_subject, self._candidates))
+        shared = [each for each in self._candidates if each.n_values > 1 and each.repeats_among(self._subjects)]
+        pairs = [(each, column) for each in shared for column in self._tested]
+        nested = [pair for pair in pairs if self._lies_within(*pair)]
+        evident = [pair for pair in nested if self._is_evident(*pair)]
+        level, facts = _ALIKE_LEVEL / max(len(nested) - len(evident), 1), list[Fact]()
+        for unit, column in nested:
+            is_doubtful = (unit, column) not in evident
+            if unit in repeated or (is_doubtful and any(unit.is_like(other) for other, _ in evident)):
+                continue
+            if is_doubtful and not self._are_alike(unit, column, level):
+                continue
+            larger = [
+                each for each in self._ignored if unit.lies_within(each.codes) and self._lies_within(each, column)
+            ]
+            if not larger:
+                raise self._fault(unit, column, repeated)
+            facts = facts or [UnitsWithinIgnored(unit.name, unit.n_values, larger[0].name)]
+        for unit, column in pairs:
+            if self._is_numbered_by_group(unit, column):
+                raise FaultError(
+                    f"Column {unit.name!r} has the same values in several groups of {column.name!r}, but the samples "
+                    "that share one within a group are clearly alike, as if each group numbered its own. If so, give "
+                    f"each a name of its own, which has more power. Either way, give it as `subject`.{unit.loss}",
+                    {"subject": unit.name},
+                    [unit.name],
+                )
+        if repeated:
+            unit = repeated[0]
+            raise FaultError(
+                f"Column {unit.name!r} says that the {unit.is_stated.sum():,} samples come from {unit.n_values:,} "
+                "subjects, and taking them as independent would give false findings. Give it as `subject`, for "
+                "conclusions about the population; or as a covariate, for conclusions about these subjects alone; or "
+                f"set `independent` if the samples really are.{unit.loss}",
+                {"subject": unit.name},
+                [unit.name],
+            )
+        return facts
+
+    def _is_unheeded_subject(self, unit: Partition) -> bool:
+        if self._subject is not None or unit.meaning is not Meaning.SUBJECT:
+            return False
+        # A study may name its subjects twice, by a code and by a number.
+        return not any(each.lies_within(unit.codes) for each in self._used if each.meaning is Meaning.SUBJECT)
+
+    def _lies_within(self, unit: Partition, column: Column) -> bool:
+        """Tell whether a column is laid out as a unit within the groups of a tested one."""
+        groups, is_named = self._groups[column], unit.meaning.is_unit
+        rows = slice(None) if self._subject is None else distinct_rows(unit.codes, self._subjects, groups.codes)
+        correlation, chance = intraclass_correlation(unit.codes[rows], column.matrix[rows])
+        is_exact = correlation > 1 - 1e-9
+        if correlation < (_NESTED if is_named else _WHOLLY_NESTED) or not (is_exact or chance < _UNLIKELY):
+            return False
+        if unit.meaning is Meaning.TECHNICAL:  # otherwise it can be a covariate, or cancels out of an interaction
+            return is_exact and column in self._main_effects
+        if unit.meaning in (Meaning.HOUSING, Meaning.SUBJECT):
+            return True
+        if (column.levels and unit.is_like(groups)) or unit.is_fractional or unit.is_time_or_body_site:
+            return False
+        return is_named or (self._are_enough(unit, column) and not self._is_derived(unit, column))
+
+    def _is_evident(self, unit: Partition, column: Column) -> bool:
+        """Tell whether its name is enough. A `location` that divides one group alone may be that of a disease."""
+        if unit.meaning is Meaning.SOURCE and column.levels:
+            return bool(self._values_per_group(unit, column)[-2] > 1)
+        return unit.meaning.is_unit or unit.meaning is Meaning.TECHNICAL
+
+    def _values_per_group(self, unit: Partition, column: Column) -> np.ndarray:
+        groups = self._groups[column].codes
+        rows = distinct_rows(unit.codes, groups)
+        return np.sort(np.bincount(groups[rows], unit.is_stated[rows]))
+
+    def _are_enough(self, unit: Partition, column: Column) -> bool:
+        if not column.levels:
+            return unit.n_values >= _FEWEST_UNITS
+        per_group = self._values_per_group(unit, column)
+        return bool(min(per_group[-2], np.median(per_group)) >= _FEWEST_IN_GROUP)
+
+    def _is_derived(self, unit: Partition, column: Column) -> bool:
+        """Tell whether a column is the tested number on another scale, or the group crossed with one or two others."""
+        groups = self._groups[column]
+        if not column.levels and unit.is_like(groups) and _rises_with(unit, column):
+            return True
+        factors = [
+            each
+            for each in self._partitions
+            if 1 < each.n_codes < unit.n_codes and unit.lies_within(each.codes) and not each.lies_within(groups.codes)
+            if each.meaning
+            in (Meaning.CLASS, Meaning.AMOUNT, Meaning.UNKNOWN)  # a group's replicate or block is a unit
+        ]
+        for chosen in (*combinations(factors, 1), *combinations(factors[:_MOST_CROSSED], 2)):
+            n_cells = len(distinct_rows(groups.codes, *(each.codes for each in chosen)))
+            n_possible = groups.n_codes * prod(each.n_codes for each in chosen)
+            if n_cells == unit.n_codes and 4 * n_cells >= 3 * n_possible:
+                return True
+        return False
+
+    def _are_alike(self, unit: Partition, column: Column, level: float) -> bool:
+        above = [each for each in self._tested if each is column or unit.lies_within(self._groups[each].codes)]
+        known = [each.matrix for each in above]
+        if _rises_with(unit, column):  # the groups may have been cut from it, and then only its trend shows
+            known += [np.nan_to_num(np.asarray(unit.numbers))]
+        return self._share_profiles(unit.codes, self._groups[column].codes * bool(column.levels), known, level)
+
+    def _is_numbered_by_group(self, unit: Partition, column: Column) -> bool:
+        """Tell whether cages seem to hold several groups only because each group has its own cage 1."""
+        groups, subjects = self._groups[column].codes, self._subjects
+        return bool(
+            unit.meaning is Meaning.HOUSING
+            and column.levels
+            and lie_within(subjects, joined(groups, unit.codes))
+            and unit.n_codes < len(distinct_rows(unit.codes, groups)) <= subjects.max()
+            and self._share_profiles(groups, unit.codes, [column.matrix], _UNLIKELY)
+        )
+
+    def _share_profiles(self, codes: np.ndarray, strata: np.ndarray, known: list[np.ndarray], level: float) -> bool:
+        """Tell whether subjects with one code are more alike than others of their stratum, apart from the `known`."""
+        basis, profiles = basis_of(np.column_stack([np.ones(len(codes)), *known])), self._profiles()
+        _, rows, cells = np.unique(joined(codes, self._subjects), return_index=True, return_inverse=True)
+        means = sums_by(cells, profiles - basis @ (basis.T @ profiles)) / np.bincount(cells)[:, None]
+        return are_alike(codes[rows], means / np.maximum(means.std(axis=0), 1e-12), strata[rows], level)
+
+    def _fault(self, unit: Partition, column: Column, repeated: Sequence[Partition]) -> FaultError:
+        groups, subject = self._groups[column], self._subject
+        is_exact, too_few = unit.lies_within(groups.codes), unit.n_values < _FEWEST_UNITS
+        found = (
+            f"Column {unit.name!r} divides the {'samples' if subject is None else 'subjects'} into {unit.n_values:,} "
+            f"sets, and {column.name!r} is {'' if is_exact else 'mostly '}the same within each."
+        )
+        holds_subjects = lie_within(self._subjects[unit.is_stated], unit.codes[unit.is_stated])
+        if not is_exact and (too_few or not holds_subjects):
+            cause = "What differs between them would pass for its effect, unless it is among the `covariates`."
+            return FaultError(f"{found} {cause}{unit.loss}", {"covariates": (unit.name,)}, [unit.name])
+        is_group = column.levels and unit.is_like(groups)
+        if is_group or not holds_subjects or (unit.meaning is Meaning.TECHNICAL and too_few):
+            cause = "The two are confounded: this study can't tell them apart, so a difference could be due to either."
+            return FaultError(f"{found} {cause}", {"ignore": (unit.name,)})
+        found += "" if unit.meaning.is_label else " The samples of a set are clearly alike."
+        found += " Taking them as independent would give false findings, so give it as `subject`"
+        found += f", in place of {subject!r}." if subject else "."
+        if smaller := [each.name for each in repeated if each.lies_within(unit.codes)]:
+            found += f" That also allows for {name_some(smaller)}, which repeats within it."
+        if too_few:
+            found += " So few can't show a difference: that takes more of them, not more samples of each."
+        return FaultError(found + unit.loss, {"subject": unit.name}, [unit.name])
+
+
+def _rises_with(unit: Partition, column: Column) -> bool:
+    """Tell whether a column holds numbers of which each tested value takes one stretch."""
+    if unit.numbers is None:
+        return False
+    values = column.values[np.argsort(unit.numbers)[: np.isfinite(unit.numbers).sum()]]
+    if column.levels:
+        return int((values[1:] != values[:-1]).sum()) < len(column.levels)
+    return not ((np.diff(values) > 0).any() and (np.diff(values) < 0).any())

@@ -53,11 +53,12 @@ def groupings(
     found, facts = list[tuple[bool, bool, Grouping]](), list[Fact]()
     if metadata is not None:
         frame = as_frame(metadata)
-        if len(lacking := pd.Index(sample_ids)[~match_samples(sample_ids, frame)]):
+        is_known = match_samples(sample_ids, frame)
+        if len(lacking := pd.Index(sample_ids)[~is_known]):
             facts.append(NotInMetadata(tuple(lacking), len(sample_ids), f"are grouped as {_MISSING}"))
         for name, cells in frame.reindex(sample_ids).items():
             column = without_missing_words(cells.to_frame())[0][name]
-            if column.nunique(dropna=False) < 2:
+            if column[is_known].nunique(dropna=False) < 2:
                 continue
             is_amount = is_numeric(column.dropna()) and not meaning_of(name).is_label
             if not is_amount and (alike := spelt_alike(map(label_of, column.dropna().unique()))):

@@ -105,11 +105,11 @@ def _domain(lineage: Lineage) -> str:
 def _main_places(lineage: Lineage, domain: str) -> list[int]:
     """Return the places of the names, without a root, or the subranks that only some bacteria have."""
     places = list(range(_start(lineage), len(lineage.names)))
-    return [
-        at
-        for n, at in enumerate(places)
-        if not (n > 2 and domain in _PROKARYOTES and _SUBRANK.fullmatch(lineage.names[at]))
-    ]
+    if domain not in _PROKARYOTES:
+        return places
+    minor = [at for at in places[1:2] if lineage.names[at].endswith("ati")]  # NCBI's kingdoms, such as Bacillati
+    minor += [at for at in places[3 + len(minor) :] if _SUBRANK.fullmatch(lineage.names[at])]
+    return [at for at in places if at not in minor]
 
 
 def _genus_place(lineage: Lineage, places: Sequence[int] | None = None) -> int:

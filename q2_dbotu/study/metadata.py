@@ -4,7 +4,7 @@ import re
 import sqlite3
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import closing
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ class QiimeMetadata(Protocol):
     def to_dataframe(self) -> pd.DataFrame: ...
 
 
-Metadata = pd.DataFrame | QiimeMetadata
+Metadata: TypeAlias = pd.DataFrame | QiimeMetadata
 
 
 def as_frame(metadata: Metadata) -> pd.DataFrame:

@@ -38,7 +38,7 @@ class Handling:
     def among(cls: type[_Self], arguments: Mapping[str, Any]) -> _Self:
         """Pick the options out of a function's arguments, where a list of columns may also be one name or None."""
         known = {each.name: each for each in fields(cls)}
-        given = {
+        given: dict[str, Any] = {
             name: tuple(dict.fromkeys(as_names(value))) if known[name].type == tuple[str, ...] else value
             for name, value in arguments.items()
             if name in known

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ import pandas as pd
 from q2_dbotu.common.messages import name_some, suggest
 from q2_dbotu.study.lineages import RANKS, Lineage, read_lineages
 
-Taxonomy = pd.Series | pd.DataFrame | Mapping[str, str]
+Taxonomy: TypeAlias = pd.Series | pd.DataFrame | Mapping[str, str]
 
 LEVELS = ("phylum", "class", "order", "family", "genus", "species")
 UNASSIGNED = "Unassigned"
@@ -203,15 +204,14 @@ def _from_frame(frame: pd.DataFrame) -> pd.Series:
     return frame.iloc[:, 0]
 
 
-def _require_rank(lineages: Iterable[Lineage], level: str, longest: Sequence[str]) -> None:
+def _require_rank(lineages: Iterable[Lineage], level: str, longest: tuple[str, ...]) -> None:
     """Raise ValueError unless the rank is known in most of the lineages that may reach it."""
     lineages = list(lineages)
     n_known = sum(level[0] in each.ranks or (level == "genus" and "s" in each.ranks) for each in lineages)
     unknown = [each for each in lineages if level[0] not in each.ranks and _may_hide(each, level[0])]
     if unknown and len(unknown) > n_known:
-        numbered = ", ".join(
-            f"{at} {part}" for at, part in enumerate(max(sorted(x.parts for x in unknown), key=len), 1)
-        )
+        longest = max(sorted(each.parts for each in unknown), key=len)
+        numbered = ", ".join(f"{at} {part}" for at, part in enumerate(longest, 1))
         raise ValueError(
             f"The taxonomy doesn't say which of its names is the {level}, and its scheme is not a known one. Give "
             f"`level` as a number. One lineage is: {numbered}."

@@ -1,6 +1,7 @@
 import pickle
 import shlex
 
+import biom
 import numpy as np
 import pandas as pd
 import pytest
@@ -91,7 +92,11 @@ def test_what_is_no_unit_is_not_asked_for_however_alike(simulate, asked, columns
 
 def test_a_score_that_the_groups_were_cut_from_is_listed_and_not_asked_for(simulate, read):
     table, metadata = simulate(group=GROUP, nugent=CAGE, age=np.arange(48) % 7)
-    steep = table.transform(lambda row, name, _: np.ceil(row * 1.3 ** (CAGE * (int(name[1:]) % 2))), "observation")
+    steep = biom.Table(
+        np.ceil(table.matrix_data.toarray() * 1.3 ** np.outer(np.arange(40) % 2, CAGE)),
+        table.ids("observation"),
+        table.ids(),
+    )
     share = round(np.corrcoef(CAGE, GROUP == "a")[0, 1] ** 2, 2)
     assert read((steep, metadata)).summary.associated == (Association("nugent", "group", share),)
 

@@ -1,3 +1,4 @@
+import biom
 import numpy as np
 import pandas as pd
 import pytest
@@ -131,7 +132,9 @@ def test_a_rise_from_pre_to_post_is_positive_unless_the_baseline_is_post(simulat
     person = np.arange(40) // 2
     table, metadata = simulate(person, person=person, arm=person % 2, visit=["pre", "post"] * 20)
     rise = np.where((metadata["arm"] == 1) & (metadata["visit"] == "post"), 8, 1)
-    table.transform(lambda row, name, _: row * rise if name == "f0" else row, "observation")
+    counts = table.matrix_data.toarray()
+    counts[0] *= rise
+    table = biom.Table(counts, table.ids("observation"), table.ids())
     for baseline, expected in [(None, 3), ("post", -3)]:
         options = {"interaction": "visit", "subject": "person", "baseline": baseline, "features": ["f0"]}
         results = compare_groups(table, metadata, "arm", n_resamples=0, **options)

@@ -110,8 +110,8 @@ def test_each_rank_is_found_in_each_scheme(scheme):
 
 def test_silvas_eukaryotes_have_their_genus_at_any_depth():
     taxa = [
-        "Eukaryota;SAR;Stramenopiles;Ochrophyta;Diatomea;Bacillariophytina;Mediophyceae;Skeletonema;Skeletonema costatum",
-        "Eukaryota;SAR;Stramenopiles;Ochrophyta;Diatomea;Bacillariophytina;Mediophyceae;Skeletonema;uncultured eukaryote",
+        "Eukaryota;SAR;Stramenopiles;Ochrophyta;Diatomea;Mediophyceae;Skeletonema;Skeletonema costatum",
+        "Eukaryota;SAR;Stramenopiles;Ochrophyta;Diatomea;Mediophyceae;Skeletonema;uncultured eukaryote",
         "Eukaryota;Archaeplastida;Chloroplastida;Chlorophyta;Mamiellophyceae;Micromonas;Micromonas pusilla",
         "Eukaryota;Opisthokonta;Holozoa;Metazoa;Arthropoda;Crustacea;Copepoda;Calanoida;Acartia tonsa",
         "Eukaryota;Opisthokonta;Holozoa;Metazoa;Arthropoda;Crustacea;Copepoda;Calanoida;Acartia clausii",

@@ -27,7 +27,8 @@ def fit_latent_model(
     continuous: list | None = None,
     where: str | None = None,
 ) -> FittedModel:
-    arguments = given_among(locals()) | {"model": model}
+    arguments = given_among(locals())
+    arguments["model"] = model  # an empty one is a mistake, not a default
     with in_users_terms():
         results = latent.fit_latent_model(arguments.pop("metadata"), **arguments)
     show_cautions(results.notes)

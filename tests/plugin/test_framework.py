@@ -11,6 +11,7 @@ import qiime2
 from qiime2.plugins.dbotu import actions
 
 from q2_dbotu.demo.simulation import simulate_study
+from q2_dbotu.latent import fit_latent_model
 
 QIIME = Path(sys.executable).with_name("qiime")
 IS_RACHIS = qiime2.__name__ == "rachis"
@@ -71,3 +72,39 @@ def test_metadata_views_merge_with_users_columns_a_taxonomy_and_one_another(tmp_
     usual += " coverage p-value q-value lower upper group evidence reversed confidence random-seed detection"
     names = [*usual.split(), *(name.lower() for view in views for name in view.columns)]
     assert sorted(names) == sorted(set(names))
+
+
+@pytest.fixture
+def caged():
+    columns = {"diet": np.repeat(["chow", "fat"], 12), "cage": np.arange(24.0) // 3, "y": np.sin(np.arange(24))}
+    columns["shelf"] = np.resize(["1", "2", "10"], 24)
+    return qiime2.Metadata(pd.DataFrame(columns, pd.Index([f"s{row}" for row in range(24)], name="sample-id")))
+
+
+def test_cautions_are_printed_where_galaxy_ignores_warnings(with_placeholder, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "warnoptions", ["ignore"])
+    actions.fit_latent_model(with_placeholder, "y ~ site", n_resamples=0)
+    assert "Caution: In 'site', 'NA'" in capsys.readouterr().err
+
+
+def test_a_refusal_is_in_the_words_of_python_or_of_galaxy(caged, monkeypatch):
+    with pytest.raises(ValueError, match="give:  subject='cage'"):
+        actions.fit_latent_model(caged, "y ~ diet")
+    monkeypatch.setitem(sys.modules, "q2galaxy", sys)
+    with pytest.raises(ValueError, match='"subject": cage'):
+        actions.fit_latent_model(caged, "y ~ diet", ignore=[""], where="")
+
+
+@pytest.mark.skipif(not QIIME.exists(), reason="this framework has no command line")
+def test_a_refusal_is_in_the_words_of_the_command_line(caged, tmp_path):
+    caged.save(str(tmp_path / "metadata.tsv"))
+    options = ["--m-metadata-file", "metadata.tsv", "--p-model", "y ~ diet", "--o-results", "out.qza"]
+    finished = subprocess.run(
+        [QIIME, "dbotu", "fit-latent-model", *options], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert "give:  --p-subject cage" in finished.stderr
+
+
+def test_the_functions_take_metadata_and_honour_its_types(caged):
+    results = fit_latent_model(caged, "y ~ shelf", where="[sample-id] != 's0' AND shelf > 0", n_resamples=0)
+    assert (list(results.hypotheses.index), results.fit["n-samples"]) == (["y~shelf[2]", "y~shelf[10]"], 23)

@@ -102,7 +102,7 @@ def test_a_table_of_presence_gets_pooled_richness_alone(tmp_path):
 
 def test_samples_missing_from_the_metadata_are_named(table):
     metadata = qiime2.Metadata(pd.DataFrame({"site": ["a", "b"]}, index=pd.Index(IDS[:2], name="id")))
-    with pytest.raises(ValueError, match="lacks 2 of the table's samples: 'NA', 'empty'"):
+    with pytest.warns(UserWarning, match=r"lacks 2 of the table's 4 samples.*'NA', 'empty'"):
         dbotu.actions.visualize_richness(table, metadata=metadata)
 
 

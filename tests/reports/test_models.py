@@ -121,7 +121,8 @@ def test_users_text_stays_text(open_report, tmp_path, data, awkward_names):
 @pytest.mark.parametrize("case", sorted(REFERENCE_CASES))
 def test_no_number_in_the_diagram_covers_another_text(open_report, tmp_path, case):
     data, model = REFERENCE_CASES[case]
-    results = fit_latent_model(pd.read_csv(data, sep="\t"), model.read_text(), n_resamples=0, score_tests=False)
+    options = {"n_resamples": 0, "score_tests": False, "independent": True}
+    results = fit_latent_model(pd.read_csv(data, sep="\t"), model.read_text(), **options)
     write_latent_report(tmp_path, results)
     texts = open_report(tmp_path, 375).page.locator("#diagram .annotation-text")
     boxes = texts.evaluate_all("texts => texts.map(text => text.getBoundingClientRect().toJSON())")

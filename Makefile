@@ -3,7 +3,7 @@
 DEBIAN_PYTHON := /usr/bin/python3
 QIIME_PACKAGES := qiime q2cli q2-types q2templates q2-feature-table q2-metadata python3-venv
 ENVIRONMENTS := .venv .venv-2024 .venv-rachis .venv-plain
-SCIENCE := reads models groups otu richness study stats sequences abundance common
+SCIENCE := reads models groups otu contaminants richness study stats sequences abundance common
 SCIENCE_TESTS := $(addprefix tests/,$(SCIENCE))
 BOTH_CORES := --no-print-directory --jobs 2 --output-sync=target
 # The tests' matrices are small, and a pool of threads only slows them.

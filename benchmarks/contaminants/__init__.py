@@ -1,0 +1,1 @@
+"""Benchmarks of remove-contaminants. docs/methods/benchmarks-contaminants.md gives their results."""

@@ -1,0 +1,53 @@
+"""What cleaning removes from studies with a known truth, and what it costs studies that need none."""
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.common import load_table, parser_with_data, print_table
+from benchmarks.contaminants.studies import CLEAN, OTHER_CLEAN, SCORED, UNSEEN, Scored, lost, misleading
+from q2_dbotu.contaminants import remove_contaminants
+from q2_dbotu.contaminants.constants import Constants
+
+
+def main() -> None:
+    parser = parser_with_data(__doc__)
+    parser.add_argument("--seeds", type=int, default=3, help="draws of the misleading blanks")
+    arguments = parser.parse_args()
+
+    rows = []
+    for name in (*SCORED, "clean-stool", "clean-body"):
+        study = Scored.load(arguments.data, name)
+        table = remove_contaminants(study.table, study.metadata, **study.options).table
+        scores = study.score(table.matrix_data, table.ids("observation"), table.ids())
+        rows.append({"Study": name} | {key: round(value, 2) for key, value in scores.items()})
+    print_table(f"Known truth; mean loss {np.mean([row['loss'] for row in rows[: len(SCORED)]]):.1f}", rows)
+
+    rows = []
+    for name in (*CLEAN, *OTHER_CLEAN, *UNSEEN):
+        table = load_table(arguments.data / name)
+        cleaning = remove_contaminants(table)
+        rows.append(
+            {
+                "Study": name,
+                "Reads removed, %": f"{100 - 100 * cleaning.table.sum() / table.sum():.3f}",
+                "Counts removed, %": f"{100 - 100 * cleaning.table.nnz / table.nnz:.1f}",
+                "Rate, %": f"{100 * cleaning.samples['cross-talk-rate'].max():.2f}",
+            }
+        )
+    print_table("The table alone", rows)
+
+    for title, names in (("that shaped the method", CLEAN), ("that didn't", UNSEEN)):
+        cases = [
+            (setting, lost(study, Constants()))
+            for seed in range(100, 100 + arguments.seeds)
+            for setting, _, study in misleading(arguments.data, names, seed)
+        ]
+        by_setting = pd.DataFrame(cases, columns=["Blanks", "lost"]).groupby("Blanks", sort=False)["lost"]
+        figures = by_setting.agg(cases="size", median="median", worst="max", over_1=lambda each: (each > 1).sum())
+        print_table(
+            f"Reads lost to misleading blanks, %: studies {title}", figures.round(2).reset_index().to_dict("records")
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,93 @@
+"""What each part of the method earns, and its loss when the fitted constants are chosen without the study scored."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from benchmarks.common import parser_with_data, print_table
+from benchmarks.contaminants.studies import CLEAN, FAMILIES, SCORED, Scored, kept_reads, lost, misleading
+from q2_dbotu.contaminants.constants import Constants
+
+CHOICES = {
+    "enrichment": (1.5, 2.0, 3.0),
+    "exempt": (0.05, 0.1, 0.2),
+    "shallow": (0.1, 0.25, 0.5),
+    "dilute": (2.0, 4.0, 8.0),
+    "vote": (4.0, 6.0, 10.0),
+    "excess": (20.0, 50.0, 150.0),
+    "least_explained": (0.2, 0.3, 0.5),
+    "deep": (10.0, 20.0, 40.0),
+    "full_reads": (100.0, 300.0, 1000.0),
+    "bandwidth": (1.0, 2.0, 3.0),
+    "odds": (2.0, 1.0, 4.0),
+    "own_spread": (2.0, 2.5, 3.0),
+    "least_clear": (0.2, 0.3, 0.5),
+    "prior_strays": (1.0, 2.0, 5.0),
+}
+WITHOUT = {
+    "nothing": {},
+    "the check of the blanks": {"least_marked": -1.0, "least_repeated": -1.0},
+    "agreement between blanks": {"least_repeated": 2.0},
+    "the trend with concentration": {"level": 0.0},
+    "exempting a tenth of the samples": {"exempt": 0.0},
+    "the limit on a marker's vote": {"vote": 1e9, "free_reads": 1e9},
+    "keeping a marker's high counts": {"excess": 1e9},
+    "features that the blanks missed": {"least_explained": 2.0},
+    "background": {"reagent_spread": 1e9},
+    "cross-talk": {"most_rate": 0.0, "first_rate": 0.0},
+    "each sample's own rate": {"prior_strays": 1e9},
+}
+MOST_LOST, MOST_MISLED = 1.0, 5.0  # per cent of real reads: in a scored study, and in a misleading case
+
+
+def main() -> None:
+    data = parser_with_data(__doc__).parse_args().data
+    studies = {name: Scored.load(data, name) for name in SCORED}
+    libraries = {name: study.libraries() for name, study in studies.items()}
+    traps = [study for *_, study in misleading(data, CLEAN, 0)]
+
+    @cache
+    def scores(constants: Constants, name: str) -> dict[str, float]:
+        study, table = libraries[name], studies[name].table
+        return studies[name].score(study.matrix(kept_reads(study, constants)), table.ids("observation"), table.ids())
+
+    @cache
+    def misled(constants: Constants) -> float:
+        return max(lost(study, constants) for study in traps)
+
+    def row(constants: Constants) -> dict[str, object]:
+        return {
+            "Mean loss": f"{np.mean([scores(constants, name)['loss'] for name in SCORED]):.1f}",
+            "Most own reads lost, %": f"{max(scores(constants, name)['lost'] for name in SCORED):.2f}",
+            "Most lost to misleading blanks, %": f"{misled(constants):.1f}",
+        }
+
+    def cost(constants: Constants, names: list[str]) -> float:
+        harms = misled(constants) > MOST_MISLED or max(scores(constants, name)["lost"] for name in names) > MOST_LOST
+        return np.inf if harms else float(np.mean([scores(constants, name)["loss"] for name in names]))
+
+    print_table("Parts", [{"Without": part} | row(Constants(**change)) for part, change in WITHOUT.items()])
+    print_table(
+        "Constants", [{"Constant": f"{k} = {v:g}"} | row(Constants(**{k: v})) for k in CHOICES for v in CHOICES[k][::2]]
+    )
+
+    rows = []
+    for family in FAMILIES:
+        others = [name for name in SCORED if name not in family]
+        # Each constant is chosen with the rest as they are; the changes are then taken, best first, while they help.
+        changes = [{key: value} for key, values in CHOICES.items() for value in values]
+        chosen = Constants()
+        for change in sorted(changes, key=lambda change: cost(Constants(**change), others))[:4]:
+            chosen = min(chosen, replace(chosen, **change), key=lambda constants: cost(constants, others))
+        changed = ", ".join(
+            f"{key} = {value:g}" for key, value in vars(chosen).items() if value != getattr(Constants, key)
+        )
+        for name in family:
+            figures = {key: round(scores(chosen, name)[key], 2) for key in ("lost", "loss")}
+            rows.append({"Left out": name, **figures, "Chosen without it": changed})
+    print_table(f"With each study left out; mean loss {np.mean([row['loss'] for row in rows]):.1f}", rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,94 @@
+"""Real samples given a real blank's reagents and cross-talk: what cleaning recovers, and what the next steps conclude.
+
+The samples are dealt into two groups that differ only in biomass, so every finding is false.
+"""
+
+import warnings
+from pathlib import Path
+
+import biom
+import numpy as np
+import pandas as pd
+
+from benchmarks.common import load_table, parser_with_data, print_table
+from benchmarks.contaminants.studies import Scored
+from q2_dbotu.contaminants import remove_contaminants
+from q2_dbotu.latent import compare_groups
+from q2_dbotu.richness import estimate_richness
+
+STUDIES = ("cfs", "moving-pictures", "atacama", "udca-trial", "stool-storage", "hmp-454", "case-control/gevers-ileum")
+N_SAMPLES, CROSS_TALK = 40, 0.003
+
+
+def implanted(
+    data: Path, name: str, rng: np.random.Generator, n_blanks: int = 4, molecules: int = 150, by_habitat: bool = False
+) -> tuple[Scored, biom.Table]:
+    """Return the contaminated study, and its samples as they were."""
+    whole = load_table(data / name).matrix_data.T.tocsr()
+    own = whole[rng.permutation(np.flatnonzero(np.ravel(whole.sum(axis=1)) > 800))[:N_SAMPLES]].toarray()
+    own, n = own[:, own.any(axis=0)], len(own)
+    kit = load_table(data / "contamination" / "karstens").data("Blank")
+    kit = kit[kit > 0] / kit.sum()
+    is_poor = np.arange(n) % 2 == 0
+    if by_habitat:  # the hardest case: the samples with the most features of their own have the least DNA
+        private = own[:, np.count_nonzero(own, axis=0) == 1].sum(axis=1) / own.sum(axis=1)
+        is_poor = private + rng.normal(0, 1e-9, n) > np.median(private)
+    ratios = np.where(is_poor, 0.1, 0.01) * rng.lognormal(0, 0.8, n)  # of reagent to the sample's own DNA
+    reads = np.r_[ratios * own.sum(axis=1), np.full(n_blanks, 0.15 * np.median(own.sum(axis=1)))]
+    amounts = rng.multinomial(molecules, kit, len(reads)) * rng.gamma(2, size=(len(reads), len(kit)))
+    own = np.pad(own, ((0, n_blanks), (0, len(kit))))
+    counts = own.copy()
+    counts[:, -len(kit) :] = rng.poisson(reads[:, None] * amounts / amounts.sum(axis=1, keepdims=True))
+    counts += rng.poisson(CROSS_TALK * np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum())
+
+    samples, features = (
+        np.array([f"{kind}{k}" for k in range(size)]) for kind, size in zip("sf", own.shape, strict=True)
+    )
+    columns = {
+        "control": [None] * n + ["extraction"] * n_blanks,
+        "concentration": np.r_[1 + 1 / ratios, np.ones(n_blanks)] * rng.lognormal(0, 0.3, len(reads)),
+        "group": [*np.where(is_poor, "poor", "rich"), *[None] * n_blanks],
+    }
+    at = np.nonzero(counts[:n])
+    truth = pd.DataFrame({"sample": samples[at[0]], "feature": features[at[1]], "own": own[at], "reads": counts[at]})
+    study = Scored(biom.Table(counts.T, features, samples), pd.DataFrame(columns, samples), truth)
+    return study, biom.Table(own[:n].T, features, samples[:n])
+
+
+def conclusions(table: biom.Table, metadata: pd.DataFrame, clean: biom.Table) -> dict[str, float]:
+    """Count false findings, and set richness at half the least depth against what the clean samples show there."""
+    results = compare_groups(table, metadata.loc[table.ids(), ["group"]], "group", n_resamples=199)
+    depth = int(clean.sum("sample").min() / 2)
+    found, true = (estimate_richness(each, depth=depth) for each in (table, clean))
+    is_held = true["richness"].between(found["richness-lower"], found["richness-upper"])
+    return {
+        "Studies with a false finding, %": 100.0 * (results.hypotheses[results.verdict_column] <= 0.05).any(),
+        "Error of richness, %": 100 * (found["richness"] / true["richness"] - 1).abs().median(),
+        "Bias of richness, %": 100 * (found["richness"] / true["richness"] - 1).median(),
+        "Intervals that hold the clean estimate, %": 100 * is_held.mean(),
+    }
+
+
+def main() -> None:
+    parser = parser_with_data(__doc__)
+    parser.add_argument("--trials", type=int, default=3, help="for each study")
+    parser.add_argument("--scores-only", action="store_true", help="skip richness and the comparisons, which are slow")
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
+    rng, scores, outcomes = np.random.default_rng(0), [], []
+    for name in STUDIES:
+        for _ in range(arguments.trials):
+            study, clean = implanted(arguments.data, name, rng)
+            table = remove_contaminants(study.table, study.metadata, **study.options).table
+            scores.append({"Study": name} | study.score(table.matrix_data, table.ids("observation"), table.ids()))
+            tables = {"clean": clean, "contaminated": study.table.filter(clean.ids(), inplace=False), "cleaned": table}
+            for kind, each in {} if arguments.scores_only else tables.items():
+                outcomes.append({"Table": kind} | conclusions(each, study.metadata, clean))
+    for title, rows in (("Scores", scores), ("Conclusions", outcomes)):
+        if rows:
+            means = pd.DataFrame(rows).groupby(next(iter(rows[0])), sort=False).mean().round(2)
+            print_table(f"{title}: means of {arguments.trials} trials a study", means.reset_index().to_dict("records"))
+
+
+if __name__ == "__main__":
+    main()

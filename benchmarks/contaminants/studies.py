@@ -1,0 +1,135 @@
+"""The studies that cleaning is scored on, and the scores."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import biom
+import numpy as np
+import pandas as pd
+import scipy.sparse
+
+from benchmarks.common import load_table
+from q2_dbotu.contaminants.constants import Constants
+from q2_dbotu.contaminants.libraries import Libraries
+from q2_dbotu.contaminants.sources import Source, judge
+
+# Sets that share samples or a laboratory's series are left out together.
+FAMILIES = (
+    ("karstens",),
+    ("staggered-a", "staggered-b"),
+    ("oral",),
+    ("fish-plates",),
+    ("mackerel-controls",),
+    ("soil-euk",),
+    ("miseq-sop",),
+    ("coi-vtam",),
+    ("implant-stool", "implant-body"),
+)
+SCORED = [name for family in FAMILIES for name in family]
+CLEAN = ("moving-pictures", "atacama", "case-control/ravel-vaginal", "case-control/throat-smoking")
+OTHER_CLEAN = ("bci", "cfs", "lulu", "soilrep")
+# These played no part in shaping the method or choosing its constants.
+UNSEEN = (
+    *("udca-trial", "global-patterns", "stool-storage", "hmp-454", "he-infants", "bean-rhizosphere"),
+    *("case-control/gevers-ileum", "case-control/turnbaugh-obesity"),
+)
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A study with blanks, and for some of its counts the reads that are the sample's `own`."""
+
+    table: biom.Table
+    metadata: pd.DataFrame
+    truth: pd.DataFrame
+
+    @classmethod
+    def load(cls, data: Path, name: str) -> "Scored":
+        folder = data / "contamination" / name
+        table, text = load_table(folder), dict.fromkeys(["sample-id", "sample", "feature"], str)
+        metadata = pd.read_csv(folder / "metadata.tsv", sep="\t", dtype=text).set_index("sample-id").loc[table.ids()]
+        return cls(table, metadata, pd.read_csv(folder / "truth.tsv", sep="\t", dtype=text))
+
+    @property
+    def options(self) -> dict:
+        kinds = list(self.metadata["control"].dropna().unique())
+        options = {name: name for name in ("concentration", "run") if name in self.metadata}
+        return options | ({"blank_column": "control", "blank_values": kinds} if kinds else {})
+
+    def libraries(self) -> Libraries:
+        known = self.metadata.reindex(columns=["control", "run", "concentration"])
+        run = pd.factorize(known["run"].fillna(""))[0]
+        return Libraries.of(
+            self.table.matrix_data.tocsr(), known["control"].notna().to_numpy(), run, known["concentration"].to_numpy()
+        )
+
+    def score(self, left: scipy.sparse.csr_matrix, features: Sequence[str], samples: Sequence[str]) -> dict[str, float]:
+        """Return per cents: foreign reads removed, own reads lost, false counts cleared, true ones dropped."""
+        rows = pd.Index(features).get_indexer(self.truth["feature"])
+        columns = pd.Index(samples).get_indexer(self.truth["sample"])
+        kept = np.where((rows < 0) | (columns < 0), 0, np.ravel(left[rows, columns]))
+        own, reads = self.truth["own"].to_numpy(), self.truth["reads"].to_numpy()
+        removed = 100 - 100 * np.maximum(kept - own, 0).sum() / max((reads - own).sum(), 1)
+        cleared = 100 * (kept[own == 0] == 0).sum() / max((own == 0).sum(), 1)
+        lost, dropped = 100 * np.maximum(own - kept, 0).sum() / own.sum(), 100 * (kept[own > 0] == 0).mean()
+        loss = (200 - removed - cleared + 5 * (lost + dropped)) / 2
+        return {"removed": removed, "lost": lost, "cleared": cleared, "dropped": dropped, "loss": loss}
+
+
+def kept_reads(study: Libraries, constants: Constants) -> np.ndarray:
+    return study.reads * (judge(study, constants).sources == Source.OWN)
+
+
+def lost(study: Libraries, constants: Constants) -> float:
+    """Return the per cent of the samples' reads removed."""
+    return 100 - 100 * kept_reads(study, constants).sum() / study.depth[study.is_sample].sum()
+
+
+def misleading(data: Path, names: Sequence[str], seed: int) -> Iterator[tuple[str, str, Libraries]]:
+    """Yield a setting, a kind of blank, and up to 50 clean samples with blanks made of their own organisms."""
+    rng = np.random.default_rng(seed)
+    for name in names:
+        whole = load_table(data / name).matrix_data.T.tocsr()
+        counts = whole[rng.permutation(np.flatnonzero(np.ravel(whole.sum(axis=1)) > 200))[:50]].toarray()
+        for kind, samples, blanks in _false_blanks(counts[:, counts.any(axis=0)], rng):
+            yield "alone", kind, _libraries(samples, blanks)
+            amounts = 10 * np.exp(_main_axis(samples) + rng.normal(0, 0.7, len(samples)))
+            yield "with concentrations that follow the habitat", kind, _libraries(samples, blanks, amounts)
+            yield "beside four true blanks", kind, _libraries(*_with_true_blanks(samples, blanks, rng))
+
+
+def _false_blanks(counts: np.ndarray, rng: np.random.Generator) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    mean, picked, others = shares.mean(axis=0), shares[:4], counts[4:]
+
+    def sequenced(amounts: np.ndarray, reads: int) -> np.ndarray:
+        return rng.multinomial(reads, amounts / amounts.sum(axis=1, keepdims=True))
+
+    molecules = sequenced(picked, 15) * rng.gamma(2, size=picked.shape)
+    yield "a sample labelled as a blank", others, counts[:1]
+    yield "splashes from samples not in the table", others, sequenced(picked, 500)
+    yield "splashes of 15 molecules", counts, sequenced(molecules, 2000)
+    yield "the commonest organism", counts, sequenced(np.tile(mean + 9 * (mean == mean.max()), (4, 1)), 2000)
+    yield "cross-talk alone", counts, sequenced(np.tile(mean, (4, 1)), 300)
+
+
+def _main_axis(counts: np.ndarray) -> np.ndarray:
+    roots = np.sqrt(counts / counts.sum(axis=1, keepdims=True))
+    roots -= roots.mean(axis=0)
+    axis = np.linalg.eigh(roots @ roots.T)[1][:, -1]
+    return axis / axis.std()
+
+
+def _with_true_blanks(samples: np.ndarray, blanks: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    """Add blanks that caught 60 molecules of 25 reagent features, which no sample holds."""
+    amounts = rng.multinomial(60, rng.dirichlet(np.full(25, 0.5)), 4) * rng.gamma(2, size=(4, 25))
+    true = rng.multinomial(800, amounts / amounts.sum(axis=1, keepdims=True))
+    return np.pad(samples, ((0, 0), (0, 25))), scipy.sparse.block_diag([blanks, true]).toarray()
+
+
+def _libraries(samples: np.ndarray, blanks: np.ndarray, amounts: np.ndarray | None = None) -> Libraries:
+    is_blank = np.arange(len(samples) + len(blanks)) >= len(samples)
+    concentration = np.full(len(is_blank), np.nan) if amounts is None else np.r_[amounts, np.full(len(blanks), 0.3)]
+    counts = scipy.sparse.csr_matrix(np.r_[samples, blanks].T)
+    return Libraries.of(counts, is_blank, np.zeros(len(is_blank), dtype=int), concentration)

@@ -1,0 +1,53 @@
+"""Every constant of the method, with its origin.
+
+"Fitted" ones were chosen on the eleven scored studies of docs/methods/benchmarks-contaminants.md, among values that
+did no harm in its misleading cases. `python -m benchmarks.contaminants.constants` repeats the choice with each study
+left out, and switches each part off.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Constants:
+    # Which features mark the reagents
+    enrichment: float = 2.0  # a marker's share of the blanks, over its share of well-supplied samples; fitted
+    exempt: float = 0.1  # of those samples, the share that may be mostly reagent; fitted
+    deep: float = 20.0  # but not one with this many times the reads of a typical blank; fitted
+    shallow: float = 0.25  # a well-supplied sample has this share of the median depth; fitted
+    dilute: float = 4.0  # and this many times the blanks' concentration; fitted
+    empty_reads: float = 20.0  # a blank with fewer is empty; added to its depth, to damp its shares; a convention
+    full_reads: float = 300.0  # deeper blanks weigh no more, so that a mislabelled sample can't outvote them; fitted
+    enough_blanks: int = 3  # a run with this many needs no others; a convention
+
+    # When the blanks are believed
+    least_marked: float = 0.5  # most of their reads; a convention
+    least_repeated: float = 0.1  # of their reads; twice the most seen in blanks made of samples
+    level: float = 0.01  # of the test against concentration; a convention
+    # In blanks that are not believed, a marker must be this much more common than in samples. Whatever the blanks
+    # hold, such features make up under 1% of the average sample; derived.
+    safe_enrichment: float = 100.0
+    safe_reads: float = 10.0  # and have this many reads there, as fewer say little of its share; a convention
+
+    # How much reagent a sample holds
+    vote: float = 6.0  # a marker counts up to this many times what the others predict; fitted
+    free_reads: float = 2.0  # and these reads besides: the least count that denoisers report
+    excess: float = 50.0  # a marker's count this far above the prediction is the sample's own; fitted
+    least_rest: float = 0.1  # the others predict as if they held this much of the blanks at least; a convention
+    reagent_spread: float = 1.3  # of the log of a count about its prediction; about that between real blanks
+
+    # Reagent features that the blanks missed
+    least_explained: float = 0.3  # of the counts like theirs; fitted, and under a half as the estimate runs low
+    least_caught: float = 0.2  # the blanks are taken to hold this much of the reagents at least; a convention
+    bandwidth: float = 2.0  # in natural logs: counts within about sevenfold are alike; fitted
+
+    # Stray counts
+    odds: float = 1.0  # against a count being the sample's own, to remove it; fitted
+    own_spread: float = 2.5  # of the log of a feature's share between samples; fitted
+    most_rate: float = 0.02  # of cross-talk; a convention, above which mixing can't be told from ecology
+    least_clear: float = (
+        0.3  # the rate is learnt from the counts that are at least this likely to be cross-talk; fitted
+    )
+    first_presence: float = 0.7  # where learning starts; fitted, so that simulated rates from none to 4% are found
+    first_rate: float = 0.01  # likewise
+    prior_strays: float = 2.0  # the weight, in reads, of the run's rate in a sample's own; fitted

@@ -1,0 +1,199 @@
+"""Reagents go where the blanks can be believed, and real organisms stay whatever the blanks hold."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from q2_dbotu.contaminants.constants import Constants
+from q2_dbotu.contaminants.libraries import Libraries
+from q2_dbotu.contaminants.reagents import _blank_weights, _chance_of_trend, _upper_share
+
+REAL, REAGENT = slice(100), slice(100, None)
+DILUTION = np.geomspace(0.02, 0.4, 12)
+
+
+def libraries(study, run=0, concentration=np.nan):
+    n = study.counts.shape[1]
+    is_blank = np.arange(n) >= n - study.n_blanks
+    return Libraries.of(study.table.matrix_data, is_blank, np.broadcast_to(run, n), np.broadcast_to(concentration, n))
+
+
+def lost(study, kept, rows=REAL):
+    return 1 - kept[rows].sum() / study.counts[rows, : kept.shape[1]].sum()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_blanks_that_agree_clear_the_reagents(contaminated, seed):
+    study = contaminated(seed=seed)
+    kept, samples = study.kept(), study.clean().samples
+    assert not kept[REAGENT].any()
+    assert lost(study, kept) < 0.002
+    assert set(samples["blank-support"]) == {"blanks agree"}
+    assert samples["reagent-share"][:15].to_numpy() == pytest.approx(0.2, abs=0.03)
+    assert samples["resembles"].tolist() == [""] * 30 + ["reagent"] * 4
+
+
+def test_one_blank_needs_concentrations_that_bear_it_out(contaminated):
+    study = contaminated(DILUTION, n_blanks=1)
+    concentration = np.r_[1 / DILUTION, 1]
+    assert not study.kept(concentration=concentration)[REAGENT].any()
+    assert lost(study, study.kept(), REAGENT) == 0
+    assert "`concentration`" in study.clean().notes[0]
+    rising = study.clean(concentration=np.r_[100 * DILUTION, 0.1])
+    assert set(rising.samples["blank-support"]) == {"unconfirmed"}
+    assert set(rising.features["verdict"][REAGENT]) <= {"suspect", "kept"}
+
+
+def test_one_blank_alone_removes_what_is_a_hundred_times_rarer_in_samples(contaminated):
+    slight, heavy = (contaminated([share] * 20, n_blanks=1) for share in (0.005, 0.02))
+    assert lost(slight, slight.kept(), REAGENT) > 0.9
+    assert lost(heavy, heavy.kept(), REAGENT) < 0.05
+
+
+def test_an_infection_by_a_reagents_organism_stays_in_its_sample(contaminated):
+    study = contaminated([0.01] * 30)
+    study.counts[100, 7] = 3000
+    kept = study.kept()
+    assert np.argwhere(kept[REAGENT]).tolist() == [[0, 7]]
+    assert study.clean().samples["reagent-share"].iloc[7] < 0.05
+
+
+def test_a_few_samples_of_pure_reagent_hide_nothing_and_are_named(contaminated):
+    cleaning = contaminated([0.9] * 2 + [0.02] * 38).clean()
+    assert not cleaning.features["kept-reads"][REAGENT].any()
+    assert "Most reads were reagent in 2 of the samples: 's0', 's1'." in cleaning.notes[0]
+
+
+def test_a_rich_mock_that_leaked_into_every_blank_is_kept(contaminated):
+    study = contaminated([0.01] * 40, n_reagents=20)
+    study.counts[:, :2] = 0
+    study.counts[100:110, :2] = 2000
+    assert (study.kept()[100:110, :2] == 2000).all()
+
+
+def test_a_habitat_with_little_dna_is_kept_though_it_splashed_the_blanks(contaminated):
+    study = contaminated([0.9] * 8 + [0.001] * 12)  # the "reagents" are here the habitat's organisms
+    concentration = np.r_[np.linspace(5, 10, 8), np.linspace(50, 100, 12), np.full(4, 0.3)]
+    assert study.kept(concentration=concentration)[REAGENT, :8].sum() == study.counts[REAGENT, :8].sum()
+
+
+def test_reagents_in_the_most_dilute_samples_are_found_by_their_concentration(contaminated):
+    study = contaminated([0.9] * 8 + [0.001] * 12)
+    concentration = np.r_[np.linspace(0.3, 0.6, 8), np.linspace(50, 100, 12), np.full(4, 0.3)]
+    assert not study.kept(concentration=concentration)[REAGENT].any()
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("kind", ["mislabelled", "molecules", "commonest", "cross-talk"])
+def test_blanks_made_of_real_organisms_cost_under_one_per_cent(study, kind, seed):
+    rng = np.random.default_rng(seed)
+    habitats = rng.lognormal(0, 2, (300, 3))[:, np.arange(31) % 3]
+    shares = habitats * rng.lognormal(0, 1.5, habitats.shape) * (rng.random(habitats.shape) < 0.3)
+    shares /= shares.sum(axis=0)
+    mean = np.tile(shares.mean(axis=1, keepdims=True), 4)
+    blanks = {
+        "mislabelled": 5000 * shares[:, 30:],
+        "molecules": 100 * rng.poisson(15 * shares[:, :4]),
+        "commonest": 200 * mean + 1800 * (mean == mean.max()),
+        "cross-talk": 300 * mean,
+    }[kind]
+    misled = study(rng.poisson(np.c_[5000 * shares[:, :30], blanks]), blanks.shape[1])
+    assert lost(misled, misled.kept(), slice(None)) < 0.01
+    assert set(misled.clean().samples["blank-support"]) == {"unconfirmed"}
+
+
+def sporadic(rng, n_libraries, reads):
+    """Each library catches 60 molecules of 150 reagent features."""
+    return rng.poisson(rng.multinomial(60, np.full(150, 1 / 150), n_libraries).T * reads / 60)
+
+
+def test_features_that_the_blanks_missed_go_from_a_simple_community(study):
+    rng = np.random.default_rng(0)
+    own = np.c_[rng.poisson(2000, (8, 12)), np.zeros((8, 2), int)]
+    series = study(np.r_[own, sporadic(rng, 14, np.r_[16000 * DILUTION, 3000, 3000])], 2)
+    is_missed = ~series.counts[:, -2:].any(axis=1) & (np.arange(158) >= 8)
+    kept = series.kept(concentration=np.r_[1 / DILUTION, 1, 1])
+    assert lost(series, kept, is_missed) > 0.8
+    assert lost(series, kept, slice(8)) == 0
+
+
+def test_the_rare_features_of_a_rich_habitat_are_not_taken_for_missed_reagents(study):
+    rng = np.random.default_rng(0)
+    own = np.c_[rng.poisson(40, (3000, 12)) * (rng.random((3000, 12)) < 0.13), np.zeros((3000, 4), int)]
+    soil = study(np.r_[own, sporadic(rng, 16, np.r_[16000 * DILUTION, [3000] * 4])], 4)
+    kept = soil.kept()
+    assert lost(soil, kept, slice(3000)) < 0.005
+    assert lost(soil, kept, slice(3000, None)) > 0.6
+
+
+def test_an_organism_goes_as_background_only_where_it_is_at_the_blanks_level(contaminated):
+    study = contaminated([0.05] * 30)
+    study.counts[0] = [3000] * 6 + [25] * 24 + [100] * 4
+    study.counts[1] = [3000] * 6 + [25] * 24 + [0] * 4
+    kept = study.kept()
+    assert kept[0].tolist() == [3000] * 6 + [0] * 24
+    assert kept[1].tolist() == [3000] * 6 + [25] * 24
+
+
+def test_each_run_is_judged_by_its_own_blanks(contaminated, study):
+    first, second = (contaminated([0.05] * 16, seed=seed).counts for seed in (0, 1))
+    second[REAGENT] = 0
+    second[:5, 16:], second[:5, :16] = 200, 10
+    first[:5] = 0
+    order = np.r_[:16, 20:36, 16:20, 36:40]
+    both, runs = study(np.c_[first, second][:, order], 8), np.repeat(["a", "b"], 20)[order]
+    both.counts[100:103, 16:32] = 100  # reagent in the first run, and real in the second
+    both.counts[100:103, 32:36] = 500
+    kept = both.kept(run=runs)
+    assert not kept[REAGENT, :16].any() and not kept[:5, 16:].any()
+    assert (kept[100:103, 16:] == 100).all()
+
+
+def test_a_run_without_blanks_borrows_the_others(contaminated):
+    cleaning = contaminated().clean(run=["b"] * 8 + ["a"] * 26)
+    assert not cleaning.features["kept-reads"][REAGENT].any()
+    assert "judged by the other runs' blanks: 'b'" in cleaning.notes[0]
+
+
+@pytest.mark.parametrize("reads", [0, 3])
+def test_empty_blanks_remove_no_reagent_and_spoil_no_other_blank(contaminated, reads):
+    study = contaminated([0.02] * 30)
+    study.counts[:, -2:] = 0
+    study.counts[100, -2:] = reads
+    assert not study.kept()[REAGENT].any()
+    study.counts[:, -4:-2] = 0
+    cleaning = study.clean()
+    assert not cleaning.features["reagent-reads"].any()
+    assert set(cleaning.samples["resembles"][-4:]) == {"empty"}
+    assert cleaning.notes == ()
+
+
+def test_a_blank_is_matched_to_the_sample_that_splashed_it(contaminated):
+    study = contaminated([0.01] * 30, n_blanks=5)
+    study.counts[:, -1] = study.counts[:, 11]
+    study.counts[:, -2] = study.counts[:, :30].sum(axis=1) // 30
+    samples = study.clean().samples
+    assert samples["resembles"][-3:].tolist() == ["reagent", "a mix of samples", "one sample"]
+    assert samples[["closest-sample", "similarity"]].iloc[-1].tolist() == ["s11", pytest.approx(1)]
+
+
+def test_the_trend_is_spearmans_one_sided_test(contaminated):
+    rng = np.random.default_rng(0)
+    amounts = rng.integers(0, 9, 34).astype(float)
+    shares = rng.normal(-amounts, 5)
+    amounts[3] = np.nan
+    expected = stats.spearmanr(shares[:30], amounts[:30], nan_policy="omit", alternative="less")[1]
+    assert _chance_of_trend(libraries(contaminated(), concentration=amounts), shares) == pytest.approx(expected)
+
+
+def test_the_upper_share_passes_over_the_exempt_samples(contaminated):
+    study = contaminated(n_blanks=0)
+    falling = -np.sort(-study.counts / study.counts.sum(axis=0), axis=1)
+    assert _upper_share(libraries(study), np.ones(30), 0.11) == pytest.approx(falling[:, 3])
+
+
+def test_the_blanks_of_other_runs_count_as_one(study):
+    three_blanks = study(np.array([[9, 100, 25, 25]]), 3)
+    assert _blank_weights(libraries(three_blanks, run=[0, 0, 1, 2]), 0, Constants()) == pytest.approx(
+        [0, 20 / 30, 5 / 30, 5 / 30]
+    )

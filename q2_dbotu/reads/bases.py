@@ -4,7 +4,7 @@ Bits 1 and 2 are the base (A, C, T, G), as they are in its letter. The top five 
 zero for an N alone.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -30,7 +30,7 @@ def room_for(lengths: np.ndarray) -> Stretches:
     return Stretches(np.zeros(lengths.sum() + 2 * MARGIN, np.uint8), lasts - lengths, lasts)
 
 
-def from_texts(texts: list[str] | list[bytes]) -> Stretches:
+def from_texts(texts: Sequence[str] | Sequence[bytes]) -> Stretches:
     """Return sequences as reads. Qualities mean nothing in those that come as text."""
     reads = room_for(np.fromiter(map(len, texts), np.int64, len(texts)))
     joined = b"".join(text.encode() if isinstance(text, str) else text for text in texts)
@@ -44,7 +44,11 @@ def bytes_of(reads: Stretches) -> Iterator[bytes]:
 
 
 def texts_of(reads: Stretches) -> list[str]:
-    return [read.translate(_LETTERS).decode() for read in bytes_of(reads)]
+    return list(map(text_of, bytes_of(reads)))
+
+
+def text_of(read: bytes) -> str:
+    return read.translate(_LETTERS).decode()
 
 
 def words_of(letters: np.ndarray) -> np.ndarray:

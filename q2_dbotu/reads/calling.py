@@ -11,6 +11,7 @@ from q2_dbotu.otu.assign import decide
 from q2_dbotu.otu.decisions import Decisions
 from q2_dbotu.otu.settings import Settings
 from q2_dbotu.reads.bases import texts_of
+from q2_dbotu.reads.miscalls import Suspects
 from q2_dbotu.reads.placing import Targets, allowed_differences
 from q2_dbotu.reads.results import Loss
 from q2_dbotu.reads.samples import Batch, Progress, Sample
@@ -35,6 +36,11 @@ def as_matrix(columns: Sequence[Column], n_rows: int) -> scipy.sparse.csc_matrix
     rows, reads = map(np.concatenate, zip(*columns, strict=True))
     starts = np.cumsum([0, *(len(column.rows) for column in columns)])
     return scipy.sparse.csc_matrix((reads, rows, starts), shape=(n_rows, len(columns)))
+
+
+def summed(counts: scipy.sparse.csc_matrix, new_rows: np.ndarray, n_rows: int) -> scipy.sparse.csc_matrix:
+    cells = counts.tocoo()
+    return scipy.sparse.csc_matrix((cells.data, (new_rows[cells.row], cells.col)), shape=(n_rows, counts.shape[1]))
 
 
 def at_most_twice(hashes: np.ndarray) -> np.ndarray:
@@ -85,6 +91,7 @@ class Candidates:
 
 class Called(NamedTuple):
     sequences: list[str]  # of the OTUs, by decreasing reads
+    heads: np.ndarray  # the candidate that each OTU has its sequence from
     otus: np.ndarray  # of each candidate; -1 if it had no reads
     counts: scipy.sparse.csc_matrix  # OTUs × samples
     decisions: Decisions
@@ -99,10 +106,9 @@ def call(counts: scipy.sparse.csc_matrix, texts: Sequence[str], n_threads: int) 
     heads = order[np.argsort(-totals[order], kind="stable")][: np.count_nonzero(totals)]
     numbers = np.full(len(reads), -1)
     numbers[heads] = np.arange(len(heads))
-    otus, cells = numbers[decisions.otus], counts.tocoo()
-    merged = scipy.sparse.csc_matrix((cells.data, (otus[cells.row], cells.col)), shape=(len(heads), counts.shape[1]))
+    otus = numbers[decisions.otus]
     sequences = [reverse_complement(texts[row]) if decisions.is_reversed[row] else texts[row] for row in heads]
-    return Called(sequences, otus, merged, decisions, reads)
+    return Called(sequences, heads, otus, summed(counts, otus, len(heads)), decisions, reads)
 
 
 class Placed(NamedTuple):
@@ -112,30 +118,46 @@ class Placed(NamedTuple):
     lost: Counter[tuple[int, str]]  # reads, by their `Loss` and their start, for the abundant ones
 
 
-def place(
-    sample: Sample, candidates: Candidates, otus: np.ndarray, targets: Targets, weights: np.ndarray, progress: Progress
-) -> Placed:
-    """Give each of a sample's reads to its candidate's OTU, or else to the nearest. `weights` break ties."""
-    parts, placed, losses = [], [np.zeros(0, int)], np.zeros(len(Loss), np.int64)
-    lost: Counter[tuple[int, str]] = Counter()
-    for batch in sample.batches(progress):
-        found = otus[candidates.rows_of(batch)]
-        rows = np.flatnonzero(found < 0)
-        reads = batch.reads.take(rows)
-        allowed = allowed_differences(batch.errors[rows], reads.lasts - reads.firsts)
-        found[rows], differences = targets.place(reads, allowed, weights)
-        parts.append(found[found >= 0])
-        placed.append(differences[found[rows] >= 0])
-        causes = np.select(
-            [batch.is_unmerged, batch.lacks_primer, batch.has_n | (batch.errors > candidates.most_errors)],
-            [Loss.NO_OVERLAP, Loss.NO_PRIMER, Loss.POOR_QUALITY],
-            Loss.UNMATCHED,
-        )
-        losses += np.bincount(causes[found < 0], minlength=len(Loss))
-        rows = np.flatnonzero((found < 0) & (causes != Loss.UNMATCHED))
-        reads = batch.reads.take(rows)
-        starts = texts_of(reads._replace(lasts=np.minimum(reads.lasts, reads.firsts + _START_SHOWN)))
-        lost.update(zip(causes[rows].tolist(), starts, strict=True))
-    least = max(_ABUNDANT_SHARE * sample.given, _ABUNDANT_READS)
-    abundant = Counter({key: size for key, size in lost.items() if size >= least})
-    return Placed(Column.of(parts), losses, np.bincount(np.concatenate(placed)), abundant)
+class Placer:
+    """Gives each read to the OTU of its candidate, or else to the nearest."""
+
+    def __init__(self, candidates: Candidates, sequences: list[str], called: Called | None) -> None:
+        self._candidates, self._called, self._targets = candidates, called, Targets(sequences)
+        # Candidate -1, which is none, takes the last place.
+        self._otus = np.append(called.otus, -1) if called else np.array([-1])
+        self._is_head = np.zeros(len(self._otus), bool)
+        if called:
+            self._is_head[called.heads] = ~called.decisions.is_reversed[called.heads]
+        self.suspects = Suspects(sequences if called else [], self._targets)
+
+    def place(self, sample: Sample, progress: Progress) -> Placed:
+        # Of equally near OTUs, a read joins the one that has most of its sample's good reads.
+        weights = np.zeros(len(self._targets), np.int64)
+        if self._called:
+            weights = self._called.counts[:, sample.number].toarray().ravel()
+        parts, placed, losses = [], [np.zeros(0, int)], np.zeros(len(Loss), np.int64)
+        lost: Counter[tuple[int, str]] = Counter()
+        for batch in sample.batches(progress):
+            candidates = self._candidates.rows_of(batch)
+            found, is_exact = self._otus[candidates], self._is_head[candidates]
+            self.suspects.observe(batch.reads.take(is_exact), found[is_exact])
+            rows = np.flatnonzero(found < 0)
+            reads = batch.reads.take(rows)
+            allowed = allowed_differences(batch.errors[rows], reads.lasts - reads.firsts)
+            found[rows], differences = self._targets.place(reads, allowed, weights)
+            parts.append(found[found >= 0])
+            placed.append(differences[found[rows] >= 0])
+            is_poor = batch.has_n | (batch.errors > self._candidates.most_errors)
+            steps = np.select(
+                [batch.is_unmerged, batch.lacks_primer, is_poor],
+                [Loss.NO_OVERLAP, Loss.NO_PRIMER, Loss.POOR_QUALITY],
+                Loss.UNMATCHED,
+            )
+            losses += np.bincount(steps[found < 0], minlength=len(Loss))
+            rows = np.flatnonzero((found < 0) & (steps != Loss.UNMATCHED))
+            reads = batch.reads.take(rows)
+            starts = texts_of(reads._replace(lasts=np.minimum(reads.lasts, reads.firsts + _START_SHOWN)))
+            lost.update(zip(steps[rows].tolist(), starts, strict=True))
+        least = max(_ABUNDANT_SHARE * sample.given, _ABUNDANT_READS)
+        abundant = Counter({key: size for key, size in lost.items() if size >= least})
+        return Placed(Column.of(parts), losses, np.bincount(np.concatenate(placed)), abundant)

@@ -47,9 +47,11 @@ def of_reads(samples: Sequence[Sample], plan: Plan) -> dict[str, Any]:
     }
 
 
-def of_otus(samples: Sequence[Sample], called: Called, placed: Sequence[Placed], totals: np.ndarray) -> dict[str, Any]:
+def of_otus(
+    samples: Sequence[Sample], called: Called, placed: Sequence[Placed], texts: Sequence[str], totals: np.ndarray
+) -> dict[str, Any]:
     lengths: Counter[int] = Counter()
-    for sequence, reads in zip(called.sequences, totals.tolist(), strict=True):
+    for sequence, reads in zip(texts, totals.tolist(), strict=True):
         lengths[len(sequence)] += reads
     differences = sum((Counter(dict(enumerate(own.differences.tolist()))) for own in placed), Counter())
     reasons, is_otu = called.decisions.reasons, called.decisions.otus == np.arange(len(called.reads))

@@ -6,19 +6,20 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import biom
 import numpy as np
+import scipy.sparse
 
 from q2_dbotu.common.facts import Caution, worded
 from q2_dbotu.common.progress import progress_bar
 from q2_dbotu.reads import calling, facts, findings
 from q2_dbotu.reads.bases import WORD, from_texts
+from q2_dbotu.reads.consensus import find_sequences
 from q2_dbotu.reads.fastq import checked_files
-from q2_dbotu.reads.placing import Targets
-from q2_dbotu.reads.results import LOSS_COLUMNS, DenoisedReads
-from q2_dbotu.reads.samples import ERROR_STEPS, Progress, Sample, Surveyed
+from q2_dbotu.reads.results import LOSS_COLUMNS, READS_GIVEN, DenoisedReads
+from q2_dbotu.reads.samples import ERROR_STEPS, Progress, Sample
 from q2_dbotu.reads.spool import Spool
 from q2_dbotu.reads.start import Files
 from q2_dbotu.reads.survey import Plan, Survey, checked_primers, plan_cuts
@@ -32,6 +33,16 @@ _SURVEYED, _LEAST_SURVEYED = 4000, 20  # reads: of all samples, and of each
 _SHORTEST, _SHORTEST_SHARE = 50, 1 / 3  # bases between primers, or this share of the usual length if that is less
 _USUAL_SHARE, _USUAL_SHARE_IF_GIVEN = 0.9, 0.02  # of a sample's reads with a primer, for it to be expected of all
 _GOOD_ERRORS = 1.0  # expected in a good read (Edgar and Flyvbjerg 2015); the better half are good in any case
+_NOISY_ERRORS = 3.0  # in the median read: then under one read in twenty is free of errors
+_POOLED_BASES = 100e6  # of noisy reads, to find their sequences in: some 70,000 reads of a whole 16S gene
+
+
+class _Otus(NamedTuple):
+    sequences: list[str]
+    counts: scipy.sparse.csr_matrix  # OTUs × samples
+    called: calling.Called
+    placed: list[calling.Placed]
+    miscalled: int  # OTUs that joined a neighbour because of their qualities
 
 
 def run(
@@ -41,42 +52,28 @@ def run(
     n_threads = thread_count(n_threads)
     with tempfile.TemporaryFile() as file, workers(n_threads) as (threads, stop):
         spool = Spool(file)
-        samples = [Sample(name, paths[name], spool) for name in sorted(paths)]
+        samples = [Sample(number, name, paths[name], spool) for number, name in enumerate(sorted(paths))]
         each = _Passes(samples, threads, stop)
-
-        n_surveyed = max(_SURVEYED // len(samples), _LEAST_SURVEYED)
-        survey = _survey(list(each("Reading", lambda sample, progress: sample.merge(n_surveyed, progress))))
-        n_given = sum(sample.given for sample in samples)
-        facts.require_reads(n_given, np.sum([sample.losses for sample in samples], axis=0))
-        overlaps = sum((sample.overlaps for sample in samples), Counter())
-        facts.require_overlaps(overlaps[0], overlaps.total() - overlaps[0])
+        survey = _read(samples, each)
         plan = plan_cuts(survey, given) if trim_primers else Plan([], [])
-
         shortest, usual = _shortest(survey, plan), _USUAL_SHARE_IF_GIVEN if given else _USUAL_SHARE
-        hashes = each("Trimming", lambda sample, done: calling.at_most_twice(sample.trim(plan, shortest, usual, done)))
-        repeated = calling.repeated_among(hashes)
-        candidates = calling.Candidates(repeated, max(_GOOD_ERRORS, _median_errors(samples)))
-        counts = calling.as_matrix(list(each("Counting", candidates.count)), len(repeated))
-        called = calling.call(counts, candidates.texts.tolist(), n_threads)
+        repeated = calling.repeated_among(
+            each("Trimming", lambda sample, done: calling.at_most_twice(sample.trim(plan, shortest, usual, done)))
+        )
+        most_errors = max(_GOOD_ERRORS, _median_errors(samples))
+        if is_noisy := most_errors > _NOISY_ERRORS:
+            otus = _call_by_consensus(samples, each, most_errors, n_threads)
+        else:
+            otus = _call_by_repeats(each, calling.Candidates(repeated, most_errors), n_threads)
 
-        targets, otus = Targets(called.sequences), np.append(called.otus, -1)
-        numbers = {sample: number for number, sample in enumerate(samples)}
-
-        def place(sample: Sample, progress: Progress) -> calling.Placed:
-            weights = called.counts[:, numbers[sample]].toarray().ravel()
-            return calling.place(sample, candidates, otus, targets, weights, progress)
-
-        placed = list(each("Placing", place))
-
-    matrix = calling.as_matrix([sample.column for sample in placed], len(called.sequences))
-    stats = findings.stats_of(samples, placed).loc[list(paths)]
-    facts.require_reads(n_given, stats[LOSS_COLUMNS].sum().tolist())
-    totals = np.asarray(matrix.sum(axis=1)).ravel()
-    order = np.argsort(-totals, kind="stable")
-    texts = [called.sequences[row] for row in order]
+    stats = findings.stats_of(samples, otus.placed).loc[list(paths)]
+    facts.require_reads(stats[READS_GIVEN].sum(), stats[LOSS_COLUMNS].sum().tolist())
+    totals = np.asarray(otus.counts.sum(axis=1)).ravel()
+    order = np.argsort(-totals, kind="stable")[: np.count_nonzero(totals)]
+    texts = [otus.sequences[row] for row in order]
     ids = [hashlib.md5(text.encode(), usedforsecurity=False).hexdigest() for text in texts]
-    columns = {sample.name: number for sample, number in numbers.items()}
-    table = biom.Table(matrix[:, [columns[name] for name in paths]].tocsr()[order], ids, list(paths))
+    numbers = {sample.name: sample.number for sample in samples}
+    table = biom.Table(otus.counts[order][:, [numbers[name] for name in paths]], ids, list(paths))
     found = {
         "settings": {
             "primers": [primer.sequence for primer in given],
@@ -84,13 +81,40 @@ def run(
             "forward_only": bool(forward_only),
         },
         "shortest": shortest,
-        "most-errors": candidates.most_errors,
+        "most-errors": most_errors,
+        "is-noisy": is_noisy,
+        "otus": len(ids),
+        "miscalled": otus.miscalled,
         **findings.of_reads(samples, plan),
-        **findings.of_otus(samples, called, placed, totals),
+        **findings.of_otus(samples, otus.called, otus.placed, texts, totals[order]),
     }
-    return DenoisedReads(
-        stats, found, worded(facts.facts_of(stats, found), Caution), table, dict(zip(ids, texts, strict=True))
+    notes = worded(facts.facts_of(stats, found), Caution)
+    return DenoisedReads(stats, found, notes, table, dict(zip(ids, texts, strict=True)))
+
+
+def _call_by_repeats(each: "_Passes", candidates: calling.Candidates, n_threads: int) -> _Otus:
+    counts = calling.as_matrix(list(each("Counting", candidates.count)), len(candidates.texts))
+    called = calling.call(counts, candidates.texts.tolist(), n_threads)
+    placer = calling.Placer(candidates, called.sequences, called)
+    placed = list(each("Placing", placer.place))
+    counts, sources = (
+        calling.as_matrix([own.column for own in placed], len(called.sequences)),
+        placer.suspects.sources(),
     )
+    miscalled = np.count_nonzero(sources != np.arange(len(sources)))
+    return _Otus(
+        called.sequences, calling.summed(counts, sources, len(sources)).tocsr(), called, placed, int(miscalled)
+    )
+
+
+def _call_by_consensus(samples: Sequence[Sample], each: "_Passes", most_errors: float, n_threads: int) -> _Otus:
+    share = _POOLED_BASES / sum(sample.bases for sample in samples)
+    pool = sorted(read for drawn in each("Drawing", lambda sample, done: sample.draw(share, done)) for read in drawn)
+    texts = find_sequences(from_texts(pool))
+    placer = calling.Placer(calling.Candidates(np.zeros(0, np.uint64), most_errors), texts, None)
+    placed = list(each("Placing", placer.place))
+    called = calling.call(calling.as_matrix([own.column for own in placed], len(texts)), texts, n_threads)
+    return _Otus(called.sequences, called.counts.tocsr(), called, placed, 0)
 
 
 class _Passes:
@@ -111,7 +135,12 @@ class _Passes:
             yield from self._threads.map(lambda sample: task(sample, progress), self._samples)
 
 
-def _survey(by_sample: Sequence[Sequence[Surveyed]]) -> Survey:
+def _read(samples: Sequence[Sample], each: _Passes) -> Survey:
+    n_surveyed = max(_SURVEYED // len(samples), _LEAST_SURVEYED)
+    by_sample = list(each("Reading", lambda sample, progress: sample.merge(n_surveyed, progress)))
+    facts.require_reads(sum(each.given for each in samples), sum(each.losses for each in samples).tolist())
+    overlaps = sum((sample.overlaps for sample in samples), Counter())
+    facts.require_overlaps(overlaps[0], overlaps.total() - overlaps[0])
     picked = [read for reads in by_sample for read in reads]
     return Survey(
         from_texts([each.read for each in picked]),

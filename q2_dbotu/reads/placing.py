@@ -4,9 +4,11 @@ A read is cut into words of 16 bases. A sequence with d differences lacks at mos
 hold any d + 1. The words that fewest sequences hold are tried first, and each sequence is aligned outward from there.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from q2_dbotu.reads.bases import EIGHT_BASES, WORD, flip, from_texts, word_hash, words_of
+from q2_dbotu.reads.bases import WORD, flip, from_texts, word_hash, words_of
 from q2_dbotu.sequences.compiled import compiled, entry_point
 from q2_dbotu.sequences.instructions import leading_zeros, trailing_zeros
 from q2_dbotu.sequences.primers import Stretches
@@ -18,19 +20,23 @@ _DEVIATIONS, _SPARE = 3.1, 2  # together, about a Poisson count's 99.9th percent
 _FURTHEST = 0.1  # of the read's length, as for the caller
 _OVERHANG = 10  # bases that a read has beyond a sequence's ends count as one difference
 _MOST_TRIED = 32  # of the sequences that hold one word, the first: the most abundant
+_MOST_ALIGNED = 64  # for one read
+_HOPELESS = 0.25  # expected errors a base: too little is known of such a read
+_LAG = 24  # bases by which an alignment may trail the best, before it is given up
 _NOWHERE = -(2**30)
 
 
 def allowed_differences(errors: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """Return the most differences from its source that a read of these expected errors would have."""
     mean = _OPTIMISM * errors + _PCR_ERRORS * lengths
-    return np.minimum(mean + _DEVIATIONS * np.sqrt(mean) + _SPARE, _FURTHEST * lengths).astype(np.int64)
+    allowed = np.minimum(mean + _DEVIATIONS * np.sqrt(mean) + _SPARE, _FURTHEST * lengths).astype(np.int64)
+    return np.where(errors > _HOPELESS * lengths, -1, allowed)
 
 
 class Targets:
     """Sequences to place reads on, indexed by their words."""
 
-    def __init__(self, texts: list[str] | list[bytes]) -> None:
+    def __init__(self, texts: Sequence[str] | Sequence[bytes]) -> None:
         self._sequences = sequences = from_texts(texts)
         self._words = words_of(sequences.letters)
         self._shift = np.uint64(64 - len(sequences.letters).bit_length())
@@ -110,12 +116,12 @@ def _place(
     """Fill `found`, and lower `differences` from the most that are allowed."""
     for row in range(len(firsts)):
         first, last, best, fewest = firsts[row], lasts[row], -1, differences[row]
-        waiting = spent = 0
+        waiting = spent = aligned = 0
         for at in range(first, last - WORD + 1, WORD):
             cell = word_hash(words, at) >> shift
             lists[waiting, 0], lists[waiting, 1] = starts[cell + np.uint64(1)] - starts[cell], at
             waiting, spent = waiting + (lists[waiting, 0] > 0), spent + (lists[waiting, 0] == 0)
-        while waiting and spent <= fewest:
+        while waiting and spent <= fewest and aligned < _MOST_ALIGNED:
             rarest = 0
             for other in range(1, waiting):
                 rarest = other if lists[other, 0] < lists[rarest, 0] else rarest
@@ -128,7 +134,7 @@ def _place(
                 target, target_at = entries[np.uint64(entry), 0], entries[np.uint64(entry), 1]
                 if tried_for[target] == row or target >= ceilings[row] or word_hash(target_words, target_at) != word:
                     continue
-                tried_for[target] = row
+                tried_for[target], aligned = row, aligned + 1
                 wins_ties = best < 0 or (weights[target], best) > (weights[best], np.int64(target))
                 most = fewest if wins_ties else fewest - 1
                 edits = overhang = 0
@@ -160,25 +166,36 @@ def _extend(
 
     The edits exceed `most` if it gave up. `reach` has the read's bases that they cover, on each diagonal.
     """
-    middle = len(reach) >> 1
+    lowest = highest = middle = len(reach) >> 1
+    reach[middle] = -1
     for edits in range(most + 1):
-        reach[middle - edits] = reach[middle + edits + 1] = _NOWHERE
-        reach[middle + edits] = _NOWHERE if edits else -1
-        below, furthest = _NOWHERE, -1
-        for diagonal in range(-edits, edits + 1):
-            same = reach[np.uint64(middle + diagonal)]
-            covered = max(below, same + 1, reach[np.uint64(middle + diagonal + 1)] + 1)
+        below, ended, furthest, reach[highest + 1] = _NOWHERE, -1, 0, _NOWHERE
+        for cell in range(lowest, highest + 1):
+            diagonal, same = cell - middle, reach[np.uint64(cell)]
+            covered = max(below, same + 1, reach[np.uint64(cell + 1)] + 1)
             end = min(left, target_left - diagonal)
             while covered < end:
                 offset = covered if step > 0 else -covered - 8
-                unequal = words[np.uint64(at + offset)] ^ target_words[np.uint64(target_at + offset + step * diagonal)]
-                unequal &= EIGHT_BASES
+                word = words[np.uint64(at + offset)]
+                unequal = (word ^ target_words[np.uint64(target_at + offset + step * diagonal)]) & _legible(word)
                 covered += (trailing_zeros(unequal) if step > 0 else leading_zeros(np.int64(unequal))) >> 3
                 if unequal:
                     break
-            if covered >= end:
-                furthest = max(furthest, end)
-            reach[np.uint64(middle + diagonal)], below = covered, same
-        if furthest >= 0:
-            return edits, left - furthest
+            ended, furthest = max(ended, end if covered >= end else -1), max(furthest, covered)
+            reach[np.uint64(cell)], below = covered, same
+        if ended >= 0:
+            return edits, left - ended
+        while reach[np.uint64(lowest)] < furthest - _LAG:
+            lowest += 1
+        while reach[np.uint64(highest)] < furthest - _LAG:
+            highest -= 1
+        lowest, highest = lowest - 1, highest + 1
+        reach[lowest] = reach[highest] = _NOWHERE
     return max(most + 1, 0), 0
+
+
+@compiled
+def _legible(word: np.uint64) -> np.uint64:
+    """Return the bits of those bases that have Q8 or more. The others, like an N, may stand for any base."""
+    tops = (word | word << np.uint64(1) | word << np.uint64(2)) & np.uint64(0x8080808080808080)
+    return tops >> np.uint64(5) | tops >> np.uint64(6)

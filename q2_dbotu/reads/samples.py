@@ -43,15 +43,15 @@ class Batch(NamedTuple):
 
 
 class Sample:
-    def __init__(self, name: str, paths: Sequence[Path], spool: Spool) -> None:
-        self.name, self.paths, self._spool = name, paths, spool
+    def __init__(self, number: int, name: str, paths: Sequence[Path], spool: Spool) -> None:
+        self.number, self.name, self.paths, self._spool = number, name, paths, spool
         self.given = 0  # reads, or pairs
         self.losses = np.zeros(len(Loss), np.int64)
         self.qualities = [Qualities() for _ in paths]
         self.overlaps: Counter[int] = Counter()  # 0 for none
         self.primers: Counter[tuple[int, int]] = Counter()  # reads by end (0 or 1) and site
         self.errors: Counter[int] = Counter()  # reads by their expected errors
-        self.flipped = 0
+        self.flipped = self.bases = 0
         self._merged: list[Ticket] = []
         self._trimmed: list[Ticket] = []
         self._needs_primer = [False, False]
@@ -106,6 +106,7 @@ class Sample:
                 judged[side] += is_judged.sum()
                 found[side] += (is_judged & (matches.sites >= 0)).sum()
             self.flipped += int(is_backward.sum())
+            self.bases += int((reads.lasts - reads.firsts).sum())
             progress(len(firsts))
         self._needs_primer = (found >= np.maximum(usual_share * judged, 1)).tolist()
         return np.concatenate(hashes)
@@ -118,6 +119,13 @@ class Sample:
             lacks_primer = (lacks[0] & self._needs_primer[0]) | (lacks[1] & self._needs_primer[1])
             yield Batch(reads, hashes, errors, has_n, is_unmerged, lacks_primer)
             progress(len(firsts))
+
+    def draw(self, share: float, progress: Progress) -> list[bytes]:
+        """Return about this share of the reads that may found an OTU, chosen by their bases."""
+        drawn: list[bytes] = []
+        for batch in self.batches(progress):
+            drawn += bytes_of(batch.reads.take(batch.is_sound & (batch.hashes / 2.0**64 <= share)))
+        return drawn
 
     def _take(self, loss: Loss, is_kept: np.ndarray, is_lost: np.ndarray) -> np.ndarray:
         self.losses[loss] += (is_kept & is_lost).sum()

@@ -1,13 +1,14 @@
 """Deciding, from a few thousand reads of all the samples, which primers to cut."""
 
+import itertools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from q2_dbotu.common.messages import name_some
-from q2_dbotu.reads.bases import summarise
+from q2_dbotu.reads.bases import summarise, texts_of
 from q2_dbotu.sequences.primers import (
     IUPAC,
     LONGEST_PRIMER,
@@ -32,7 +33,7 @@ _SHORTEST_GIVEN = 12
 _SHORTEST_PRIMER, _LONGEST_INFERRED, _OUTSIDE = 17, 32, 45  # bases; the last holds a primer and its spacer
 _SHORTEST_INSIDE, _INSIDE = 20, 200  # reads that share these bases are taken as one organism's
 _CLEAN_END = 0.1  # expected errors, in the outer bases of a read that may show a degenerate primer
-_GROUPS, _SMALLEST_GROUP = 8, 10
+_MOST_GROUPED, _GROUPS, _SMALLEST_GROUP = 2000, 5, 8
 _MINOR_SHARE = 0.15  # of an organism's reads: more than errors give at one place, and less than a degenerate base does
 _CODE_SHARE = 0.05  # of all reads, for a base to be written into the primer
 
@@ -110,7 +111,8 @@ def _infer_primer(reads: Stretches, at_end: bool, may_be_ragged: bool) -> Site |
     letters, firsts, lasts = reads = reads.take(reads.lasts - reads.firsts >= 2 * _OUTSIDE + _SHORTEST_INSIDE)
     outer = Stretches(letters, lasts - _OUTSIDE, lasts) if at_end else Stretches(letters, firsts, firsts + _OUTSIDE)
     reads = reads.take(summarise(outer)[1] < _CLEAN_END)
-    groups = _groups(reads, at_end)
+    reads = reads.take(np.arange(0, len(reads.firsts), len(reads.firsts) // _MOST_GROUPED + 1))
+    groups = list(itertools.islice(_groups(reads, at_end), _GROUPS))
     patterns = [_pattern(columns, may_be_ragged) for _, columns in groups]
     for (_, columns), pattern in zip(groups, patterns, strict=True):
         if not pattern:
@@ -126,21 +128,17 @@ def _infer_primer(reads: Stretches, at_end: bool, may_be_ragged: bool) -> Site |
     return None
 
 
-def _groups(reads: Stretches, at_end: bool) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Return the rows of the commonest organisms, and their outer bases, lined up by what lies inside."""
-    texts = list(map(bytes, read_inward(reads, at_end, np.zeros(len(reads.firsts), int), 2 * _OUTSIDE + _INSIDE)))
-    sizes = (reads.lasts - reads.firsts - _OUTSIDE).clip(max=_OUTSIDE + _INSIDE).tolist()
-    insides = Counter(text[_OUTSIDE:size] for text, size in zip(texts, sizes, strict=True))
-    groups, is_free = [], np.ones(len(texts), bool)
+def _groups(reads: Stretches, at_end: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield the rows of the commonest organisms, and their outer bases, lined up by what lies inside."""
+    texts = [text[::-1] if at_end else text for text in texts_of(reads)]
+    insides = Counter(text[_OUTSIDE : min(len(text) - _OUTSIDE, _OUTSIDE + _INSIDE)] for text in texts)
+    is_free = np.ones(len(texts), bool)
     for inside, _ in insides.most_common(2 * _GROUPS):
-        places = np.array([text.find(inside, _SHORTEST_PRIMER) for text in texts])
-        rows = np.flatnonzero(is_free & (places >= 0) & (places <= 2 * _OUTSIDE))
+        places = np.array([text.find(inside, _SHORTEST_PRIMER, 2 * _OUTSIDE + len(inside)) for text in texts])
+        rows = np.flatnonzero(is_free & (places >= 0))
         if len(rows) >= _SMALLEST_GROUP:
             is_free[rows], width = False, int(places[rows].max())
-            groups.append((rows, read_inward(reads.take(rows), at_end, places[rows] - width, width)))
-        if len(groups) == _GROUPS:
-            break
-    return groups
+            yield rows, read_inward(reads.take(rows), at_end, places[rows] - width, width)
 
 
 def _pattern(columns: np.ndarray, may_be_ragged: bool) -> str:

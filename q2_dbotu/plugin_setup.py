@@ -3,7 +3,7 @@
 from qiime2.plugin import Plugin
 
 from q2_dbotu import __version__
-from q2_dbotu.plugin import contaminants, groups, models, otu, results, richness
+from q2_dbotu.plugin import contaminants, groups, models, otu, reads, results, richness
 
 plugin = Plugin(
     name="dbotu",
@@ -18,5 +18,5 @@ plugin = Plugin(
     user_support_text="See README.md and the docs folder of the plugin's source.",
 )
 
-for step in (otu, contaminants, richness, results, groups, models):
+for step in (reads, otu, contaminants, richness, results, groups, models):
     step.register(plugin)

@@ -91,7 +91,9 @@ def _best_truncation(files: Files, folder: Path) -> list[int]:
     if len(next(iter(files.values()))) == 1:
         return [0]
     paths = max(files.values(), key=lambda paths: paths[0].stat().st_size)
-    subprocess.run(["vsearch", *map(str, _merging(paths, folder / "sizes")), "--quiet"], capture_output=True, check=True)
+    subprocess.run(
+        ["vsearch", *map(str, _merging(paths, folder / "sizes")), "--quiet"], capture_output=True, check=True
+    )
     sizes = {record.name: len(record) for record in itertools.islice(records(folder / "sizes"), 5000)}
     pairs = [pair for pair in itertools.islice(zip(*map(records, paths), strict=True), 5000) if pair[0].name in sizes]
     amplicons = np.array([sizes[pair[0].name] for pair in pairs])

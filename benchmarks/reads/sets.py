@@ -64,7 +64,9 @@ def simulate_run(data: Path, folder: Path, name: str, genes: Sequence[str], coun
     real = load_set(data / "reads" / _QUALITY_SET).files.values()
     pairs = [pair for paths in real for pair in zip(*map(records, paths), strict=True)]
     marks = [[each.qualities[:_READ_LENGTH] for each in pair] for pair in pairs if min(map(len, pair)) >= _READ_LENGTH]
-    qualities = [np.array(each, bytes).view(np.uint8).reshape(-1, _READ_LENGTH) - 33 for each in zip(*marks, strict=True)]
+    qualities = [
+        np.array(each, bytes).view(np.uint8).reshape(-1, _READ_LENGTH) - 33 for each in zip(*marks, strict=True)
+    ]
     files = {}
     for number, row in enumerate(counts):
         files[f"s{number}"] = paths = tuple(folder / f"{name}-s{number}_R{mate}.fastq.gz" for mate in (1, 2))

@@ -80,7 +80,9 @@ def _fastq(rng: np.random.Generator, letters: np.ndarray, sizes: np.ndarray, phr
         own = _BASES[letters[rows, size - 1 :: -1] >> 1 & 3 ^ 2] if mate else letters[rows, :size]
         reads[rows, :size] = own[:, :length]
         reads[rows, size:] = np.frombuffer(_ADAPTERS[mate].ljust(length, b"G")[: max(length - size, 0)], np.uint8)
-    _change(rng, reads, np.flatnonzero(rng.integers(2**16, size=reads.shape, dtype=np.uint16) < _MISCALLS[phreds]), None)
+    _change(
+        rng, reads, np.flatnonzero(rng.integers(2**16, size=reads.shape, dtype=np.uint16) < _MISCALLS[phreds]), None
+    )
     digits = (np.arange(len(reads))[:, None] // 10 ** np.arange(7, -1, -1) % 10 + ord("0")).astype(np.uint8)
     parts = [b"@read", digits, f" {mate + 1}\n".encode(), reads, b"\n+\n", phreds + np.uint8(33), b"\n"]
     return np.hstack(

@@ -74,7 +74,7 @@ def simulate_study(
     # Different errors, even of different strains, can spell the same sequence.
     spelled = np.array([_miscopy(templates[strain], errors) for strain, *errors in variants.tolist()], dtype=object)
     row_of_variant, sequences = pd.factorize(spelled)
-    ids = [_feature_id(sequence) for sequence in sequences]
+    ids = [feature_id(sequence) for sequence in sequences]
     cells = row_of_variant[variant_of_read.ravel()], np.repeat(np.arange(samples), depths)
     matrix = scipy.sparse.csr_matrix((np.ones(len(read_list)), cells), shape=(len(ids), samples))
     strain_of_row = {row_of_variant[variant]: variants[variant, 0] for variant in np.argsort(variant_reads)}
@@ -84,7 +84,7 @@ def simulate_study(
     return Study(
         table=biom.Table(matrix, ids, sample_ids),
         sequences=dict(zip(ids, sequences, strict=True)),
-        strain_of={id_: _feature_id(templates[strain]) for id_, strain in zip(ids, origins, strict=True)},
+        strain_of={id_: feature_id(templates[strain]) for id_, strain in zip(ids, origins, strict=True)},
         taxonomy=pd.Series(
             [f"k__Bacteria; f__Family{genera[strain] // 3 + 1}; g__Genus{genera[strain] + 1}" for strain in origins],
             index=pd.Index(ids, name="Feature ID"),
@@ -94,7 +94,7 @@ def simulate_study(
             {"group": np.where(is_treated, "treated", "control"), "age": rng.integers(20, 70, samples).astype(float)},
             index=pd.Index(sample_ids, name="sample-id"),
         ),
-        responders=[_feature_id(templates[strain]) for strain in responders],
+        responders=[feature_id(templates[strain]) for strain in responders],
         chimeras=frozenset(ids[row] for row, template in strain_of_row.items() if template >= strains),
     )
 
@@ -168,5 +168,5 @@ def _miscopy(sequence: str, errors: list[int]) -> str:
     return "".join(letters)
 
 
-def _feature_id(sequence: str) -> str:
+def feature_id(sequence: str) -> str:
     return hashlib.md5(sequence.encode(), usedforsecurity=False).hexdigest()

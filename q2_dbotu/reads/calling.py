@@ -114,7 +114,6 @@ def call(counts: scipy.sparse.csc_matrix, texts: Sequence[str], n_threads: int) 
 class Placed(NamedTuple):
     column: Column
     losses: np.ndarray
-    differences: np.ndarray  # the reads that were placed by alignment, by their differences
     lost: Counter[tuple[int, str]]  # reads, by their `Loss` and their start, for the abundant ones
 
 
@@ -135,7 +134,7 @@ class Placer:
         weights = np.zeros(len(self._targets), np.int64)
         if self._called:
             weights = self._called.counts[:, sample.number].toarray().ravel()
-        parts, placed, losses = [], [np.zeros(0, int)], np.zeros(len(Loss), np.int64)
+        parts, losses = [], np.zeros(len(Loss), np.int64)
         lost: Counter[tuple[int, str]] = Counter()
         for batch in sample.batches(progress):
             candidates = self._candidates.rows_of(batch)
@@ -144,9 +143,8 @@ class Placer:
             rows = np.flatnonzero(found < 0)
             reads = batch.reads.take(rows)
             allowed = allowed_differences(batch.errors[rows], reads.lasts - reads.firsts)
-            found[rows], differences = self._targets.place(reads, allowed, weights)
+            found[rows] = self._targets.place(reads, allowed, weights)
             parts.append(found[found >= 0])
-            placed.append(differences[found[rows] >= 0])
             is_poor = batch.has_n | (batch.errors > self._candidates.most_errors)
             steps = np.select(
                 [batch.is_unmerged, batch.lacks_primer, is_poor],
@@ -160,4 +158,4 @@ class Placer:
             lost.update(zip(steps[rows].tolist(), starts, strict=True))
         least = max(_ABUNDANT_SHARE * sample.given, _ABUNDANT_READS)
         abundant = Counter({key: size for key, size in lost.items() if size >= least})
-        return Placed(Column.of(parts), losses, np.bincount(np.concatenate(placed)), abundant)
+        return Placed(Column.of(parts), losses, abundant)

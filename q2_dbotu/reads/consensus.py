@@ -37,7 +37,7 @@ def find_sequences(reads: Stretches) -> list[str]:
     rough = [_vote(_typical(members), members, None)[0] for members in _members(reads, clusters, _ROUGH_VOTERS)]
     rough = list(dict.fromkeys(rough))
     # One organism's reads may have founded several clusters. They meet again at its sequence.
-    nearest, _ = Targets(rough).place(reads, allowed, np.zeros(len(rough), np.int64))
+    nearest = Targets(rough).place(reads, allowed)
     sure = min(_SURE_PHRED // 2, int(np.median(reads.letters[::101] >> QUALITY_SHIFT)))
     sequences: set[str] = set()
     with progress_bar("Finding consensus", len(rough), "clusters") as progress:
@@ -48,13 +48,12 @@ def find_sequences(reads: Stretches) -> list[str]:
 
 
 def _cluster(reads: Stretches, allowed: np.ndarray) -> np.ndarray:
-    """Return each read's cluster. In rounds, the best reads that have none found one, unless they are near each other."""
+    """Return each read's cluster. In rounds, the best reads that have none found one, unless near each other."""
     clusters, size = np.full(len(allowed), -1), _FIRST_CENTRES
     while len(waiting := np.flatnonzero(clusters < 0)):
         best = waiting[:size]
-        rivals, no_weights = Targets(list(bytes_of(reads.take(best)))), np.zeros(len(best), np.int64)
-        centres = best[rivals.place(reads.take(best), allowed[best], no_weights, np.arange(len(best)))[0] < 0]
-        found, _ = Targets(list(bytes_of(reads.take(centres)))).place(reads.take(waiting), allowed[waiting], no_weights)
+        centres = best[Targets(list(bytes_of(reads.take(best)))).place(reads.take(best), allowed[best], None, True) < 0]
+        found = Targets(list(bytes_of(reads.take(centres)))).place(reads.take(waiting), allowed[waiting])
         clusters[waiting[found >= 0]] = centres[found[found >= 0]]
         clusters[centres], size = centres, 2 * size
     return clusters

@@ -9,6 +9,7 @@ import pandas as pd
 from q2_dbotu.common.facts import Caution, Fact
 from q2_dbotu.common.messages import name_some
 from q2_dbotu.reads.results import LOSS_COLUMNS, READS_GIVEN, READS_KEPT, Loss
+from q2_dbotu.study.samples import failure_limit
 
 _LEAST_KEPT = 0.5  # of a sample's reads, or it has failed
 _HOPELESS = 0.9  # of the pairs without an overlap: the rest are dimers and other short products
@@ -16,7 +17,7 @@ _NOTABLE_SHARE, _NOTABLE_READS = 0.01, 10  # of some sample, for a lost sequence
 
 CAUSES = {
     Loss.PHIX.column: "PhiX, the sequencing control",
-    Loss.TOO_SHORT.column: "dimers of primers or adapters, or runs of G, as when there is little DNA to amplify",
+    Loss.TOO_SHORT.column: "dimers or other short products, which form when there is little DNA",
     Loss.NO_OVERLAP.column: "pairs that don't overlap, being too long or too poor",
     Loss.NO_PRIMER.column: "reads without the primers",
     Loss.POOR_QUALITY.column: "reads of poor quality that are near no OTU",
@@ -78,9 +79,9 @@ class PrimersAbsent(Caution):
 
 def failed_samples(stats: pd.DataFrame) -> dict[str, str]:
     """Return the likely cause for each sample that kept few reads, or a small share of them."""
-    kept, limit = stats[READS_KEPT], stats[READS_KEPT].quantile(0.75) / 100
+    kept, limit = stats[READS_KEPT], failure_limit(stats[READS_KEPT].to_numpy())
     causes = {}
-    for sample, row in stats[(kept < _LEAST_KEPT * stats[READS_GIVEN]) | (kept < limit) | (kept == 0)].iterrows():
+    for sample, row in stats[(kept < _LEAST_KEPT * stats[READS_GIVEN]) | (kept < limit)].iterrows():
         step = row[LOSS_COLUMNS].idxmax()
         if row[READS_KEPT] < _LEAST_KEPT * row[READS_GIVEN]:
             causes[sample] = f"{row[step] / row[READS_GIVEN]:.0%} of its reads were {CAUSES[step]}."

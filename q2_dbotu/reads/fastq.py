@@ -195,9 +195,9 @@ def _first_fault(paths: Sequence[Path]) -> str | None:
             )
     if len(paths) == 2:
         for number, pair in enumerate(itertools.zip_longest(*map(_records, paths)), 1):
-            if None in pair or not pair[0].is_mate(pair[1]):
+            if any(each is None for each in pair) or not pair[0].is_mate(pair[1]):
                 names = " and ".join(
-                    f"{repr(each.name) if each else 'missing'} in {path.name!r}"
+                    f"{'missing' if each is None else repr(each.name)} in {path.name!r}"
                     for each, path in zip(pair, paths, strict=True)
                 )
                 return (

@@ -15,7 +15,7 @@ from q2_dbotu.reads.results import ID_HEADER, LOSS_COLUMNS, PERCENT_KEPT, READS_
 from q2_dbotu.reads.samples import Sample
 from q2_dbotu.reads.survey import Plan
 
-_LOST_LISTED = 50
+_LOST_LISTED, _CLOSE = 50, 3
 _POSITIONS_SHOWN, _LEAST_REACHING = 400, 0.01  # a position is left out if fewer of the reads reach it
 
 
@@ -53,7 +53,6 @@ def of_otus(
     lengths: Counter[int] = Counter()
     for sequence, reads in zip(texts, totals.tolist(), strict=True):
         lengths[len(sequence)] += reads
-    differences = sum((Counter(dict(enumerate(own.differences.tolist()))) for own in placed), Counter())
     reasons, is_otu = called.decisions.reasons, called.decisions.otus == np.arange(len(called.reads))
     kinds = {
         "otus": is_otu & (called.reads > 0),
@@ -66,9 +65,21 @@ def of_otus(
         "called": {
             kind: {"sequences": int(rows.sum()), "reads": int(called.reads[rows].sum())} for kind, rows in kinds.items()
         },
-        "placed": _pairs(differences),
+        "neighbours": _neighbours(called, kinds["errors"], kinds["otus"]),
         "lost": _lost(samples, placed),
     }
+
+
+def _neighbours(called: Called, is_error: np.ndarray, is_otu: np.ndarray) -> list[dict[str, Any]]:
+    """Describe the errors and the OTUs that lie a few differences from a more abundant sequence."""
+    decisions, rows = called.decisions, []
+    shares = called.reads / called.reads[decisions.compared_with].clip(1)
+    for differences in range(1, _CLOSE + 1):
+        errors, otus = (shares[each & (decisions.edits == differences)] for each in (is_error, is_otu))
+        usual = [float(np.median(each)) if len(each) else None for each in (errors, otus)]
+        sizes = {"differences": differences, "errors": len(errors), "otus": len(otus)}
+        rows.append(sizes | {"usual-error": usual[0], "usual-otu": usual[1]})
+    return [row for row in rows if row["errors"] or row["otus"]]
 
 
 def _pairs(sizes: Counter[int]) -> list[list[int]]:

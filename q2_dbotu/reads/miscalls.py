@@ -24,8 +24,7 @@ class Suspects:
 
     def __init__(self, sequences: Sequence[str], targets: Targets) -> None:
         self._size = size = len(sequences)
-        allowed, no_weights = np.full(size, _MOST_DIFFERENCES), np.zeros(size, np.int64)
-        neighbours, _ = targets.place(from_texts(sequences), allowed, no_weights, np.arange(size))
+        neighbours = targets.place(from_texts(sequences), np.full(size, _MOST_DIFFERENCES), is_ranked=True)
         pairs = []  # an OTU and a place in it, and the same of its neighbour
         for otu in np.flatnonzero(neighbours >= 0).tolist():
             edits = Levenshtein.editops(sequences[neighbours[otu]], sequences[otu]).as_list()

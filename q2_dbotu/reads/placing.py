@@ -48,33 +48,32 @@ class Targets:
         return len(self._sequences.firsts)
 
     def place(
-        self, reads: Stretches, allowed: np.ndarray, weights: np.ndarray, ceilings: np.ndarray | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return each read's nearest target, or -1, and its differences. Those that fit the other strand are flipped.
+        self, reads: Stretches, allowed: np.ndarray, weights: np.ndarray | None = None, is_ranked: bool = False
+    ) -> np.ndarray:
+        """Return each read's nearest target, or -1. Reads that fit on the other strand are flipped.
 
-        Of equally near targets it takes the one of most weight, and then the first. A read may only take targets whose
-        number is below its ceiling.
+        Of equally near targets it takes the one of most weight, and then the first. If the reads are the targets
+        themselves and `is_ranked`, each may only take one that comes before it.
         """
-        ceilings = np.full(len(allowed), len(self)) if ceilings is None else ceilings
-        found, differences = self._place_as_they_lie(reads, allowed, weights, ceilings)
+        weights = np.zeros(len(self), np.int64) if weights is None else weights
+        ceilings = np.arange(len(allowed)) if is_ranked else np.full(len(allowed), len(self))
+        found = self._place_as_they_lie(reads, allowed, weights, ceilings)
         rows = np.flatnonzero(found < 0)
         flip(*reads.take(rows))
-        found[rows], differences[rows] = self._place_as_they_lie(
-            reads.take(rows), allowed[rows], weights, ceilings[rows]
-        )
+        found[rows] = self._place_as_they_lie(reads.take(rows), allowed[rows], weights, ceilings[rows])
         flip(*reads.take(found < 0))
-        return found, differences
+        return found
 
     def _place_as_they_lie(
         self, reads: Stretches, allowed: np.ndarray, weights: np.ndarray, ceilings: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        found, differences = np.full(len(allowed), -1), allowed.copy()
+    ) -> np.ndarray:
+        found = np.empty(len(allowed), np.int64)
         lists = np.empty(((reads.lasts - reads.firsts).max(initial=0) // WORD, 2), np.int64)
         reach = np.empty(2 * allowed.max(initial=0) + 5, np.int64)
         index = self._words, *self._sequences[1:], self._shift, self._starts, self._entries
         room = lists, reach, np.full(len(self), -1, np.int32)
-        _place(words_of(reads.letters), *reads[1:], *index, weights, ceilings, *room, found, differences)
-        return found, differences
+        _place(words_of(reads.letters), *reads[1:], allowed, *index, weights, ceilings, *room, found)
+        return found
 
 
 @entry_point
@@ -99,6 +98,7 @@ def _place(
     words: np.ndarray,
     firsts: np.ndarray,
     lasts: np.ndarray,
+    allowed: np.ndarray,
     target_words: np.ndarray,
     target_firsts: np.ndarray,
     target_lasts: np.ndarray,
@@ -111,11 +111,9 @@ def _place(
     reach: np.ndarray,
     tried_for: np.ndarray,
     found: np.ndarray,
-    differences: np.ndarray,
 ) -> None:
-    """Fill `found`, and lower `differences` from the most that are allowed."""
     for row in range(len(firsts)):
-        first, last, best, fewest = firsts[row], lasts[row], -1, differences[row]
+        first, last, best, fewest = firsts[row], lasts[row], -1, allowed[row]
         waiting = spent = aligned = 0
         for at in range(first, last - WORD + 1, WORD):
             cell = word_hash(words, at) >> shift
@@ -147,7 +145,7 @@ def _place(
                     edits, overhang = edits + more, overhang + beyond
                 if edits + overhang // _OVERHANG <= most:
                     best, fewest = np.int64(target), edits + overhang // _OVERHANG
-        found[row], differences[row] = best, fewest
+        found[row] = best
 
 
 @compiled

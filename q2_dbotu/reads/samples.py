@@ -10,10 +10,10 @@ import numpy as np
 from q2_dbotu.reads.bases import WORD, bytes_of, flip, summarise
 from q2_dbotu.reads.fastq import Qualities, read_sample
 from q2_dbotu.reads.merging import merge_pairs
-from q2_dbotu.reads.results import Loss
+from q2_dbotu.reads.results import GIVEN, INFERRED, Loss
 from q2_dbotu.reads.screening import screen
 from q2_dbotu.reads.spool import Spool, Ticket
-from q2_dbotu.reads.survey import GIVEN, INFERRED, Plan
+from q2_dbotu.reads.survey import Plan
 from q2_dbotu.sequences.primers import Stretches, match_primers
 
 ERROR_STEPS = 10  # expected errors are tallied in tenths

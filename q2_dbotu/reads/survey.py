@@ -9,6 +9,7 @@ import numpy as np
 
 from q2_dbotu.common.messages import name_some
 from q2_dbotu.reads.bases import summarise, texts_of
+from q2_dbotu.reads.results import GIVEN, INFERRED
 from q2_dbotu.sequences.primers import (
     IUPAC,
     LONGEST_PRIMER,
@@ -21,8 +22,6 @@ from q2_dbotu.sequences.primers import (
     read_inward,
 )
 from q2_dbotu.sequences.primers_known import KNOWN_PRIMERS, Primer
-
-INFERRED, GIVEN = "inferred", "given"  # the names of primers that aren't well known
 
 # Set by reasoning about how libraries are made, and fitted on no data.
 _LEAST_SHARE = 0.004  # of the reads: a marker that one sample in 200 has is still found

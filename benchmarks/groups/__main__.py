@@ -1,10 +1,10 @@
 """Run every benchmark of compare-groups."""
 
 from benchmarks.common import parser_with_data
-from benchmarks.groups import community, fold_changes, level, power, speed
+from benchmarks.groups import community, fold_changes, level, power, speed, spreads
 
 data = parser_with_data(__doc__).parse_args().data
-for benchmark in (level, power, community, fold_changes):
+for benchmark in (level, power, community, fold_changes, spreads):
     benchmark.run(data)
 for jobs in speed.JOBS:
     speed.run(jobs)

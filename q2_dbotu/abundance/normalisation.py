@@ -58,9 +58,12 @@ class Normalisation:
 
     def logs(self, counts: np.ndarray) -> np.ndarray:
         """Return log abundances that are finite for zeros, averaged over all thinnings."""
-        detections, targets = self.averaged(counts), self.thinning.targets
-        floors = np.log(constants.UNDETECTED * self.limits(counts))[:, None] - np.maximum(targets, np.median(targets))
-        return detections.logs + (1 - detections.chances) * floors
+        return self.averaged(counts).filled(self.floors(counts))
+
+    def floors(self, counts: np.ndarray) -> np.ndarray:
+        """Return the log abundances that stand for counts which are not detected."""
+        targets = self.thinning.targets
+        return np.log(constants.UNDETECTED * self.limits(counts))[:, None] - np.maximum(targets, np.median(targets))
 
 
 def normalise(counts: sparse.csr_matrix, model: LinearModel, n_tested: int) -> Normalisation:

@@ -29,6 +29,10 @@ class Detections:
     logs: np.ndarray
     squares: np.ndarray
 
+    def filled(self, floors: np.ndarray) -> np.ndarray:
+        """Return the mean log abundances, where a count that is not detected has its floor."""
+        return self.logs + (1 - self.chances) * floors
+
     def noise(self, centres: np.ndarray) -> np.ndarray:
         """Return the variance over thinnings of (log abundance − centre), which is zero where undetected."""
         second = self.squares - 2 * centres * self.logs + centres**2 * self.chances

@@ -18,10 +18,9 @@ from q2_dbotu.groups.features import select_features
 from q2_dbotu.groups.limits import check_size, checked_resamples
 from q2_dbotu.groups.methods import with_methods
 from q2_dbotu.groups.results import GroupComparison
-from q2_dbotu.groups.tables import data_tables, global_test_table, hypothesis_table
-from q2_dbotu.groups.variation import variation_explained
+from q2_dbotu.groups.tables import data_tables, global_test_table, hypothesis_table, left_out_table
+from q2_dbotu.groups.variation import describe_community
 from q2_dbotu.stats.resampling import chunk_sizes
-from q2_dbotu.study.columns import LEFT_OUT_COLUMNS
 from q2_dbotu.study.facts import NotInTaxonomy
 from q2_dbotu.study.metadata import Metadata
 from q2_dbotu.study.question import Question, as_names
@@ -153,14 +152,15 @@ def compare_groups(
         *selection.facts,
         *([NotInTaxonomy(taxa.count(""), len(taxa), False)] if taxonomy is not None and "" in taxa else []),
     ]
+    community = describe_community(study, selection.columns)
     data, variables = data_tables(study, selection.columns)
     levels = study.design.levels.get(group, [])
     resampled = dict.fromkeys(("hypotheses", "global_tests") if n_resamples else (), ("permutation", n_resamples, 0))
-    left_out = [("sample", *each) for each in study.left_out.items()]
-    left_out += [("feature", *each) for each in selection.left_out.items()]
     results = GroupComparison(
         hypotheses=hypotheses,
-        global_tests=global_test_table(family, variation_explained(study, selection.columns)),
+        global_tests=global_test_table(family, community.variation_explained),
+        ordination=community.ordination,
+        spreads=community.spreads,
         verdict_column="q-value" if control == "fdr" else "p-resampled" if n_resamples else "p-bonferroni",
         data=data,
         variables=variables,
@@ -196,11 +196,13 @@ def compare_groups(
             "n-samples-in-table": table.shape[1],
             "n-features-in-table": len(study.feature_ids),
             "share-of-reads-tested": selection.tested.share_of_reads,
+            **community.figures,
         },
         resampling=pd.DataFrame(list(resampled.values()), pd.Index(resampled, name="table"), RESAMPLING_COLUMNS),
         choices=worded(facts, Choice),
         notes=worded(facts, Caution),
-        left_out=pd.DataFrame(left_out, columns=LEFT_OUT_COLUMNS),
+        left_out=left_out_table(study, selection.left_out),
+        design=study.summary,
     )
     return with_methods(results)
 
@@ -216,6 +218,6 @@ def _test(
         for contrast in contrasts:
             compared.append(comparison := Comparison(study.counts, features, study.design, contrast))
             observed.append(comparison.observed(bar.update))
-            effects.append(estimate_effects(comparison, observed[-1].typical_variance, bar.update))
+            effects.append(estimate_effects(comparison, study.design, observed[-1].typical_variance, bar.update))
         family = adjust(compared, observed, batches, seed, bar.update)
     return compared, family, hypothesis_table(study, compared, observed, effects, family, taxa)

@@ -3,16 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from q2_dbotu.common.wording import counted, listed
 from q2_dbotu.groups.results import GroupComparison
 
 
 def with_methods(results: GroupComparison) -> GroupComparison:
-    effects = (
-        "Fold changes where present came from a truncated Poisson-lognormal model. Their 95% intervals, and those of "
-        "the odds ratios, are pointwise."
-    )
-    return replace(results, methods=(_normalisation(results), *_tests(results), effects))
+    sentences = (_normalisation(results), *_tests(results), *_effects(results), *_community(results))
+    return replace(results, methods=sentences)
 
 
 def _normalisation(results: GroupComparison) -> str:
@@ -30,7 +29,8 @@ def _tests(results: GroupComparison) -> Iterator[str]:
     settings = results.settings
     if settings["unanswered"]:
         yield f"There were too few subjects to test {listed(settings['unanswered'])}."
-    if not (n_tests := (~results.hypotheses["comparison"].isin(settings["unanswered"])).sum()):
+    answered = results.hypotheses[~results.hypotheses["comparison"].isin(settings["unanswered"])]
+    if not (n_tests := answered["p-value"].count()):
         return
     yield (
         "For each feature, a logistic score test of presence and a moderated t test of log abundance where present "
@@ -61,3 +61,28 @@ def _adjustment(results: GroupComparison, tests: str) -> str:
         f"{text}, with {n_resamples:,} permutations{flips}, which also calibrated a global test that combines the "
         "largest statistic with a sum over all features."
     )
+
+
+def _effects(results: GroupComparison) -> Iterator[str]:
+    yield (
+        "Each feature is shown by the effect that gave its evidence: the odds ratio of presence at equal depth; the "
+        "fold change where present, from a truncated Poisson-lognormal model; or, where both gave evidence, the ratio "
+        "of geometric means over all samples, with zeros at half the detection limit. The 95% intervals are pointwise."
+    )
+    tests = results.hypotheses
+    if (
+        results.settings["levels"]
+        and not results.settings["interaction"]
+        and np.isinf(tests["presence-estimate"]).any()
+    ):
+        yield "Where a group always or never had a feature, its odds ratio has only one limit [@newcombe2001]."
+
+
+def _community(results: GroupComparison) -> Iterator[str]:
+    yield "The ordination is a principal component analysis of the log abundances."
+    if len(results.spreads):
+        yield (
+            "Each group's spread is the root mean squared Euclidean distance between the samples of different "
+            "subjects, and spreads were compared by t tests with jackknife variances"
+            + (", under Bonferroni's rule." if len(results.spreads) > 1 else ".")
+        )

@@ -7,7 +7,9 @@ import pandas as pd
 
 from q2_dbotu.common.results import GLOBAL_TEST_COLUMNS, VARIABLE_COLUMNS
 from q2_dbotu.groups.comparison import Comparison, Observed
+from q2_dbotu.groups.effects import with_shown_effects
 from q2_dbotu.groups.family import Family
+from q2_dbotu.study.columns import LEFT_OUT_COLUMNS
 from q2_dbotu.study.design import Contrast, Difference
 from q2_dbotu.study.reading import Study
 
@@ -55,7 +57,14 @@ def hypothesis_table(
     }
     outcomes = [_quoted(name) for name in ids]
     names = [name for each in contrasts for name in _hypotheses(outcomes, each, contrasts[0].group.reference)]
-    return pd.DataFrame(columns, pd.Index(names, name="hypothesis"))
+    return with_shown_effects(_without_absent_tests(pd.DataFrame(columns, pd.Index(names, name="hypothesis"))))
+
+
+def _without_absent_tests(tests: pd.DataFrame) -> pd.DataFrame:
+    """Empty the tests of features that none of a comparison's samples has."""
+    is_absent = tests["n-detected"] == 0
+    numbers = tests.filter(regex="^(statistic|[pq]-value|p-bonferroni|p-resampled.*)$")
+    return tests.assign(**numbers.mask(is_absent, axis=0), evidence=tests["evidence"].mask(is_absent, ""))
 
 
 def global_test_table(family: Family, variation_explained: float) -> pd.DataFrame:
@@ -79,6 +88,8 @@ def data_tables(study: Study, features: np.ndarray) -> tuple[pd.DataFrame, pd.Da
     others = [(name, roles.get(name, "covariate"), values) for name, values in design.columns.items()]
     if study.subjects is not None:
         others.append((str(question.subject), "subject", study.subjects.astype(str).to_numpy()))
+    if "load" in study.amounts:
+        others.append((question.amounts["load"], "load", study.amounts["load"]))
     others.append(("total-reads", "reads", study.reads))
 
     index = pd.Index(design.sample_ids, name="id")
@@ -94,14 +105,22 @@ def data_tables(study: Study, features: np.ndarray) -> tuple[pd.DataFrame, pd.Da
     return data, pd.DataFrame(list(variables.values()), pd.Index(variables, name="variable"), VARIABLE_COLUMNS)
 
 
+def left_out_table(study: Study, features: pd.Series) -> pd.DataFrame:
+    """List the samples and the `features` that were left out, each with its reason."""
+    taxa = dict(zip(study.feature_ids, study.taxa, strict=True))
+    rows = [("sample", name, reason, "") for name, reason in study.left_out.items()]
+    rows += [("feature", name, reason, taxa[name] if taxa[name] != name else "") for name, reason in features.items()]
+    return pd.DataFrame(rows, columns=[*LEFT_OUT_COLUMNS, "taxon"])
+
+
 def _sightings(study: Study, comparison: Comparison) -> dict[str, np.ndarray]:
     """Count the samples that show each feature, as they were sequenced. A slope has no sides."""
     counts, group = comparison.counts[comparison.features], comparison.contrast.group
     shown, reads = counts.sign(), comparison.reads
     columns = {"n-detected": counts.getnnz(axis=1), "n-samples": np.full(counts.shape[0], counts.shape[1])}
-    labels = study.design.columns[group.column][comparison.contrast.rows]
+    is_level = study.design.columns[group.column][comparison.contrast.rows].astype(object) == group.level
     for side, level in (("level", group.level), ("reference", group.reference)):
-        members = (labels == level) * 1.0 if level else np.full(len(labels), np.nan)
+        members = (is_level if side == "level" else ~is_level) * 1.0 if level else np.full(len(is_level), np.nan)
         size = np.full(counts.shape[0], members.sum())
         columns[f"n-detected-{side}"], columns[f"n-samples-{side}"] = shown @ members if level else size, size
         columns[f"prevalence-{side}"] = columns[f"n-detected-{side}"] / size

@@ -169,6 +169,7 @@ def fit_latent_model(
         found.append(facts.NoHypotheses(by_default=hypotheses is None))
     found += review.of_links(score_tests, len(absent), scores)
     results = FittedModel(
+        design=prepared.summary,
         parameters=tables.parameter_table(specified, estimates),
         hypotheses=tables.hypothesis_table(family, inference),
         global_tests=tables.global_test_table(inference),

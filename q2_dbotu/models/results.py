@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from q2_dbotu.common.results import LatentModelResults
+from q2_dbotu.study.summary import DesignSummary
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -53,6 +54,8 @@ class FittedModel(LatentModelResults):
         Figures of the fit: ``n-samples``, ``n-subjects``, ``n-free-parameters``, ``log-likelihood``,
         ``critical-value`` (of the simultaneous intervals), the test of fit (``chi2``, ``df``, ``p-value``, and
         ``p-corrected`` for a small study), ``cfi``, ``tli``, ``rmsea``, ``srmr``, ``aic`` and ``bic``.
+    design
+        The subjects and samples of each group, and how each column was taken. It is None if that wasn't recorded.
     """
 
     model: str
@@ -60,3 +63,4 @@ class FittedModel(LatentModelResults):
     paths: pd.DataFrame
     links: pd.DataFrame
     link_verdict_column: str
+    design: DesignSummary | None = None

@@ -2,10 +2,11 @@
 
 from q2_dbotu.common.wording import counted, listed, rounded
 from q2_dbotu.reports.charts import GREY, PALETTE, Chart, translucent
+from q2_dbotu.reports.design import design_methods
 from q2_dbotu.reports.downloads import Download
 from q2_dbotu.reports.page import write_page
 from q2_dbotu.reports.references import cite, release, with_citations
-from q2_dbotu.reports.tables import Column, Table
+from q2_dbotu.reports.tables import Column, Table, number
 
 __all__ = [
     "GREY",
@@ -16,7 +17,9 @@ __all__ = [
     "Table",
     "cite",
     "counted",
+    "design_methods",
     "listed",
+    "number",
     "release",
     "rounded",
     "translucent",

@@ -11,9 +11,11 @@ import pandas as pd
 
 from q2_dbotu import __version__
 from q2_dbotu.reports.charts import GREY, PALETTE, Chart
+from q2_dbotu.reports.design import design_section
 from q2_dbotu.reports.downloads import Download
 from q2_dbotu.reports.references import references_in
 from q2_dbotu.reports.tables import Table
+from q2_dbotu.study.summary import DesignSummary
 
 _STYLE = "assets/style.css"
 _SCRIPTS = ("assets/print.js", "assets/address.js", "assets/charts.js", "assets/tables.js", "assets/page.js")
@@ -27,10 +29,11 @@ def write_page(
     summary: Sequence[str],
     methods: str,
     cautions: Sequence[str] = (),
+    design: DesignSummary | None = None,
     charts: Mapping[str, Chart] | None = None,
     tables: Mapping[str, Table] | None = None,
     downloads: Sequence[Download] = (),
-    script: str | None = None,
+    script: str | Sequence[str] = (),
     data: object = None,
     **context: object,
 ) -> None:
@@ -39,13 +42,15 @@ def write_page(
     Parameters
     ----------
     template, script
-        Paths under q2_dbotu/reports. The template extends templates/page.html.
+        Paths under q2_dbotu/reports; there may be several scripts. The template extends templates/page.html.
     summary
         The findings, as short paragraphs of plain text.
     methods
         The paragraph to copy. Works named with `cite` are listed under it.
     cautions
         What a reader must know before using the findings.
+    design
+        The study of a comparison or a model, for a section of its own.
     charts, tables
         By the name that the template gives to `ui.chart` or `ui.table`.
     data
@@ -55,7 +60,7 @@ def write_page(
     """
     directory = Path(output_dir)
     directory.mkdir(parents=True, exist_ok=True)
-    scripts = [*_SCRIPTS, script] if script else _SCRIPTS
+    scripts = [*_SCRIPTS, *([script] if isinstance(script, str) else script)]
     # Bytes, not file copies, which would keep the modes of a read-only install.
     (directory / "plotly.min.js").write_bytes(files("plotly").joinpath("package_data/plotly.min.js").read_bytes())
     for asset in (_STYLE, *scripts):
@@ -68,6 +73,7 @@ def write_page(
         version=__version__,
         summary=summary,
         cautions=cautions,
+        design=design and design_section(design),
         methods=methods,
         references=references_in(methods),
         downloads=[(download, (directory / download.name).stat().st_size) for download in downloads],

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import ROUND_HALF_UP, Context
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+
+_THREE_DIGITS = Context(3, ROUND_HALF_UP)  # as the browser rounds
 
 
 @dataclass(frozen=True)
@@ -35,3 +38,14 @@ class Table:
         lengths = {column.heading: len(column.values) for column in self.columns}
         if len(set(lengths.values())) != 1:
             raise ValueError(f"A table needs columns of one length, not {lengths}.")
+
+
+def number(value: float) -> str:
+    """Print a number as the tables do."""
+    if np.isinf(value):
+        return "∞" if value > 0 else "-∞"
+    if 0 < abs(value) < 1e-4:
+        return f"{value:.1e}".replace("e-0", "e-")
+    return (
+        f"{value:,.0f}" if abs(value) >= 1000 else f"{_THREE_DIGITS.create_decimal(repr(float(value))).normalize():,f}"
+    )

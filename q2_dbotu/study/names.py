@@ -107,6 +107,10 @@ def names_dates(name: object) -> bool:
     return _has(_words(name), "date")
 
 
+def names_times(name: object) -> bool:
+    return _has(_words(name), f"{_TIMES}|age")
+
+
 def names_treatments(name: object) -> bool:
     """Tell whether a column says what was done to its subjects, so that `mock` or `control` in it is no blank."""
     return _has(_words(name), r"treat\w*|trt|infect\w*|inocul\w*|challenge|exposure|arm|diet|drug|condition|vaccine")

@@ -175,7 +175,8 @@ def test_an_unrelated_group_leaves_the_others_comparison_as_it_was(abundances, s
     beside, same = results.hypotheses.query("comparison == 'patient / control'"), ["estimate", "p-value"]
     assert beside[same].head(30).to_numpy() == pytest.approx(alone.hypotheses[same].to_numpy())
     assert (beside["p-resampled"] <= 0.05).sum() == 1
-    assert beside.iloc[-1][["detected-in", "p-value"]].tolist() == ["neither group", 1]
+    assert beside.iloc[-1][["detected-in", "evidence", "effect"]].tolist() == ["neither group", "", ""]
+    assert beside.iloc[-1][["statistic", "p-value", "p-resampled", "q-value"]].isna().all()
     assert [odd_one in name for name in results.settings["by_total_reads"]] == [True, True]
     assert results.hypotheses.index[-1].count("~") == 2
 
@@ -208,5 +209,5 @@ def test_any_small_table_gets_an_answer_or_a_plain_refusal(seed):
     if isinstance(outcome, ValueError):
         assert str(outcome).startswith(("Too few", "Column", "The covariate", "'", "No"))
     else:
-        p_values = outcome.hypotheses[["p-value", "q-value", "p-resampled"]].to_numpy()
+        p_values = outcome.hypotheses.query("`n-detected` > 0")[["p-value", "q-value", "p-resampled"]].to_numpy()
         assert ((p_values > 0) & (p_values <= 1)).all()

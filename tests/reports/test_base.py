@@ -184,6 +184,23 @@ def test_nothing_is_lost_on_paper(open_report, folder, paper):
     assert len(report.rows("many")) == 10
 
 
+def test_a_long_legend_stays_above_the_data_on_paper(open_report, folder):
+    report = open_report(folder)
+    traces = [{"x": [1, 2], "y": [at, at], "name": f"A group with a long name, number {at}"} for at in range(12)]
+    report.page.evaluate("traces => Report.draw('bars', {traces, x: 'Depth', y: 'Features'})", traces)
+    overlap, height = report.page.evaluate(
+        """() => {
+            dispatchEvent(new Event("beforeprint"));
+            const [legend, plot] = [".legend", ".nsewdrag"].map(
+                part => document.querySelector(`#bars ${part}`).getBoundingClientRect());
+            return [legend.bottom - plot.top, plot.height];
+        }"""
+    )
+    assert overlap <= 0
+    assert height > 250
+    assert "number 11" in report.printed_text()
+
+
 def test_methods_are_copied_with_their_references(open_report, folder):
     report = open_report(folder)
     report.page.click("#copy-methods")

@@ -10,14 +10,15 @@ import pytest
 import qiime2
 
 from q2_dbotu.latent import LatentModelResults, compare_groups
+from q2_dbotu.reports import number
 from q2_dbotu.reports.groups import write_groups_report
 from q2_dbotu.reports.groups.findings import Findings
 from q2_dbotu.reports.groups.methods import methods_paragraph
-from q2_dbotu.reports.groups.summary import number, strongest_findings
+from q2_dbotu.reports.groups.summary import strongest_findings
 from q2_dbotu.reports.latent import write_latent_report
 from q2_dbotu.study.facts import TooFewSubjects
 
-CHARTS = ["by-group", "forest", "volcano"]
+CHARTS = ["by-group", "forest", "volcano", "ordination"]
 SAMPLES = [f"s{number:02}" for number in range(24)]
 PATIENT = np.arange(24) % 2 == 1
 AGE = np.arange(24) // 2 + 0.5
@@ -50,13 +51,19 @@ def compared():
     table[1, PATIENT] = 0
     table[2, ~PATIENT] *= 4
     table[3, 1:] = 0
-    return compare(table, covariates=["age"], taxonomy=pd.Series({"f0": "k__Bacteria; g__Dorea"}))
+    return compare(
+        table, covariates=["age"], taxonomy=pd.Series({"f0": "k__Bacteria; g__Dorea", "f3": "k__Bacteria; g__Rothia"})
+    )
 
 
-def points(report, chart, axis="x"):
-    """Return the place of each point on one axis of a chart, by its feature's label."""
-    traces = [trace for trace in report.traces(chart) if trace.get("xaxis", "x") == axis]
+def points(report, chart):
+    """Return the place of each point on the horizontal axis, by its feature's label."""
+    traces = report.traces(chart)
     return {text.split("\n")[0]: x for trace in traces for text, x in zip(trace["text"], trace["x"], strict=True)}
+
+
+def marked(report, meta):
+    return [trace for trace in report.traces("by-group") if trace.get("meta") == meta]
 
 
 def test_a_comparison_is_answered_in_sentences_and_drawn(opened, compared, width):
@@ -69,6 +76,7 @@ def test_a_comparison_is_answered_in_sentences_and_drawn(opened, compared, width
     assert "Found in 0 of 12 samples of Patient and 12 of 12 samples of Control" in summary
     assert "Dorea (f0)" in report.chart_texts("forest")
     assert "pointwise" in report.text("#forest-caption")
+    report.search("left-out", "rothia")
     assert [(row["ID"], row["Reason"]) for row in report.rows("left-out")] == [("f3", "in under 10% of the samples")]
 
 
@@ -83,14 +91,17 @@ def test_every_number_in_a_sentence_agrees_with_the_plots_the_table_and_the_down
         p, *effect, in_level, n_level, in_reference, n_reference = re.findall(
             r"(?<![\w.])\d[\d.e-]*\d(?![%\d])|\b\d\b", sentence
         )
-        name, heading, axis = (
-            ("odds-ratio", "Odds ratio", "x2") if label == "f1" else ("fold-change", "Fold change", "x")
-        )
-        assert [p, effect[0]] == [row["Adjusted p"], row[heading]]
-        stated = test[["p-resampled", name, f"{name}-lower", f"{name}-upper"]].tolist()
-        assert list(map(float, [p, *effect])) == pytest.approx(stated, rel=0.04 if label == "f1" else 0.005)
-        assert points(report, "forest", axis)[label] == pytest.approx(test[name])
-        assert label == "f1" or points(report, "volcano")[label] == pytest.approx(2 ** test["estimate"])
+        if label == "f1":  # which no patient has
+            expected = {"To": np.exp(test["presence-upper"])}
+            assert "The odds ratio of presence is at most" in sentence
+            assert (row["Effect"], row["Size"], row["From"]) == ("odds of presence", "–", "0")
+        else:
+            expected = dict(zip(("Size", "From", "To"), 2 ** test[["estimate", "lower", "upper"]], strict=True))
+            assert row["Effect"] == "fold change"
+        assert [p, *effect] == [row[heading] for heading in ("Adjusted p", *expected)]
+        assert list(map(float, [p, *effect])) == pytest.approx([test["p-resampled"], *expected.values()], rel=0.005)
+        for chart in ("forest", "volcano"):
+            assert points(report, chart)[label] == pytest.approx(next(iter(expected.values())))
         assert [f"{in_level} of {n_level}", f"{in_reference} of {n_reference}"] == [
             row["Found in Patient"],
             row["Found in Control"],
@@ -139,6 +150,61 @@ def test_a_menu_chooses_the_comparison_and_findings_can_be_shown_alone(opened):
         assert f"Effects of {name}" in report.save_svg("forest")
     control, _, untreated = (np.median(trace["y"]) for trace in report.traces("by-group"))
     assert 9 < control / untreated < 20
+    (pattern,) = report.traces("pattern")
+    expected = np.log2(14) * np.array([[-1, 2, -1], [1, 1, -2]]) / 3
+    assert np.array(sorted(pattern["z"])) == pytest.approx(expected, abs=0.5)
+
+    report.page.select_option("#shown", label="All features")
+    report.search("tests", "f17")
+    report.page.select_option("#comparison", label="treated / control (1 found)")
+    assert [row["Feature"] for row in report.rows("tests")] == ["f17"]
+    assert "f17, by group" in report.save_svg("by-group")
+    report.page.reload()
+    assert (report.text("#unit"), len(report.rows("tests"))) == ("treated / control", 1)
+    assert "Relative abundance of f17" in report.chart_texts("by-group")
+
+
+def test_paper_has_every_finding_and_the_methods_and_little_else(opened):
+    table, groups = np.vstack([counts(300), np.eye(24, dtype=int)]), np.resize(["a", "b", "c"], 24)
+    table[:40, groups == "b"] *= 10
+    table[40:80, groups == "c"] *= 10
+    ids = [f"f{number}" for number in range(300)] + [f"rare{number}" for number in range(24)]
+    results = compare(table, ids, groups, comparisons="all-pairs", control="fdr")
+    pages = opened(results).printed_text().split("\f")[:-1]
+    rows = re.findall(r"(f\d+) +(?:higher|lower) in ([bc]) ", "".join(pages))
+    found = results.hypotheses.query("`q-value` <= 0.05")
+    assert len(found) > 150
+    assert sorted(rows) == sorted(zip(found["feature-id"], found["level"], strict=True))
+    assert "Wakefield J" in pages[-1]
+    assert len(pages) <= 9
+    assert "rare1" not in "".join(pages)
+
+
+def test_the_design_counts_subjects_and_names_what_was_set_aside(opened):
+    groups = ["a"] * 12 + ["b"] * 11 + [None]
+    results = compare(counts(30), groups=groups, subject="who", ignore=["age"], n_resamples=0)
+    report = opened(results)
+    for words in (
+        "23 samples from 6 subjects",
+        "a (12 samples of 3 subjects) and b (11 samples of 3 subjects)",
+        "Ignored",
+        "no value for 'group' (1)",
+    ):
+        assert words in report.text("#design")
+    assert "did not account for age" in report.text("#methods")
+
+
+def test_the_ordination_shows_the_groups_and_a_difference_in_spread_is_said(opened):
+    table = counts(30)
+    table[:8, PATIENT] *= 8
+    table[:, PATIENT] = table[:, PATIENT] * np.random.default_rng(1).lognormal(0, 0.6, (30, 12))
+    results = compare(table)
+    report = opened(results)
+    control, patient = report.traces("ordination")
+    assert (control["name"], patient["name"]) == ("Control", "Patient")
+    assert patient["x"] == pytest.approx(results.ordination["axis-1"][PATIENT].tolist(), abs=1e-3)
+    ratio = number(results.spreads["ratio"].item())
+    assert re.search(f"The groups differ in spread .* of Patient lie {ratio} times", report.text("#summary"))
 
 
 def test_the_methods_are_filled_in_from_the_run(opened, compared):
@@ -173,9 +239,44 @@ def test_slopes_and_interactions_are_drawn_against_the_number(opened, options, c
     report = opened(results)
     assert report.assert_charts_drawn() == CHARTS
     assert sentence in report.text("#summary")
-    assert f"is {report.rows('tests')[0]['Log2 fold change']} (95%" in report.text("#summary")
-    traces = report.traces("by-group")
-    assert (len(traces), sorted(x for trace in traces for x in trace["x"])) == (n_traces, AGE.tolist())
+    slope, size = results.hypotheses["estimate"].iloc[0], report.rows("tests")[0]["Size"]
+    assert size == number(2 ** (11 * slope))
+    assert re.search(f"as age goes from 0.5 to 11.5.* is {size} .* {number(slope)} per unit", report.text("#summary"))
+    traces, lines = report.traces("by-group")[:n_traces], marked(report, "fitted")
+    assert sorted(x for trace in traces for x in trace["x"]) == AGE.tolist()
+    slopes = [np.log2(line["y"][1] / line["y"][0]) / 11 for line in lines]
+    assert slopes[-1] - sum(slopes[:-1]) == pytest.approx(slope, abs=1e-6 if n_traces == 1 else 0.1)
+
+
+def test_a_rise_in_presence_is_drawn_as_the_chance_of_being_found(opened):
+    table = counts(30)
+    table[0, [*range(9), 11, 14]] = 0
+    results = compare(table, column="age")
+    report = opened(results)
+    report.search("tests", "f0")
+    (curve,) = marked(report, "fitted")
+    log_odds = np.log(np.divide(curve["y"], np.subtract(100, curve["y"])))
+    assert np.polyfit(curve["x"], log_odds, 1)[0] == pytest.approx(results.hypotheses["presence-estimate"].iloc[0])
+    assert np.interp(AGE, curve["x"], curve["y"]).mean() == pytest.approx(100 * 13 / 24, abs=0.5)
+
+
+@pytest.mark.parametrize(
+    ("group", "options"), [("visit", {}), ("arm", {"interaction": "visit"}), ("arm", {"covariates": ["visit"]})]
+)
+def test_each_subjects_samples_are_joined_in_time_order(opened, group, options):
+    who = np.arange(24) // 2
+    metadata = pd.DataFrame(
+        {"visit": ["post", "pre"] * 12, "arm": np.where(who % 2, "drug", "placebo"), "who": who}, SAMPLES
+    )
+    table = biom.Table(counts(30), [f"f{number}" for number in range(30)], SAMPLES)
+    results = compare_groups(table, metadata, group, subject="who", n_resamples=0, **options)
+    report = opened(results)
+    report.search("tests", "f7")
+    lines = marked(report, "subjects")
+    assert [x for line in lines for x in line["x"]] == ["pre", "post", None] * 12
+    drawn = np.array([y for line in lines for y in line["y"] if y]).reshape(12, 2)
+    shares = (100 * results.data["f7"] / results.data["total-reads"]).to_numpy().reshape(12, 2)[:, ::-1]
+    assert drawn[np.argsort(drawn[:, 0])] == pytest.approx(shares[np.argsort(shares[:, 0])])
 
 
 def test_no_finding_is_not_called_no_difference(opened):
@@ -190,7 +291,7 @@ def test_no_finding_is_not_called_no_difference(opened):
 def test_a_study_that_cannot_answer_says_so_first(opened):
     report = opened(compare(counts(30), groups=["a"] * 12 + ["b"] * 12, subject="who"))
     assert report.text("#summary > p >> nth=0").startswith("This study has too few subjects to answer")
-    assert report.assert_charts_drawn() == ["by-group", "forest"]
+    assert report.assert_charts_drawn() == ["by-group", "forest", "ordination"]
     assert {row["Adjusted p"] for row in report.rows("tests")} == {"–"}
     assert "Not tested" in report.chart_texts("forest")
     for claim in ("Report this one", "We tested", "permutations"):
@@ -216,9 +317,9 @@ def test_the_methods_give_the_reasons_for_exclusion_that_applied():
 
 
 def test_a_finding_whose_intervals_include_no_change_says_so(compared):
-    wide = replace(compared, hypotheses=compared.hypotheses.assign(lower=-9.0, upper=9.0))
-    for results, expected in [(compared, []), (wide, ["Dorea (f0)", "f2"])]:
-        assert sorted(label for label, text in strongest_findings(Findings(results)) if "too wide" in text) == expected
+    wide = replace(compared, hypotheses=compared.hypotheses.assign(**{"effect-lower": -9.0, "effect-upper": 9.0}))
+    for results, expected in [(compared, []), (wide, ["Dorea (f0)", "f1", "f2"])]:
+        assert sorted(label for label, text in strongest_findings(Findings(results)) if "too few" in text) == expected
 
 
 def test_an_interaction_of_yes_and_no_names_its_columns(opened):
@@ -232,7 +333,7 @@ def test_an_interaction_of_yes_and_no_names_its_columns(opened):
 
 def test_users_text_stays_text(opened, awkward_names):
     report = opened(compare(counts(len(awkward_names)), awkward_names, awkward_names[:3], comparisons="all-pairs"))
-    assert report.assert_charts_drawn() == CHARTS
+    assert set(report.assert_charts_drawn()) >= set(CHARTS)
     assert awkward_names[0] in report.text("#summary")
     assert {"<b>bold</b>", "%{x}", "=1+1"} < set(report.chart_texts("forest"))
     assert "\t'=1+1\t" in report.download("tests.tsv")
@@ -243,6 +344,6 @@ def test_a_result_of_the_first_format_is_drawn_as_it_was_computed(open_report, t
     results = qiime2.Artifact.load(str(saved)).view(LatentModelResults)
     write_latent_report(tmp_path, results)
     report = open_report(tmp_path)
-    assert report.assert_charts_drawn() == CHARTS
+    assert report.assert_charts_drawn() == ["by-group", "forest", "volcano", "pattern"]
     assert "simultaneous" in report.text("#forest-caption")
     assert number(2 ** results.hypotheses["estimate"].max()) in report.text("#summary")

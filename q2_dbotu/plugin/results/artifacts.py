@@ -17,6 +17,7 @@ LatentModelResults = SemanticType("LatentModelResults")
 _PER_COMPARISON = ["differs", "p-adjusted", "estimate", "lower", "upper", "detected-in"]
 _OF_STRONGEST = [
     *("taxon", "comparison", *_PER_COMPARISON),
+    *("effect", "effect-estimate", "effect-lower", "effect-upper"),
     *("evidence", "presence-estimate", "presence-lower", "presence-upper"),
     *("se", "df", "statistic", "p-value", "p-bonferroni", "p-max", "p-resampled", "q-value"),
     *("prevalence-level", "prevalence-reference", "share-level", "share-reference"),

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from q2_dbotu.common.wording import listed
+from q2_dbotu.groups.effects import with_shown_effects
 from q2_dbotu.latent import GroupComparison
 from q2_dbotu.plugin.results.files import require, require_rows, typed
 from q2_dbotu.plugin.results.old_models import FIRST_LAYOUT
@@ -60,10 +61,19 @@ def migrated(shared: dict[str, Any], of_model: dict[str, Any], version: int) -> 
     require_rows("fit", shared["fit"], ["n-subjects"])
     if version == 1:
         first = _from_first_version(ModelledComparison(**shared, **of_model))
-        return replace(first, methods=(_normalisation(first), *_first_tests(first)))
+        return replace(
+            first, hypotheses=_with_effects(first.hypotheses), methods=(_normalisation(first), *_first_tests(first))
+        )
     require_rows("settings", shared["settings"], ("control", "by_total_reads", "within_subjects", "unanswered"))
     second = GroupComparison(**shared)
-    return replace(second, methods=(_normalisation(second), *_second_tests(second)))
+    return replace(
+        second, hypotheses=_with_effects(second.hypotheses), methods=(_normalisation(second), *_second_tests(second))
+    )
+
+
+def _with_effects(tests: pd.DataFrame) -> pd.DataFrame:
+    overall = dict.fromkeys(("overall-estimate", "overall-lower", "overall-upper"), np.nan)
+    return with_shown_effects(tests.assign(**overall))
 
 
 def _from_first_version(results: ModelledComparison) -> ModelledComparison:

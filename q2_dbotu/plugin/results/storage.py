@@ -20,6 +20,7 @@ from q2_dbotu.plugin.results.agreement import require_agreement
 from q2_dbotu.plugin.results.files import ROW, file_name, read_data, read_table, require, require_rows, type_of, typed
 from q2_dbotu.plugin.results.old_comparisons import ModelledComparison
 from q2_dbotu.plugin.tsv import write_tsv
+from q2_dbotu.study.summary import DesignSummary
 
 FORMAT_VERSION = 3
 KINDS: dict[str, type[LatentModelResults]] = {
@@ -58,6 +59,8 @@ def write_results(results: LatentModelResults, folder: Path) -> None:
         "kind": next(name for name, kind in KINDS.items() if type(results) is kind),
         **{name.replace("_", "-"): value for name, value in values.items() if isinstance(value, str)},
     }
+    if values.get("design"):
+        about["design"] = json.dumps(values["design"].to_dict(), ensure_ascii=False)
     settings = [_setting_row(value) for value in results.settings.values()]
     remarks = [(kind, text) for name, kind in _REMARKS.items() for text in values[name]]
     data_columns = [(name, type_of(column)) for name, column in results.data.items()]
@@ -128,6 +131,11 @@ def _values(tables: dict[str, pd.DataFrame]) -> dict[str, Any]:
 def _built(values: dict[str, Any]) -> LatentModelResults:
     require(values.get("kind") in KINDS, "about", f"needs a kind among {name_some(KINDS)}")
     require_rows("about", values, ["version"])
+    if "design" in values:
+        try:
+            values["design"] = DesignSummary.from_dict(json.loads(values["design"]))
+        except (ValueError, LookupError, TypeError):
+            require(False, "about", "has a design that can't be read")
     own = fields(KINDS[values["kind"]])
     require_rows("contents", values, [each.name for each in own if each.default is each.default_factory is MISSING])
     return KINDS[values["kind"]](**{each.name: values[each.name] for each in own if each.name in values})

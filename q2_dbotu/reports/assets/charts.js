@@ -4,6 +4,7 @@
 (() => {
   const CONFIG = { displayModeBar: false };
   const CHARACTER_WIDTH = 7;
+  const [LEGEND_KEY, LEGEND_ROW] = [45, 20];
   const NARROW = 480;
   const KEPT = 6; // letters of context around the part in which two names differ
   const PAGE_HEIGHT = 820; // of Letter paper, less its margins and a caption
@@ -90,6 +91,18 @@
     return { yaxis: { ...yaxis, ...inside }, margin: { ...margin, l: 24 }, height: height + 12 * names.length };
   }
 
+  // A legend of several rows would squeeze the plot, and then scroll or cover it. So the chart grows instead.
+  function withRoomForLegend({ showlegend, legend, margin, width, height }, traces) {
+    const names = traces.filter((trace) => trace.name && trace.showlegend !== false).map(({ name }) => name.split("\n"));
+    if (showlegend === false || legend.y < 1 || names.length < 2) return {};
+    const widths = names.map((lines) => LEGEND_KEY + CHARACTER_WIDTH * Math.max(...lines.map((line) => line.length)));
+    const room = width - 2 * margin.l;
+    if (widths.reduce((sum, each) => sum + each) < room) return {};
+    const nRows = Math.ceil(names.length / Math.max(1, Math.floor(room / Math.max(...widths))));
+    const needed = LEGEND_ROW * nRows * Math.max(...names.map((lines) => lines.length));
+    return { legend: { ...legend, maxheight: 1 }, margin: { ...margin, t: margin.t + needed }, height: height + needed };
+  }
+
   function render(element) {
     const chart = Report.charts[element.id];
     const width = element.clientWidth;
@@ -104,6 +117,7 @@
     const traces = chart.traces.map((trace) =>
       trace.name ? { ...trace, name: wrapped(trace.name, width - 140) } : trace,
     );
+    if (layout.legend.orientation === "h") Object.assign(layout, withRoomForLegend(layout, traces));
     const isFirst = !element.layout;
     element.style.setProperty("--to-fit-page", Math.min(1, PAGE_HEIGHT / layout.height));
     Plotly.react(element, literal(traces), literal(layout), CONFIG);

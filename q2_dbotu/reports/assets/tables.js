@@ -3,6 +3,7 @@
 
 (() => {
   const LONG_TEXT = 32;
+  const LEAST_ON_PAPER = 0.75; // wrapped rows fill pages, so paper shrinks a table this far first
   const SMALL_SCREEN = 900; // where a wide table is scrolled, since it would shrink too far to be read
   const whole = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
   const brief = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 });
@@ -47,7 +48,7 @@
         this.#render();
       });
       // Fitting changes the element's height, which an observer may not do at once.
-      new ResizeObserver(() => setTimeout(() => this.#fit())).observe(element);
+      new ResizeObserver(() => setTimeout(() => this.#isPrinting || this.#fit())).observe(element);
       Report.keep(`${element.id}-search`, () => this.#search.value, (words) => {
         this.#search.value = words;
         this.#searched();
@@ -170,7 +171,7 @@
       table.style.zoom = "";
       table.classList.remove("tight");
       if (!(room() < 1)) return;
-      table.classList.add("tight");
+      table.classList.toggle("tight", !this.#isPrinting || room() < LEAST_ON_PAPER);
       if (room() < 1 && (this.#isPrinting || innerWidth > SMALL_SCREEN)) table.style.zoom = 0.99 * room();
     }
 

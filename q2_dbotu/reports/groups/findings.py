@@ -1,44 +1,39 @@
-"""The results as a reader meets them: short labels, the strongest tests first, and effects on the scale shown."""
-
-from dataclasses import dataclass
-from typing import Any, cast
+"""The results as a reader meets them: short labels, the strongest tests first, and each one's effect as a ratio."""
 
 import numpy as np
 import pandas as pd
 
 from q2_dbotu.groups import GroupComparison
+from q2_dbotu.groups.effects import SHOWN
+from q2_dbotu.reports import number
 from q2_dbotu.stats.max_test import ALPHA
 from q2_dbotu.study.taxonomy import feature_labels
 
-ABUNDANCE = ["estimate", "lower", "upper"]
-PRESENCE = ["presence-estimate", "presence-lower", "presence-upper"]
-_FOLD_CHANGE = ["fold-change", "fold-change-lower", "fold-change-upper"]
-_ODDS_RATIO = ["odds-ratio", "odds-ratio-lower", "odds-ratio-upper"]
-
-
-@dataclass(frozen=True)
-class Effect:
-    """One of the two effects as it is shown: its name, and the columns of its estimate and bounds."""
-
-    name: str
-    columns: list[str]
+RATIO = ["ratio", "ratio-lower", "ratio-upper"]
+EFFECT_NAMES = ("fold change", "fold change where present", "fold change over all samples", "odds ratio of presence")
 
 
 class Findings:
-    """`tests` are the hypotheses with a `label`, a `direction`, `p-adjusted`, `differs` and any effects as ratios."""
+    """`tests` are the hypotheses with a `label`, `p-adjusted`, `differs`, a `direction`, and the effect's `ratio`.
+
+    The ratio of a number is over its whole range, since that for one unit can be 1.0004.
+    """
 
     def __init__(self, results: GroupComparison) -> None:
-        self.results = results
-        self.settings: dict[str, Any] = results.settings
+        self.results, self.settings = results, results.settings
         self.comparisons: list[str] = list(results.hypotheses["comparison"].unique())
-        self.has_presence = bool(results.hypotheses["presence-estimate"].notna().any())
-        self.has_sightings = bool(results.hypotheses["n-detected"].notna().any())
         self.controls_fdr = self.settings["control"] == "fdr"
-        self.unanswered = cast("list[str]", self.settings["unanswered"])
+        self.unanswered: list[str] = self.settings["unanswered"]
         self.is_answered = len(self.unanswered) < len(self.comparisons)
-        # A ratio for each unit of a number can be 1.0004, which says nothing in three digits.
-        self.shows_ratios = bool(self.settings["levels"]) and self.settings["interaction"] is None
-        self.abundance, self.presence = Effect("log2 fold change", ABUNDANCE), Effect("log odds ratio", PRESENCE)
+        self.is_of_groups = bool(self.settings["levels"]) and self.settings["interaction"] is None
+        self.is_any = self.settings["comparisons"] == "any"
+        self.is_absolute = self.settings.get("scale") == "absolute"
+        self.has_sightings = bool(results.hypotheses["n-detected"].notna().any())
+        self.ranges = {
+            role: (results.data[self.column(role)].min(), results.data[self.column(role)].max())
+            for role, side in (("group", "level"), ("interaction", "interaction-level"))
+            if self.settings[role] is not None and not results.hypotheses[side].iloc[0]
+        }
 
         tests = results.hypotheses.copy()
         taxa = tests.groupby("feature-id", sort=False)["taxon"].first()
@@ -46,11 +41,14 @@ class Findings:
         tests.insert(0, "label", tests["feature-id"].map(dict(zip(taxa.index, labels, strict=True))))
         tests.insert(1, "p-adjusted", tests[results.verdict_column])
         tests.insert(2, "differs", np.where(tests["p-adjusted"] <= ALPHA, "yes", "no"))
-        tests.insert(3, "direction", self._directions(tests))
-        if self.shows_ratios:
-            self.abundance, self.presence = Effect("fold change", _FOLD_CHANGE), Effect("odds ratio", _ODDS_RATIO)
-            with np.errstate(over="ignore"):
-                tests[_FOLD_CHANGE], tests[_ODDS_RATIO] = np.exp2(tests[ABUNDANCE]), np.exp(tests[PRESENCE])
+        up, down = self.directions(tests["level"], tests["interaction-level"])
+        tests.insert(3, "direction", np.select([tests["statistic"] > 0, tests["statistic"] < 0], [up, down], ""))
+        tests.insert(4, "ratio-of", _effect_names(tests))
+        with np.errstate(over="ignore"):
+            ratios = np.exp2(tests[SHOWN].to_numpy() * np.prod([high - low for low, high in self.ranges.values()]))
+        ratios[np.isinf(tests[SHOWN[0]]), 0] = np.nan
+        for place, name in enumerate(RATIO):
+            tests.insert(5 + place, name, ratios[:, place])
         self.tests = tests.iloc[np.lexsort((-tests["statistic"].abs(), tests["p-adjusted"]))]
         self.found = self.tests[self.tests["differs"] == "yes"]
 
@@ -64,25 +62,37 @@ class Findings:
         return next(iter(variables["column"][variables["role"] == role]), self.settings.get(role))
 
     def unit(self, test: pd.Series) -> str:
-        """Say what a test's effects compare, as in "Patient / Control" or "per unit of age"."""
-        group, interaction = self.settings["group"], self.settings["interaction"]
-        unit = f"{test['level']} / {test['reference']}" if test["level"] else f"per unit of {group}"
-        if interaction is None:
+        """Say what a test's ratio compares, as in "Patient / Control" or "as age goes from 20 to 70"."""
+        if self.is_any:
+            return "the group that stands out / the others"
+        if self.is_of_groups:
+            return f"{test['level']} / {test['reference']}"
+        unit = self._course("group", "", "")
+        if test["level"]:
+            unit = f"{self.settings['group']} {test['level']} / {test['reference']}"
+        if self.settings["interaction"] is None:
             return unit
-        unit = f"{group} {unit}" if test["level"] else unit
-        if test["interaction-level"]:
-            sides = f"{test['interaction-reference']} to {test['interaction-level']}"
-            return f"{unit}, its change as {interaction} goes from {sides}"
-        return f"{unit}, its change per unit of {interaction}"
+        course = self._course("interaction", test["interaction-reference"], test["interaction-level"])
+        return f"{unit}, its change {course}"
 
-    def _directions(self, tests: pd.DataFrame) -> np.ndarray:
+    def directions(self, level: str | pd.Series, interaction_level: str | pd.Series) -> list[str | pd.Series]:
+        """Word a rise and a fall, for one test or for a column of them."""
         group, interaction = self.settings["group"], self.settings["interaction"]
-        up, down = f"rises with {group}", f"falls with {group}"
-        if self.shows_ratios:
-            up, down = "higher in " + tests["level"], "lower in " + tests["level"]
-        elif interaction is not None:
-            what = "ratio" if self.settings["levels"] else "slope"
-            up, down = f"{what} rises with {interaction}", f"{what} falls with {interaction}"
-            if tests["interaction-level"].iloc[0]:
-                up, down = (f"{what} {way} in " + tests["interaction-level"] for way in ("higher", "lower"))
-        return np.select([tests["statistic"] > 0, tests["statistic"] < 0], [up, down], "").astype(object)
+        what = "" if interaction is None else "ratio " if self.settings["levels"] else "slope "
+        if ("group" if interaction is None else "interaction") in self.ranges:
+            return [f"{what}{way} with {interaction or group}" for way in ("rises", "falls")]
+        return [
+            f"{what}{way} in " + (level if interaction is None else interaction_level) for way in ("higher", "lower")
+        ]
+
+    def _course(self, role: str, start: str, end: str) -> str:
+        if role in self.ranges:
+            start, end = map(number, self.ranges[role])
+        return f"as {self.settings[role]} goes from {start} to {end}"
+
+
+def _effect_names(tests: pd.DataFrame) -> np.ndarray:
+    """A feature that every sample has needs no word on which samples count."""
+    effects, is_patchy = tests["effect"], tests["n-detected"] < tests["n-samples"]
+    kinds = [effects == "", effects == "presence", is_patchy & (effects == "overall"), is_patchy]
+    return np.select(kinds, ["", *EFFECT_NAMES[:0:-1]], EFFECT_NAMES[0]).astype(object)

@@ -1,6 +1,6 @@
 """The methods paragraph, filled in from the run."""
 
-from q2_dbotu.reports import release, with_citations
+from q2_dbotu.reports import design_methods, release, with_citations
 from q2_dbotu.reports.groups.findings import Findings
 from q2_dbotu.reports.groups.summary import question
 
@@ -15,6 +15,7 @@ def methods_paragraph(findings: Findings) -> str:
     return " ".join(
         [
             f"We {verb} {question(findings)}, using compare-groups of {release(findings.results.version)}.",
+            *design_methods(findings.results.design),
             f"{_exclusions(findings)}, and those analysed had at least {settings['sampling_depth']:,} reads.",
             f"Of {fit['n-features-in-table']:,} {units}, the {findings.tests['feature-id'].nunique():,} {chosen} were "
             f"{verb} ({fit['share-of-reads-tested']:.1%} of reads).",

@@ -1,10 +1,13 @@
-"""What report.js draws from: each test's numbers, and the samples' reads."""
+"""What the report's scripts draw from: each test's numbers, and the samples' reads."""
 
 from typing import Any
 
 import pandas as pd
 
-from q2_dbotu.reports.groups.findings import Findings
+from q2_dbotu.reports.groups.findings import EFFECT_NAMES, RATIO, Findings
+from q2_dbotu.stats.subjects import Subjects
+from q2_dbotu.study.names import names_times
+from q2_dbotu.study.times import time_order
 
 _MOST_SAMPLES = 5_000
 _MOST_VALUES = 500_000
@@ -12,57 +15,101 @@ _MOST_VALUES = 500_000
 
 def plot_data(findings: Findings, tests: pd.DataFrame) -> dict[str, Any]:
     """Return the data of the charts, whose tests are the rows of the table."""
+    firsts = findings.results.hypotheses.drop_duplicates("comparison").set_index("comparison")
     data = findings.results.data
     if len(data) > _MOST_SAMPLES:
         data = data.sample(_MOST_SAMPLES, random_state=0)
     features = pd.Index(tests["feature-id"].drop_duplicates().head(_MOST_VALUES // len(data)))
-    firsts = findings.results.hypotheses.drop_duplicates("comparison").set_index("comparison")
-    effects = [(findings.abundance, " where present" if findings.has_presence else "")]
-    effects += [(findings.presence, " of presence")] if findings.has_presence else []
-    reads = findings.column("reads")
+    reads, load = findings.column("reads"), findings.column("load")
     return {
         "comparisons": [
-            {"name": name, "unit": findings.unit(test), "isTested": name not in findings.unanswered}
+            {
+                "name": name,
+                "unit": findings.unit(test),
+                "directions": findings.directions(
+                    "one group" if findings.is_any else test["level"], test["interaction-level"]
+                ),
+                "isTested": name not in findings.unanswered,
+            }
             for name, test in firsts.iterrows()
         ],
-        "showsRatios": findings.shows_ratios,
         "pName": findings.p_name,
-        "effects": [
-            {"name": effect.name + where, "values": tests[effect.columns].to_numpy().T} for effect, where in effects
-        ],
+        "effectNames": EFFECT_NAMES,
         "tests": {
             "comparison": pd.Index(findings.comparisons).get_indexer(tests["comparison"]),
             "feature": features.get_indexer(tests["feature-id"]),
             "isFound": tests["differs"] == "yes",
             "isUp": tests["statistic"] > 0,
             "label": tests["label"],
-            "direction": tests["direction"],
+            "effect": pd.Index(EFFECT_NAMES).get_indexer(tests["ratio-of"]),
+            "ratios": tests[RATIO].to_numpy(),
             "p": tests["p-value"],
             "adjusted": tests["p-adjusted"],
         },
-        "dataUnit": findings.settings.get("data_unit"),
         "ids": data.index,
         "totals": None if reads is None else data[reads].astype(int),
+        "loads": None if load is None else data[load],
+        "dataUnit": findings.settings.get("data_unit"),
         "values": data[features].to_numpy(float if reads is None else int).T,
+        "group": _variable(findings, data, "group"),
+        "ordination": _ordination(findings, data),
         **_axes(findings, data),
     }
 
 
+def _ordination(findings: Findings, data: pd.DataFrame) -> list[dict[str, Any]]:
+    return [
+        {"share": findings.results.fit[f"{name}-share"], "values": places[data.index].round(3)}
+        for name, places in findings.results.ordination.items()
+    ]
+
+
 def _axes(findings: Findings, data: pd.DataFrame) -> dict[str, Any]:
-    """Choose what a feature is drawn against, and what colours it: a number goes on the axis, if there is one."""
+    """Choose what a feature is drawn against, what colours it, and which lines go through its samples."""
     across = _variable(findings, data, "group")
-    if findings.settings["interaction"] is None:
-        return {"across": across, "colour": across if across["levels"] else None}
-    other = _variable(findings, data, "interaction")
-    across, colour = (other, across) if across["levels"] else (across, other)
-    if not colour["levels"]:
+    colour, line = (across, None) if across["levels"] else (None, "effect")
+    if findings.settings["interaction"] is not None:
+        other = _variable(findings, data, "interaction")
+        is_turned = other["varies"] if other["varies"] != across["varies"] else bool(across["levels"])
+        across, colour = (other, across) if is_turned else (across, other)
+        line = None if across["levels"] else "each colour"
+    elif across["levels"] and not across["varies"] and (time := _time(findings, data)):
+        across, colour = time, across
+    if colour and not colour["levels"]:
         median = colour["values"].median()
         levels = [f"{colour['name']} up to {median:g}", f"{colour['name']} above {median:g}"]
         colour = {"levels": levels, "values": [levels[int(value > median)] for value in colour["values"]]}
-    return {"across": across, "colour": colour}
+    subjects = data[findings.column("subject")] if across["varies"] else None
+    return {"across": across, "colour": colour, "line": line, "subjects": subjects}
+
+
+def _time(findings: Findings, data: pd.DataFrame) -> dict[str, Any] | None:
+    """Return a covariate that follows subjects over time."""
+    for use in findings.results.design.columns if findings.results.design else ():
+        if use.role == "covariate" and (use.taken_as == "date" or names_times(use.column)) and use.column in data:
+            time = _described(findings, data, use.column, data[use.column], list(use.levels))
+            if time["varies"]:
+                return time
+    return None
 
 
 def _variable(findings: Findings, data: pd.DataFrame, role: str) -> dict[str, Any]:
-    sides = ["reference", "level"] if role == "group" else ["interaction-reference", "interaction-level"]
-    levels = [level for level in pd.unique(findings.results.hypotheses[sides].to_numpy().ravel()) if level]
-    return {"name": findings.settings[role], "values": data[findings.column(role)], "levels": levels or None}
+    levels = findings.settings["levels"]
+    if role == "interaction":
+        sides = findings.results.hypotheses[["interaction-reference", "interaction-level"]]
+        levels = [level for level in pd.unique(sides.to_numpy().ravel()) if level]
+    return _described(findings, data, findings.settings[role], data[findings.column(role)], levels)
+
+
+def _described(
+    findings: Findings, data: pd.DataFrame, name: str, values: pd.Series, levels: list[str]
+) -> dict[str, Any]:
+    """Give a column's levels, in time order if they have one, and say whether it varies within subjects."""
+    subject = findings.column("subject")
+    varies = subject in data and Subjects(data[subject].to_numpy()).vary(pd.factorize(values)[0] * 1.0).any()
+    return {
+        "name": name,
+        "values": values,
+        "levels": (time_order(levels) or levels) if levels else None,
+        "varies": bool(varies),
+    }

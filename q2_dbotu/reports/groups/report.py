@@ -8,7 +8,7 @@ from q2_dbotu.reports.groups import summary
 from q2_dbotu.reports.groups.findings import Findings
 from q2_dbotu.reports.groups.methods import methods_paragraph
 from q2_dbotu.reports.groups.plots import plot_data
-from q2_dbotu.reports.groups.tables import MOST_ROWS, make_downloads, make_tables, shown_tests
+from q2_dbotu.reports.groups.tables import MOST_ROWS, make_downloads, make_tables, printed_tests, shown_tests
 
 
 def write_groups_report(output_dir: str | Path, results: GroupComparison) -> None:
@@ -35,10 +35,11 @@ def write_groups_report(output_dir: str | Path, results: GroupComparison) -> Non
         title=f"Features by {listed(columns)}",
         summary=summary.answers(findings),
         cautions=results.notes,
+        design=results.design,
         methods=methods_paragraph(findings),
         tables=make_tables(findings, tests),
         downloads=make_downloads(findings),
-        script="groups/report.js",
+        script=("groups/samples.js", "groups/report.js"),
         data=data,
         results=results,
         findings=findings,
@@ -46,6 +47,9 @@ def write_groups_report(output_dir: str | Path, results: GroupComparison) -> Non
         strongest=summary.strongest_findings(findings),
         figures=summary.key_figures(findings),
         n_shown=len(tests),
-        n_drawn=len(data["ids"]),
+        plotted=data,
+        printed={name: findings.unit(rows.iloc[0]) for name, rows in printed_tests(findings).items()},
+        spread=summary.spread(findings),
+        is_adjusted=findings.settings["covariates"] and findings.settings["interaction"] is None,
         most_rows=MOST_ROWS,
     )

@@ -1,17 +1,15 @@
 """The two answers in plain sentences: does the community change, and which features do?"""
 
-from decimal import ROUND_HALF_UP, Context
-
 import numpy as np
 import pandas as pd
 
-from q2_dbotu.reports import counted, listed
-from q2_dbotu.reports.groups.findings import Effect, Findings
+from q2_dbotu.reports import counted, listed, number
+from q2_dbotu.reports.design import group_size
+from q2_dbotu.reports.groups.findings import RATIO, Findings
 from q2_dbotu.stats.max_test import ALPHA
 from q2_dbotu.study.names import names_subjects
 
 _MOST_LISTED = 5
-_THREE_DIGITS = Context(3, ROUND_HALF_UP)  # as the tables round
 
 
 def answers(findings: Findings) -> list[str]:
@@ -21,7 +19,9 @@ def answers(findings: Findings) -> list[str]:
             "Four subjects in each group, or six that are each seen in both, would be enough for a test. The effects "
             "below only describe these samples.",
         ]
-    return [f"{_headline(findings)} {_design(findings)}", _where(findings)]
+    spreads = findings.results.spreads
+    differing = [spread(findings)] if len(spreads) and spreads["p-bonferroni"].min() <= ALPHA else []
+    return [f"{_headline(findings)} {_design(findings)}", *differing, _where(findings)]
 
 
 def strongest_findings(findings: Findings) -> list[tuple[str, str]]:
@@ -47,30 +47,44 @@ def key_figures(findings: Findings) -> list[tuple[str, str]]:
     ]
 
 
-def question(findings: Findings) -> str:
+def question(findings: Findings, with_sizes: bool = True) -> str:
     """Return what was tested, as "the difference by group between Control (39 samples) and Patient (48 samples)"."""
     settings = findings.settings
     text = f"the slope with {settings['group']}"
     if settings["levels"]:
-        unit = "sample" if len(findings.results.data) == findings.results.fit["n-samples"] else "subject"
-        sizes = findings.results.data[findings.column("group")].value_counts()
-        groups = [f"{level} ({counted(sizes[level], unit)})" for level in settings["levels"] if level in sizes]
+        groups = [f"{level} ({size})" if with_sizes else level for level, size in _group_sizes(findings).items()]
         text = f"the difference by {settings['group']} between {listed(groups)}"
         if len(groups) > 2:
-            text += ", in all pairs" if settings["comparisons"] == "all-pairs" else f", against {settings['reference']}"
+            ways = {"all-pairs": "in all pairs", "any": "all at once", "reference": f"against {settings['reference']}"}
+            text += f", {ways[settings['comparisons']]}"
     if settings["interaction"] is not None:
         text = f"how {settings['interaction']} changes {text}"
     return text + (f", adjusted for {listed(settings['covariates'])}" if settings["covariates"] else "")
 
 
-def number(value: float) -> str:
-    """Print a number as the tables do."""
-    if np.isinf(value):
-        return "∞" if value > 0 else "-∞"
-    if 0 < abs(value) < 1e-4:
-        return f"{value:.1e}".replace("e-0", "e-")
+def _group_sizes(findings: Findings) -> dict[str, str]:
+    results, settings = findings.results, findings.settings
+    if results.design:
+        return {each.level: group_size(each) for each in results.design.groups if each.column == settings["group"]}
+    unit = "sample" if len(results.data) == results.fit["n-samples"] else "subject"
+    sizes = results.data[findings.column("group")].value_counts()
+    return {level: counted(sizes[level], unit) for level in settings["levels"] if level in sizes}
+
+
+def spread(findings: Findings) -> str:
+    """Say whether the groups differ in how alike their samples are, if that was tested."""
+    if not len(pairs := findings.results.spreads):
+        return ""
+    pair = pairs.iloc[np.lexsort((-np.log(pairs["ratio"]).abs(), pairs["p-bonferroni"]))[0]]
+    wider, tighter, (ratio, lower, upper) = pair["level"], pair["reference"], pair[["ratio", "lower", "upper"]]
+    if ratio < 1:
+        wider, tighter, ratio, lower, upper = tighter, wider, 1 / ratio, 1 / upper, 1 / lower
+    claim = "The groups differ" if pair["p-bonferroni"] <= ALPHA else "There is no evidence that the groups differ"
+    start = "In the clearest pair, the" if len(pairs) > 1 else "The"
     return (
-        f"{value:,.0f}" if abs(value) >= 1000 else f"{_THREE_DIGITS.create_decimal(repr(float(value))).normalize():,f}"
+        f"{claim} in spread (p = {number(pair['p-bonferroni'])}). {start} "
+        f"samples of {wider} lie {number(ratio)} times as far from each other as those of {tighter} (95% interval "
+        f"{number(lower)} to {number(upper)})."
     )
 
 
@@ -86,7 +100,9 @@ def _headline(findings: Findings) -> str:
         text = f"The test of the whole community falls short of showing that {claim} ({p}), but single features do"
     else:
         text = f"There is no evidence that {claim} ({p})"
-    if by_shares := settings["by_total_reads"]:
+    if findings.is_absolute:
+        text += ", in absolute abundance"
+    elif by_shares := settings["by_total_reads"]:
         text += f", {'' if len(by_shares) == len(findings.comparisons) else 'partly '}in shares of all reads"
     if np.isnan(explained := overall["variation-explained"]):
         return f"{text}."
@@ -100,10 +116,12 @@ def _design(findings: Findings) -> str:
     if any(map(names_subjects, findings.settings["covariates"])):
         units = "The conclusions are about these subjects alone."
     if subject is not None:
-        units = f"The unit of replication is the subject, named by {subject}."
+        units = f"The samples come from {fit['n-subjects']:,} subjects ({subject}), which are the unit of replication."
     n_lost = int(fit["n-samples-in-table"] - fit["n-samples"])
-    lost = f" {counted(n_lost, 'sample')} of {fit['n-samples-in-table']:,} could not be used." if n_lost else ""
-    return f"The question is {question(findings)}. {units}{lost}"
+    lost = (
+        f" The analysis leaves out {n_lost:,} of the table's {fit['n-samples-in-table']:,} samples." if n_lost else ""
+    )
+    return f"The question is {question(findings, with_sizes=not findings.results.design)}. {units}{lost}"
 
 
 def _where(findings: Findings) -> str:
@@ -123,7 +141,7 @@ def _where(findings: Findings) -> str:
         )
     elif len(findings.comparisons) > 1:
         counts = found["comparison"].value_counts()
-        more = ["more in the menu below"] if len(counts) > _MOST_LISTED else []
+        more = ["more in the other comparisons"] if len(counts) > _MOST_LISTED else []
         most = [f"{count:,} in {name}" for name, count in counts.head(_MOST_LISTED).items()]
         text += f" They make {counted(len(found), 'finding')}: {listed([*most, *more])}."
     n_by_fdr = tests["feature-id"][tests["q-value"] <= ALPHA].nunique()
@@ -131,34 +149,28 @@ def _where(findings: Findings) -> str:
         text += f" The count {rates['q-value']} is {n_by_fdr:,}."
     is_near = (tests["p-adjusted"] - ALPHA).abs() < tests["p-resampled-error"]
     if findings.results.verdict_column == "p-resampled" and is_near.any():
-        text += f" Another seed could move {counted(is_near.sum(), 'test')} across p = {ALPHA}."
-        text += " More resamples would settle that."
+        text += f" More resamples would settle {counted(is_near.sum(), 'borderline result')}."
     return text + (f" The strongest {_MOST_LISTED} are:" if len(found) > _MOST_LISTED else "")
 
 
 def _finding(test: pd.Series, findings: Findings) -> str:
     direction = test["direction"]
-    if findings.shows_ratios:
+    if findings.is_of_groups:
         direction += f" than in {test['reference']}"
     elif len(findings.comparisons) > 1:
         direction += f", for {test['comparison']}"
-    parts = [f"{direction} ({findings.p_name} = {number(test['p-adjusted'])})."]
-    is_clear = False
-    if test["evidence"] != "presence":
-        parts.append(_effect(test, findings, findings.abundance, " where present" if findings.has_presence else ""))
-        is_clear |= test["lower"] * test["upper"] > 0
-    if test["evidence"] in ("presence", "both"):
-        parts.append(_effect(test, findings, findings.presence, " of presence"))
-        is_clear |= test["presence-lower"] * test["presence-upper"] > 0
-    if not is_clear:
-        parts.append("The test shows a change, but these intervals are too wide to show its size.")
-    if findings.shows_ratios and findings.has_sightings:
+    parts = [f"{direction} ({findings.p_name} = {number(test['p-adjusted'])}).", _effect(test, findings)]
+    if not test["effect-lower"] * test["effect-upper"] > 0:
+        parts.append("The test shows a change, but the data are too few to show its size.")
+    if test["lower"] > 0 > test["presence-upper"] or test["upper"] < 0 < test["presence-lower"]:
+        parts.append("Its presence and its abundance where present change in opposite directions.")
+    if not findings.has_sightings:
+        parts.append(f"Found in {test['detected-in']}.")
+    elif findings.is_of_groups:
         sides = [f"{_sightings(test, f'-{side}')} samples of {test[side]}" for side in ("level", "reference")]
         parts.append(f"Found in {listed(sides)}.")
-    elif findings.has_sightings:
+    else:
         parts.append(f"Found in {_sightings(test, '')} samples.")
-    elif test["detected-in"] != "both groups":
-        parts.append(f"Found in {test['detected-in']}.")
     return " ".join(filter(None, parts))
 
 
@@ -166,9 +178,16 @@ def _sightings(test: pd.Series, side: str) -> str:
     return f"{test[f'n-detected{side}']:,.0f} of {test[f'n-samples{side}']:,.0f}"
 
 
-def _effect(test: pd.Series, findings: Findings, effect: Effect, where: str) -> str:
-    if np.isnan(test[effect.columns[0]]):
+def _effect(test: pd.Series, findings: Findings) -> str:
+    if not test["effect"]:
         return ""
-    estimate, lower, upper = map(number, test[effect.columns])
-    unit = "" if findings.shows_ratios else f", {findings.unit(test)},"
-    return f"The {effect.name}{where}{unit} is {estimate} (95% interval {lower} to {upper})."
+    estimate, lower, upper = test[RATIO]
+    start = f"The {test['ratio-of']}{'' if findings.is_of_groups else f', {findings.unit(test)},'} is"
+    if np.isnan(estimate):
+        limit, other = (f"least {number(lower)}", "upper") if lower else (f"most {number(upper)}", "lower")
+        return f"{start} at {limit} (95% limit); the data set no {other} limit."
+    text = f"{start} {number(estimate)} (95% interval {number(lower)} to {number(upper)})."
+    if len(findings.ranges) == 1:
+        name = findings.settings[next(iter(findings.ranges))]
+        text += f" In log2, that is {number(test['effect-estimate'])} per unit of {name}."
+    return text

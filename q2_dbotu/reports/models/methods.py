@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from q2_dbotu.models import FittedModel
-from q2_dbotu.reports import counted, listed, release, with_citations
+from q2_dbotu.reports import counted, design_methods, listed, release, with_citations
 
 
 def methods_paragraph(results: FittedModel) -> str:
     seed = f"The random seed was {results.settings['random_seed']}."
-    return " ".join([*_of_fit(results), *map(with_citations, results.methods), seed])
+    return " ".join([*_of_fit(results), *design_methods(results.design), *map(with_citations, results.methods), seed])
 
 
 def _of_fit(results: FittedModel) -> Iterator[str]:

@@ -44,6 +44,7 @@ def write_model_report(output_dir: str | Path, results: FittedModel) -> None:
         title="Latent variable model",
         summary=summary.answers(findings),
         cautions=results.notes,
+        design=results.design,
         methods=methods_paragraph(results),
         charts=charts,
         tables=tables,

@@ -6,7 +6,19 @@ import numpy as np
 import pandas as pd
 
 from q2_dbotu.common.facts import Caution, Choice, worded
-from q2_dbotu.reports import PALETTE, Chart, Column, Download, Table, cite, counted, listed, rounded, write_page
+from q2_dbotu.reports import (
+    PALETTE,
+    Chart,
+    Column,
+    Download,
+    Table,
+    cite,
+    counted,
+    design_methods,
+    listed,
+    rounded,
+    write_page,
+)
 from q2_dbotu.reports.richness.methods import MEASURE_NAMES, describe_fit, describe_standard, percent, standard_of
 from q2_dbotu.richness.comparison import RichnessComparison
 from q2_dbotu.richness.effects import name_of
@@ -43,7 +55,8 @@ def write_comparison_report(output_dir: Path | str, comparison: RichnessComparis
         title=f"Richness by {' and '.join(filter(None, (question.group, question.interaction)))}",
         summary=[*_findings(comparison, level), " ".join(choices)],
         cautions=cautions,
-        methods=_methods(comparison),
+        design=comparison.summary,
+        methods=" ".join([_methods(comparison), *design_methods(comparison.summary)]),
         charts=charts,
         tables={"tests": _tests_table(comparison.tests, level)},
         downloads=downloads,

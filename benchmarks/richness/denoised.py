@@ -1,142 +1,131 @@
-"""Predict one run of DADA2 from another at a different depth, and choose the denoisers' constants study by study."""
+"""Predict one run of DADA2 from another at a different depth, and compare groups that differ only in depth."""
 
-from itertools import product
 from pathlib import Path
+from unittest.mock import patch
 
-import biom
 import numpy as np
 import pandas as pd
 
 from benchmarks.common import load_table, parser_with_data, print_table
-from benchmarks.richness.peers import peer_results
 from benchmarks.richness.scoring import (
-    FILTERS,
-    LIMITS,
-    Filter,
+    as_table,
+    by_name,
+    has_finding,
     held,
     held_by_measure,
     median_error,
     of_richness,
-    predict,
     predictions,
+    random_half,
 )
-from q2_dbotu.richness import RichnessFit, estimate_richness
-from q2_dbotu.richness.checks.validation import SCORED_LEVEL, interval_score
-from q2_dbotu.richness.models.detection import DENOISERS, Denoisers
-from q2_dbotu.richness.settings import Settings
-from q2_dbotu.richness.table import SampleTable
+from q2_dbotu.richness import estimate_richness, fit_richness
+from q2_dbotu.richness.checks.validation import SCORED_LEVEL
+from q2_dbotu.richness.models import denoised
+from q2_dbotu.richness.sample import Sample
 
-STUDY_OF_RUN = {
-    "miseq-sop-dada2": "miseq-sop",
-    "denoised/gut-single": "gut",
-    "denoised/gut-paired": "gut",
-    "denoised/gut-pooled": "gut",
-    "denoised/mosquito-single": "mosquito",
-    "denoised/mosquito-pseudo": "mosquito",
-}
-_HALF_THINNED = ("denoised/gut-pooled", "denoised/mosquito-pseudo")
-_STEPS = ((50, 100), (25, 50), (100, 50), (100, 25))
-_CANDIDATES = [
-    Denoisers(midpoint=midpoint, slope=slope, run_misfit=misfit, pooled_shortfall=shortfall)
-    for midpoint, slope in ((6.0, 0.55), (4.5, 0.55), (8.0, 0.55), (6.0, 0.4), (6.0, 0.7))
-    for misfit, shortfall in product((0.06, 0.12), (0, 0.25))
-]
+_POOLED = ("gut-pooled", "mosquito-pseudo")  # only every other sample was thinned
+_STEPS = ((25, 50), (50, 100), (100, 50), (100, 25))
 _STRAYS = 5
-_FILTERS = {name: keep for name, keep in FILTERS.items() if name.startswith(("total", "in "))}
 
 
 class Run:
-    def __init__(self, data: Path, name: str) -> None:
-        self.name = name
-        self.tables = {percent: load_table(data / name, f"reads-{percent}") for percent in (25, 50, 100)}
-        scored = self.tables[100].ids()[:: 2 if name in _HALF_THINNED else 1]
-        everything = {percent: SampleTable(table).samples for percent, table in self.tables.items()}
-        self.samples = {percent: {each: samples[each] for each in scored} for percent, samples in everything.items()}
+    """`counts` has a table of samples × features for each percentage of the reads, and `scored` its thinned samples."""
 
-    def scores(self, denoisers: Denoisers) -> pd.DataFrame:
-        settings = Settings(credible_level=SCORED_LEVEL)
-        fits = {percent: RichnessFit(table, settings, denoisers) for percent, table in self.tables.items()}
-        return pd.concat(predictions(fits[start], self.samples[end]) for start, end in _STEPS)
+    def __init__(self, folder: Path) -> None:
+        self.name, self.study = folder.name, folder.name.split("-")[0]
+        frames = {
+            file.stem.removeprefix("reads-"): load_table(folder, file.stem).to_dataframe(dense=True).T
+            for file in folder.glob("reads-*.biom")
+        }
+        together = pd.concat({part: frame.reindex(frames["100"].index) for part, frame in frames.items()}).fillna(0)
+        self.counts = {part: together.loc[part].to_numpy(np.int64) for part in frames}
+        self.scored = np.arange(len(frames["100"]))[:: 2 if self.name in _POOLED else 1]
 
-    def scores_behind(self, keep: Filter) -> pd.DataFrame:
-        counts = {percent: keep(table.matrix_data.T.toarray().astype(int)) for percent, table in self.tables.items()}
-        return of_richness(pd.concat(predict(counts[start], counts[end]) for start, end in _STEPS))
+    def scores(self, steps: tuple[tuple[int, int], ...] = _STEPS) -> pd.DataFrame:
+        parts = []
+        for start, end in steps:
+            fit = fit_richness(as_table(self.counts[str(start)]), credible_level=SCORED_LEVEL)
+            targets = by_name(self.counts[str(end)])
+            parts.append(predictions(fit, {str(row): targets[str(row)] for row in self.scored}))
+        return pd.concat(parts)
 
-    def scores_of_inext(self) -> pd.DataFrame:
-        pairs = [
-            (self.samples[start][name], target) for start, end in _STEPS for name, target in self.samples[end].items()
+    def power_ratio(self) -> float:
+        """Return the power of depth at which richness grew, over the model's."""
+        shallow, deep = ([Sample.of(row) for row in self.counts[part]] for part in ("25", "100"))
+        grown = [
+            np.log(b.observed / a.observed) / np.log(b.reads / a.reads) for a, b in zip(shallow, deep, strict=True)
         ]
-        limits = peer_results("inext-interval", [(sample.feature_counts(), target.reads) for sample, target in pairs])
-        return pd.DataFrame(limits, columns=LIMITS).assign(truth=[target.observed for _, target in pairs])
+        return float(np.mean(grown) / np.mean([denoised.denoised_power(sample) for sample in shallow + deep]))
+
+    def mixed(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Return the run with half of its samples at a quarter of the depth, and which those are."""
+        deep = self.counts["100"]
+        if "mixed" in self.counts or self.name in _POOLED:  # called together, so the halves are as they were then
+            counts = self.counts.get("mixed", self.counts.get("25"))
+            return counts, counts.sum(axis=1) < deep.sum(axis=1) / 2
+        is_shallow = random_half(len(deep), rng)
+        return np.where(is_shallow[:, None], self.counts["25"], deep), is_shallow
 
     def moved_by_strays(self) -> float:
-        """Return the largest median change in richness, over the tables, at half and at twice the median depth."""
-        changes = []
-        for table, factor in product(self.tables.values(), (0.5, 2)):
-            counts = np.vstack([table.matrix_data.toarray(), np.eye(_STRAYS, table.shape[1])])
-            with_strays = biom.Table(counts, list(map(str, range(len(counts)))), table.ids())
-            depth = int(factor * np.median(table.sum("sample")))
-            before, after = (estimate_richness(each, depth=depth)["richness"] for each in (table, with_strays))
+        """Return the largest median change in richness, at half and at twice the median depth."""
+        counts, changes = self.counts["100"], []
+        for factor in (0.5, 2):
+            depth = int(factor * np.median(counts.sum(axis=1)))
+            tables = (counts, np.hstack([counts, np.eye(len(counts), _STRAYS)]))
+            before, after = (estimate_richness(as_table(each), depth=depth)["richness"] for each in tables)
             changes.append((after / before - 1).abs().median())
         return max(changes)
 
 
 def main() -> None:
     parser = parser_with_data(__doc__)
-    parser.add_argument("--leave-out", action="store_true", help="choose the constants without each study in turn")
+    parser.add_argument("--splits", type=int, default=40, help="random halves of each run")
     arguments = parser.parse_args()
-    runs = [Run(arguments.data, name) for name in STUDY_OF_RUN]
-    if arguments.leave_out:
-        leave_each_study_out(runs)
-        return
-    ours = {run.name: run.scores(DENOISERS) for run in runs}
-    theirs = {run.name: run.scores_of_inext() for run in runs}
+    runs = [Run(folder) for folder in (arguments.data / "miseq-sop-dada2", *sorted(arguments.data.glob("denoised/*")))]
+    score_intervals(runs)
+    count_findings(runs + [Run(each) for each in sorted(arguments.data.glob("pooled-callers/*"))], arguments.splits)
+
+
+def score_intervals(runs: list[Run]) -> None:
+    ratios = {run: run.power_ratio() for run in runs if run.name not in _POOLED}
+    shipped, left_out = {run.name: run.scores() for run in runs}, {}
+    for run in runs:
+        ratio = np.mean([ratio for other, ratio in ratios.items() if other.study != run.study])
+        with patch.object(denoised, "STEEPEST_POWER", denoised.STEEPEST_POWER * ratio):
+            left_out[run.name] = run.scores()
+    far = {run.name: run.scores(((25, 100),)) for run in runs}
     strays = {run.name: run.moved_by_strays() for run in runs}
-    ours["all"], theirs["all"], strays["all"] = pd.concat(ours), pd.concat(theirs), max(strays.values())
+    strays["all"] = max(strays.values())
+    for scores in (shipped, left_out, far):
+        scores["all"] = pd.concat(scores.values())
     rows = [
-        _summary(name, scores)
-        | {"Strays": f"{strays[name]:.1%}", "iNEXT": f"{held(theirs[name]):.0%}; {median_error(theirs[name]):.0%}"}
-        for name, scores in ours.items()
+        {
+            "Run": name,
+            "Cases": len(of_richness(scores)),
+            "Held": held_by_measure(scores),
+            "Held; error; width": _of_richness(scores),
+            "Study left out": _of_richness(left_out[name]),
+            "Fourfold up": _of_richness(far[name]),
+            "Moved by strays": f"{strays[name]:.1%}",
+        }
+        for name, scores in shipped.items()
     ]
-    print_table("90% intervals that held for richness / Shannon / Simpson; the rest is of richness", rows)
-    unpooled = [run for run in runs if run.name not in _HALF_THINNED]
-    filtered = {name: pd.concat(run.scores_behind(keep) for run in unpooled) for name, keep in _FILTERS.items()}
-    row: dict[str, object] = {name: f"{held(part):.0%}; {median_error(part):.0%}" for name, part in filtered.items()}
-    print_table("The unpooled runs, filtered: 90% intervals for richness that held; median error", [row])
+    print_table("90% intervals that held for the three measures; the rest is of richness", rows)
 
 
-def leave_each_study_out(runs: list[Run]) -> None:
-    scores = {(candidate, run.name): run.scores(candidate) for candidate in _CANDIDATES for run in runs}
-
-    def best_without(study: str) -> Denoisers:
-        names = [name for name, own in STUDY_OF_RUN.items() if own != study]
-        return min(_CANDIDATES, key=lambda candidate: sum(_loss(scores[candidate, name]) for name in names))
-
-    chosen = {name: best_without(study) for name, study in STUDY_OF_RUN.items()}
-    left_out = {name: scores[candidate, name] for name, candidate in chosen.items()}
-    left_out["all"], chosen["all"] = pd.concat(left_out), best_without("")
-    rows = [
-        _summary(name, left_out[name])
-        | {"Constants": f"{each.midpoint}, {each.slope}, {each.run_misfit}, {each.pooled_shortfall}"}
-        for name, each in chosen.items()
-    ]
-    print_table("With the constants chosen on the other studies; the last row's are chosen on all", rows)
+def count_findings(runs: list[Run], n_splits: int) -> None:
+    rng, rows = np.random.default_rng(0), []
+    for run in runs:
+        n_studies = n_splits if "25" in run.counts and run.name not in _POOLED else 1
+        found = sum(has_finding(*run.mixed(rng)) for _ in range(n_studies))
+        rows.append({"Run": run.name, "With a finding": f"{found} of {n_studies}"})
+    print_table("Half of the samples have a quarter of the reads, and nothing else differs", rows)
 
 
-def _loss(scores: pd.DataFrame) -> float:
+def _of_richness(scores: pd.DataFrame) -> str:
     richness = of_richness(scores)
-    return float((interval_score(richness) / richness["truth"]).mean())
-
-
-def _summary(name: str, scores: pd.DataFrame) -> dict[str, object]:
-    richness = of_richness(scores)
-    return {
-        "Run": name.removeprefix("denoised/"),
-        "Cases": len(richness),
-        "Held": held_by_measure(scores),
-        "Error": f"{median_error(richness):.1%}",
-        "Width": f"{((richness['upper'] - richness['lower']) / richness['truth']).median():.2f}",
-    }
+    width = ((richness["upper"] - richness["lower"]) / richness["truth"]).median()
+    return f"{held(richness):.0%}; {median_error(richness):.1%}; {width:.2f}"
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
-"""What the richness benchmarks share: tables from arrays, thinning, filters, and scores against a known truth."""
+"""What the richness benchmarks share: tables from arrays, thinning, and scores against a known truth."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import biom
@@ -9,32 +9,15 @@ import pandas as pd
 import scipy.sparse
 
 from benchmarks.common import load_table
-from q2_dbotu.richness import RichnessFit, fit_richness
+from q2_dbotu.richness import RichnessFit, compare_richness, fit_richness
 from q2_dbotu.richness.checks.validation import SCORED_LEVEL
 from q2_dbotu.richness.hill import MEASURES
 from q2_dbotu.richness.sample import Sample
 from q2_dbotu.richness.sums import log_hill_numbers
+from q2_dbotu.stats.max_test import ALPHA
 
 LIMITS = ["estimate", "lower", "upper"]
-Filter = Callable[[np.ndarray], np.ndarray]
-
-
-def _on_totals(least: int) -> Filter:
-    return lambda counts: counts * (counts.sum(axis=0) >= least)
-
-
-def _on_prevalence(least: int) -> Filter:
-    return lambda counts: counts * ((counts > 0).sum(axis=0) >= least)
-
-
-FILTERS: dict[str, Filter] = {
-    "total of 10": _on_totals(10),
-    "total of 100": _on_totals(100),
-    "in 2 samples": _on_prevalence(2),
-    "in 5 samples": _on_prevalence(5),
-    "as Deblur": lambda counts: _on_totals(10)(counts * (counts > 1)),
-    "10 in the sample": lambda counts: counts * (counts >= 10),
-}
+_RESAMPLES = 999
 
 
 def load_counts(study: Path, name: str = "table") -> np.ndarray:
@@ -78,7 +61,9 @@ def of_richness(scores: pd.DataFrame) -> pd.DataFrame:
 
 
 def held(scores: pd.DataFrame) -> float:
-    return float(scores["truth"].between(scores["lower"], scores["upper"]).mean())
+    """Return the share that held, of the intervals that were given."""
+    given = scores.dropna()
+    return float(given["truth"].between(given["lower"], given["upper"]).mean())
 
 
 def held_by_measure(scores: pd.DataFrame) -> str:
@@ -87,3 +72,17 @@ def held_by_measure(scores: pd.DataFrame) -> str:
 
 def median_error(scores: pd.DataFrame) -> float:
     return float((scores["estimate"] / scores["truth"] - 1).abs().median())
+
+
+def adjusted_p_values(counts: np.ndarray, is_first: np.ndarray) -> pd.Series:
+    table = as_table(counts)
+    metadata = pd.DataFrame({"group": np.where(is_first, "first", "second")}, table.ids())
+    return compare_richness(table, metadata, "group", n_resamples=_RESAMPLES).set_index("measure")["p-adjusted"]
+
+
+def has_finding(counts: np.ndarray, is_first: np.ndarray) -> bool:
+    return bool(adjusted_p_values(counts, is_first).min() <= ALPHA)
+
+
+def random_half(n_samples: int, rng: np.random.Generator) -> np.ndarray:
+    return rng.permutation(n_samples) < n_samples // 2

@@ -1,4 +1,4 @@
-"""The default model on real reads that were not denoised: held out, filtered, and clustered afresh."""
+"""The default model on real reads that were not denoised: held out, and clustered afresh."""
 
 from pathlib import Path
 
@@ -12,7 +12,6 @@ from benchmarks.common import load_table, parser_with_data, print_table
 from benchmarks.otu.measures import load_sequences
 from benchmarks.richness.peers import peer_results, pitman_yor
 from benchmarks.richness.scoring import (
-    FILTERS,
     as_table,
     held,
     held_by_measure,
@@ -31,18 +30,19 @@ from q2_dbotu.richness.sample import Sample
 from q2_dbotu.richness.table import SampleTable
 
 STUDIES = ("bci", "global-patterns", "lulu", "miseq-sop-raw")
+_LEFT_OUT = ("soilrep", "bean-rhizosphere", "stool-storage", "hmp-454")
 _CASES_PER_STUDY = 200
 _MOST_SPLITS = 5
-_DEEP = 50_000
+_DEEP = 5000
 
 
 def main() -> None:
     data = parser_with_data(__doc__).parse_args().data
-    studies = {name: load_counts(data / name) for name in (*STUDIES, "soilrep")}
+    studies = {name: load_counts(data / name) for name in (*STUDIES, *_LEFT_OUT)}
     for share in (0.1, 0.5):
         compare_on_held_out_reads(studies, share)
     check_small_and_mixed_tables(studies)
-    check_filters(studies)
+    check_far(studies)
     check_against_inext(studies["bci"])
     check_otus(data / "miseq-sop-raw")
 
@@ -94,19 +94,14 @@ def check_small_and_mixed_tables(studies: dict[str, np.ndarray]) -> None:
     print_table("From a tenth of the reads: 90% intervals for richness that held", [row])
 
 
-def check_filters(studies: dict[str, np.ndarray]) -> None:
-    rng = np.random.default_rng(0)
-    deep = [thinned(studies["global-patterns"], _DEEP, rng), studies["lulu"], studies["miseq-sop-raw"]]
-    pairs = {factor: [(thinned(full, full.sum(axis=1) // factor, rng), full) for full in deep] for factor in (2, 5)}
-    pairs_by_step = {"×2": pairs[2], "×5": pairs[5], "÷5": [pair[::-1] for pair in pairs[5]]}
-    rows = []
-    for name, keep in FILTERS.items():
-        row: dict[str, object] = {"Features kept": name}
-        for step, tables in pairs_by_step.items():
-            scores = [of_richness(predict(keep(given), keep(target))) for given, target in tables]
-            row[step] = f"{' / '.join(f'{held(part):.0%}' for part in scores)}; {median_error(pd.concat(scores)):.0%}"
-        rows.append(row)
-    print_table("Filtered again at another depth: held in global-patterns / lulu / miseq-sop-raw; median error", rows)
+def check_far(studies: dict[str, np.ndarray]) -> None:
+    rng, row = np.random.default_rng(0), dict[str, object]()
+    for name, counts in studies.items():
+        if np.median(counts.sum(axis=1)) > _DEEP:
+            deep = counts[counts.sum(axis=1) > _DEEP]
+            scores = predict(thinned(deep, np.ceil(deep.sum(axis=1) / 100).astype(int), rng), deep)
+            row[name] = f"{held_by_measure(scores)}; {median_error(of_richness(scores)):.0%}"
+    print_table("From a hundredth of the reads: 90% intervals that held, and the median error", [row])
 
 
 def check_against_inext(counts: np.ndarray) -> None:

@@ -10,9 +10,8 @@ import pandas as pd
 from q2_dbotu.common.facts import Fact
 from q2_dbotu.common.messages import name_some
 from q2_dbotu.common.options import checked_whole
-from q2_dbotu.richness.draws import N_DRAWS
 from q2_dbotu.richness.effects import judge_effects, name_of
-from q2_dbotu.richness.fit import ID_HEADER, RichnessFit, with_limits
+from q2_dbotu.richness.fit import ID_HEADER, RichnessFit
 from q2_dbotu.richness.hill import MEASURES
 from q2_dbotu.richness.settings import Settings
 from q2_dbotu.stats.flips import FEWEST_SUBJECTS
@@ -141,7 +140,8 @@ def compare(
     study = read_study(table, metadata, question, enough_reads=settings.depth)
     _require_enough_subjects(study.design)  # before the slow part
     fit = RichnessFit(study.table, settings)
-    estimates, draws = _estimate(fit, study.design.sample_ids.tolist())
+    measured = fit.measured(study.design.sample_ids.tolist())
+    estimates, draws = measured.estimates, measured.errors
     is_estimated = estimates[MEASURES[0]].notna().to_numpy()
     if is_estimated.sum() < FEWEST_SUBJECTS:
         raise ValueError(
@@ -186,21 +186,3 @@ def _require_no_lone_group(design: Design) -> None:
             f"In {group!r}, only one subject has {name_some(small)}, so nothing shows how much that group varies, and "
             f"it can't be compared. {remedy}."
         )
-
-
-def _estimate(fit: RichnessFit, ids: list[str]) -> tuple[pd.DataFrame, np.ndarray]:
-    """Return the samples' estimates, and the draws about those that exist, with shape (samples, measures, draws)."""
-    rows, draws = list[dict[str, object]](), np.empty((len(ids), len(MEASURES), N_DRAWS), dtype=np.float32)
-    n_estimated = 0
-    for sample in fit.each(ids):
-        common = fit.standardized(sample)
-        summary = common.diversity.summary(fit.settings.credible_level)[..., 0]
-        if np.isnan(summary).any() or fit.has_failed(sample.sample, common.depth):
-            summary[:] = np.nan
-        else:
-            draws[n_estimated] = common.diversity.draws[:, 0] - summary[:, :1]
-            n_estimated += 1
-        rows.append({"reads": sample.sample.reads, "depth": common.depth})
-        for measure, values in zip(MEASURES, summary, strict=True):
-            rows[-1] |= with_limits(measure, values)
-    return pd.DataFrame(rows, pd.Index(ids, name=ID_HEADER, dtype=object)), draws[:n_estimated]

@@ -6,7 +6,6 @@ import numpy as np
 from scipy.special import exprel, ndtr, ndtri
 
 N_DRAWS = 2000
-N_SCENARIOS = 20  # each is a detection curve and a window of counts, and has an equal block of the draws
 _LARGEST_EXACT_MEAN = 5  # from here up, the expansion is off by one in about a draw in fifty
 _STEPS_AT_ONCE = 6  # setting finished draws aside costs more than a step
 _TINY = 1e-12
@@ -21,10 +20,6 @@ def normal_scores(rng: np.random.Generator) -> np.ndarray:
 def bounded(values: np.ndarray, lowest: np.ndarray | float, highest: np.ndarray | float) -> np.ndarray:
     """Do what np.clip does, without the checks that take longer than the work on a sample's draws."""
     return np.minimum(np.maximum(values, lowest), highest)
-
-
-def by_draw(of_scenario: np.ndarray) -> np.ndarray:
-    return np.repeat(of_scenario, N_DRAWS // N_SCENARIOS)
 
 
 def draw_indices(rng: np.random.Generator, log_weights: np.ndarray, size: int) -> np.ndarray:

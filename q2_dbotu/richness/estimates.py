@@ -4,7 +4,7 @@ import biom
 import pandas as pd
 
 from q2_dbotu.richness.fit import RichnessFit
-from q2_dbotu.richness.settings import Settings
+from q2_dbotu.richness.settings import Phylogeny, Settings
 
 
 def fit_richness(
@@ -19,6 +19,7 @@ def fit_richness(
     cleaning: float | str = Settings.cleaning,
     unbias: bool = Settings.unbias,
     random_seed: int = Settings.random_seed,
+    phylogeny: "Phylogeny | None" = None,
 ) -> RichnessFit:
     """Fit a model of the unseen features to each sample of a table of read counts.
 
@@ -26,7 +27,7 @@ def fit_richness(
     ----------
     depth
         The reads at which samples are compared. By default the median depth, blanks and failed samples aside, lowered
-        until nine samples in ten need no more extrapolation than has been validated.
+        until nine samples in ten need at most a tenfold extrapolation, or a twofold one after denoising or filtering.
     coverage
         Compare samples at this coverage instead, such as 0.95: each at the depth at which it reaches that.
     model
@@ -34,8 +35,8 @@ def fit_richness(
     credible_level
         The probability that an interval holds.
     min_reliable_count
-        The count from which the pipeline reports features reliably; 1 if it removes none. By default, the estimates
-        average over what the table's counts allow.
+        The count at which the pipeline cut each sample's features off; 1 if it removed none. By default, the table's
+        counts tell.
     concentration
         α of the model `dirichlet`, or "auto".
     cleaning
@@ -43,18 +44,21 @@ def fit_richness(
         0 is none, and "auto" chooses.
     unbias
         Whether to apply Downey's unbiasing step to the model `dirichlet`.
+    phylogeny
+        A rooted `skbio.TreeNode` with a tip for each feature. It adds Faith's PD to the measures.
 
     Raises
     ------
     ValueError
-        If a setting is out of range, the table holds anything but counts or only zeros and ones, or no sample has two
-        reads.
+        If a setting is out of range, the table holds anything but counts or only zeros and ones, no sample has two
+        reads, or the phylogeny lacks a feature.
 
     Notes
     -----
-    Under `rare-counts`, the features reported with k reads are Poisson with mean D(k) ∫ Poisson(k; λ) ν(λ) dλ. The
-    detection curve D is the table's. The law ν is the sample's own, an extended negative binomial [1]_, a lognormal or
-    a Pareto law, under a prior learnt from all samples. So a result depends on the others, though not on their order.
+    An estimate is of what the sample would show at that depth, with the other samples as they are. Under
+    `rare-counts`, the features with k reads are Poisson with mean ∫ Poisson(k; λ) ν(λ) dλ. The law ν is the sample's
+    own, an extended negative binomial [1]_, a lognormal or a Pareto law, under a prior learnt from all samples. So a
+    result depends on the others, though not on their order. After a denoiser, richness is a power of depth instead.
 
     References
     ----------
@@ -82,6 +86,7 @@ def estimate_richness(
     cleaning: float | str = Settings.cleaning,
     unbias: bool = Settings.unbias,
     random_seed: int = Settings.random_seed,
+    phylogeny: "Phylogeny | None" = None,
 ) -> pd.DataFrame:
     """Estimate each sample's richness and Hill numbers at a common depth or coverage, its unseen share and its total.
 

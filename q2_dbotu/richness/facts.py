@@ -2,36 +2,46 @@
 
 from dataclasses import dataclass
 
-from q2_dbotu.common.facts import Caution, Choice
+import numpy as np
+
+from q2_dbotu.common.facts import Caution, Choice, Fact
 from q2_dbotu.common.messages import name_some
+from q2_dbotu.richness.models.model import MIN_READS, Model
+from q2_dbotu.richness.pipeline import FEWEST_AT_SHARE, Kind, Pipeline
+from q2_dbotu.richness.sample_fit import SampleFit
 from q2_dbotu.richness.settings import RARE_COUNTS
 
 MANY = 0.1  # what affects more than this share of the samples is a caution, and not just a mention
 
 
 @dataclass(frozen=True)
-class Denoised(Choice):
-    reliable_count: int
-    is_declared: bool
+class TakenAs(Choice):
+    pipeline: Pipeline
 
     def sentence(self) -> str:
-        lost = "singletons" if self.reliable_count <= 2 else f"features with fewer than {self.reliable_count} reads"
+        return f"The table was taken to be {describe_pipeline(self.pipeline)}."
+
+
+@dataclass(frozen=True)
+class OneDepth(Choice):
+    def sentence(self) -> str:
         return (
-            f"{'Declared' if self.is_declared else 'Recognised as'} denoised: the estimates allow for missing {lost}."
+            "All samples have one depth. If the table was rarefied, coverage and estimates above that depth are of "
+            "the table from before, without the features that a denoiser had dropped from it."
         )
 
 
 @dataclass(frozen=True)
-class Filtered(Choice):
-    reads: int
-    samples: int
+class NothingOfUnseen(Caution):
+    pipeline: Pipeline
 
     def sentence(self) -> str:
-        rules = [f"with under {self.reads:,} reads in all"] * (self.reads > 1)
-        rules += [f"found in under {self.samples:,} samples"] * (self.samples > 1)
+        lacking = "coverage or totals"
+        if self.pipeline.reach == 1:
+            lacking = f"estimates above a sample's own depth, {lacking}"
         return (
-            f"Features {' or '.join(rules)} seem to have been filtered out. The estimates are of what the same filter "
-            "would leave if the whole study had the depth in question."
+            f"The table was taken to be {describe_pipeline(self.pipeline)}. That hides what the samples missed, so "
+            f"there are no {lacking}. For those, use {better_table(self.pipeline)}."
         )
 
 
@@ -43,31 +53,6 @@ class NoAllowanceBeyond(Caution):
         return (
             f"Beyond a sample's own depth, the model {self.model} doesn't allow for the features that were dropped, "
             f"and predicts too few. Use {RARE_COUNTS}."
-        )
-
-
-@dataclass(frozen=True)
-class LooksRarefied(Caution):
-    is_declared_denoised: bool
-
-    def sentence(self) -> str:
-        return (
-            "All samples have the same depth, so the table looks rarefied, which hides denoising: "
-            "use the original table if there is one."
-        ) + self.is_declared_denoised * (
-            " Rarefying refills the low counts, so if it came after denoising, "
-            "min_reliable_count makes estimates beyond a sample's own depth too high."
-        )
-
-
-@dataclass(frozen=True)
-class CutOffTooHigh(Caution):
-    lowest: int
-
-    def sentence(self) -> str:
-        return (
-            f"No count is under {self.lowest:,}. If lower ones were filtered out, that is more than can be allowed "
-            "for, and richness is right only at a sample's own depth: use the unfiltered table."
         )
 
 
@@ -99,19 +84,6 @@ class ManyWithoutEstimate(Caution):
 
     def sentence(self) -> str:
         return _without_estimate(self.sample_ids, self.n_samples)
-
-
-@dataclass(frozen=True)
-class ManyExtrapolatedFar(Caution):
-    n_far: int
-    n_samples: int
-    validated: int
-
-    def sentence(self) -> str:
-        return (
-            f"{self.n_far:,} of {self.n_samples:,} samples are extrapolated further than the {self.validated}-fold "
-            "that has been validated. A lower depth or coverage avoids that."
-        )
 
 
 @dataclass(frozen=True)
@@ -175,7 +147,7 @@ class NoPosterior(Caution):
     def sentence(self) -> str:
         return (
             "The total is not bounded by these data, and this model gives nothing beyond the sample's own depth: "
-            "almost every read is a different feature."
+            f"almost every read is a different feature. Use the model {RARE_COUNTS}, or a lower depth."
         )
 
 
@@ -192,12 +164,27 @@ class TotalNotBounded(Choice):
 
 
 @dataclass(frozen=True)
-class ExtrapolatedFar(Caution):
+class BeyondReach(Caution):
     multiple: float
-    validated: int
+    reach: int
 
     def sentence(self) -> str:
-        return f"Extrapolated {self.multiple:,.1f}-fold, beyond the {self.validated}-fold that has been validated."
+        furthest = f"{self.reach} times a sample's reads" if self.reach > 1 else "a sample's own depth"
+        return (
+            f"No estimate at the common depth, which is {self.multiple:,.1f} times this sample's reads. For a table of "
+            f"this kind, intervals hold only up to {furthest}. Set a lower depth to include it."
+        )
+
+
+@dataclass(frozen=True)
+class CutTooLow(Caution):
+    share: float
+
+    def sentence(self) -> str:
+        return (
+            f"No estimate at the common depth. Below about {FEWEST_AT_SHARE / self.share:,.0f} reads the cut is under "
+            f"{FEWEST_AT_SHARE} reads, so luck decides which features pass it. Use the table from before that filter."
+        )
 
 
 @dataclass(frozen=True)
@@ -211,6 +198,66 @@ class MostlySingletons(Caution):
         )
 
 
+def describe_pipeline(pipeline: Pipeline) -> str:
+    """Return words that follow "the table was"."""
+    count = pipeline.cutoff.count
+    lost = "singletons" if count == 2 else f"features with under {count:,} reads"
+    return {
+        Kind.COMPLETE: "complete down to singletons",
+        Kind.POOLED: "denoised, called or filtered on all its samples together",
+        Kind.DENOISED: "denoised sample by sample, as by DADA2",
+        Kind.CUT: f"stripped of each sample's {lost}",
+        Kind.SHARE: f"stripped of features under about {100 * pipeline.share:.2g}% of each sample",
+        Kind.RAREFIED: "rarefied after its rarest features were removed",
+        Kind.CORE: "filtered to the features that are in every sample",
+    }[pipeline.kind]
+
+
+def better_table(pipeline: Pipeline) -> str:
+    return f"the table from before {'rarefying' if pipeline.kind is Kind.RAREFIED else 'that filter'}"
+
+
+def of_table(model: Model, *, has_one_depth: bool) -> list[Fact]:
+    pipeline = model.pipeline
+    if not pipeline.shows_unseen:
+        return [NothingOfUnseen(pipeline)]
+    found: list[Fact] = [OneDepth()] * has_one_depth if pipeline.kind is Kind.COMPLETE else [TakenAs(pipeline)]
+    if pipeline.drops_features and model.name != RARE_COUNTS:
+        found.append(NoAllowanceBeyond(model.name))
+    return found
+
+
+def of_sample(fit: SampleFit, why_none: Fact | None, measures: np.ndarray, total: np.ndarray) -> list[Fact]:
+    """`why_none` is the reason that the sample has no estimate, if so."""
+    sample, found = fit.sample, list[Fact]()
+    if fit.model.cleaning and fit.uncleaned.reads:
+        found.append(Cleaned((sample.observed, fit.uncleaned.observed), (sample.reads, fit.uncleaned.reads)))
+    if why_none:
+        found.append(why_none)
+    elif not fit.posterior and fit.model.pipeline.shows_unseen:
+        found.append(NoPosterior())
+    elif np.isnan(measures[1, 0]):
+        found.append(NoHillNumbers())
+    if fit.posterior and np.isnan(total[2]):
+        found.append(TotalNotBounded())
+    if sample.is_mostly_singletons:
+        found.append(MostlySingletons(sample.singletons / sample.observed))
+    return found
+
+
+def why_no_estimate(fit: SampleFit, depth: float, *, has_failed: bool) -> Fact:
+    pipeline, reads = fit.model.pipeline, fit.sample.reads
+    if reads < MIN_READS:
+        return TooFewReads(reads)
+    if not fit.posterior and pipeline.shows_unseen:
+        return NoPosterior()
+    if np.isnan(depth):
+        return CoverageOutOfReach(pipeline.reach)
+    if has_failed:
+        return FailedSample(reads)
+    return BeyondReach(depth / reads, pipeline.reach) if depth > pipeline.reach * reads else CutTooLow(pipeline.share)
+
+
 def _without_values(sample_ids: tuple[str, ...], n_samples: int) -> str:
     return (
         f"{len(sample_ids):,} of {n_samples:,} samples {'was' if len(sample_ids) == 1 else 'were'} left out for a "
@@ -221,5 +268,5 @@ def _without_values(sample_ids: tuple[str, ...], n_samples: int) -> str:
 def _without_estimate(sample_ids: tuple[str, ...], n_samples: int) -> str:
     return (
         f"{len(sample_ids):,} of {n_samples:,} samples {'has' if len(sample_ids) == 1 else 'have'} too few reads for "
-        f"an estimate: {name_some(sample_ids)}."
+        f"an estimate: {name_some(sample_ids)}. Each one's note says why."
     )

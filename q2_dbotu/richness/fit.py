@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import biom
 import numpy as np
@@ -10,14 +11,13 @@ import pandas as pd
 from q2_dbotu.common.facts import Fact
 from q2_dbotu.common.progress import progress_bar
 from q2_dbotu.richness import facts
-from q2_dbotu.richness.depth import default_depth
 from q2_dbotu.richness.draws import N_DRAWS
-from q2_dbotu.richness.hill import MEASURES
-from q2_dbotu.richness.models.detection import DENOISERS, Denoisers
+from q2_dbotu.richness.hill import FAITH_PD, MEASURES
 from q2_dbotu.richness.models.dirichlet import DirichletPosterior
 from q2_dbotu.richness.models.model import MIN_READS, Model
-from q2_dbotu.richness.notes import sample_facts, table_facts
-from q2_dbotu.richness.sample import Sample
+from q2_dbotu.richness.phylogeny import Branches, FeatureTree, PhylogeneticDiversity, Tree, usual_rises
+from q2_dbotu.richness.pipeline import Kind, Pipeline, read_pipeline
+from q2_dbotu.richness.sample import Sample, spread_by_depth
 from q2_dbotu.richness.sample_fit import Diversity, SampleFit
 from q2_dbotu.richness.settings import AUTO, DIRICHLET, Settings
 from q2_dbotu.richness.table import SampleTable
@@ -26,6 +26,7 @@ from q2_dbotu.study.samples import failure_limit
 
 ID_HEADER = "sample-id"
 _MUCH_LOWER = 4
+_SAMPLES_FOR_SLOPE = 50
 
 
 class PresenceOnlyError(ValueError):
@@ -74,30 +75,34 @@ class RichnessFit:
         What holds for the whole table.
     """
 
-    def __init__(self, table: biom.Table, settings: Settings, denoisers: Denoisers = DENOISERS) -> None:
-        self.table, self.settings = SampleTable(table, settings.min_reliable_count), settings
+    def __init__(self, table: biom.Table, settings: Settings) -> None:
+        self.table, self.settings = SampleTable(table), settings
         samples = self.table.samples.values()
         _require_usable([sample.reads for sample in samples], "Check whether an earlier filter emptied it.")
-        if self.table.cells.counts[-1] == 1:
+        if self.table.kind.values == "presence":
             raise PresenceOnlyError(
                 f"{facts.PresenceOnly().sentence()} For richness against the number of samples, run "
                 "visualize-richness (pooled_richness in Python)."
             )
-        self.model = _resolve_model(self.table, settings, denoisers)
-        self._margins = self.table.margins(self.model.detection)
+        self.measures: tuple[str, ...] = MEASURES
+        self._tree = None
+        if settings.phylogeny is not None:
+            self.measures += (FAITH_PD,)
+            has_reads = self.table.matrix.getnnz(axis=1) > 0
+            self._tree = FeatureTree(Tree.of(settings.phylogeny), self.table.feature_ids, has_reads)
+        self.model = _resolve_model(self.table, settings)
         depths = np.array([self.model.clean(sample).reads for sample in samples])
         _require_usable(
             depths.tolist(), f"Cleaning at {self.model.cleaning:g} removed the rest: raise it, or leave it out."
         )
         self._failure_limit = failure_limit(depths)
         usable = depths[depths >= self._failure_limit]
-        self.facts = table_facts(self.table, self.model, settings)
+        self.facts = facts.of_table(self.model, has_one_depth=self.table.kind.rarefied_to is not None)
         self.depth = settings.depth and int(settings.depth)
         if settings.depth is None and settings.coverage is None:
-            self.depth = default_depth(usable, self.model.validated_extrapolation)
+            self.depth = _default_depth(usable, self.model.pipeline)
             if self.depth < np.median(usable) / _MUCH_LOWER:
                 self.facts.append(facts.LowDepth(self.depth, float(np.median(usable))))
-        self.measures: tuple[str, ...] = MEASURES
         self._table_notes = [fact.sentence() for fact in self.facts]
         self._settings_columns = _settings_columns(self.model, settings)
 
@@ -109,8 +114,10 @@ class RichnessFit:
         return self.under(self.model, sample_id)
 
     def under(self, model: Model, sample_id: str) -> SampleFit:
-        sample, margin = self.table.samples[sample_id], self._margins.get(sample_id)
-        return SampleFit(sample, model, self.settings.credible_level, margin)
+        phylogenetic = self._tree and PhylogeneticDiversity(
+            self._branches(sample_id, model), self._usual_rises, is_complete=not model.pipeline.drops_features
+        )
+        return SampleFit(self.table.samples[sample_id], model, self.settings.credible_level, phylogenetic)
 
     def each(self, sample_ids: list[str] | None = None) -> Iterator[SampleFit]:
         """Fit these samples, or all, in turn, and show the progress."""
@@ -125,53 +132,62 @@ class RichnessFit:
         return as_estimates([self.row(fit) for fit in self.each()], self.sample_ids)
 
     def measured(self, sample_ids: list[str]) -> Measured:
-        """Return these samples' estimates with their errors. A failed sample has none, even at a depth that was set."""
-        rows, reasons = list[dict[str, object]](), dict[str, str]()
+        """Return these samples' estimates with their errors. The caller has left out those that failed.
+
+        Raises
+        ------
+        ValueError
+            If many sound samples have no estimate. They are the shallow ones, so the rest would be no fair sample.
+        """
+        rows, reasons, unreached = list[dict[str, object]](), dict[str, str](), list[Fact]()
         errors = np.empty((len(sample_ids), len(self.measures), N_DRAWS), dtype=np.float32)
         for fit, sample_id in zip(self.each(sample_ids), sample_ids, strict=True):
             common = self.standardized(fit)
             summary = common.diversity.summary(self.settings.credible_level)[..., 0]
-            if np.isnan(summary).any() or self.has_failed(fit.sample, common.depth):
+            if np.isnan(summary).any():
                 summary[:] = np.nan
                 reasons[sample_id] = "too few reads for an estimate"
+                why = facts.why_no_estimate(fit, common.depth, has_failed=False)
+                unreached += [why] * isinstance(why, facts.BeyondReach | facts.CutTooLow)
             else:
                 errors[len(rows) - len(reasons)] = common.diversity.draws[:, 0] - summary[:, :1]
-            rows.append({"reads": fit.sample.reads, "depth": common.depth})
-            for measure, values in zip(self.measures, summary, strict=True):
-                rows[-1] |= with_limits(measure, values)
+            rows.append({"reads": fit.sample.reads, "depth": common.depth, **self._by_measure(summary)})
+        if len(unreached) > facts.MANY * len(sample_ids):
+            raise ValueError(
+                f"{len(unreached):,} of {len(sample_ids):,} samples can't be compared, as the table was "
+                f"{facts.describe_pipeline(self.model.pipeline)}. {unreached[0].sentence()}"
+            )
         estimates = pd.DataFrame(rows, pd.Index(sample_ids, name=ID_HEADER, dtype=object))
         return Measured(estimates, errors[: len(rows) - len(reasons)], reasons)
 
     def standardized(self, fit: SampleFit) -> Standardized:
-        """Return one sample's three measures at the common depth or coverage."""
+        """Return one sample's measures at the common depth or coverage."""
         if self.settings.coverage is not None:
             return Standardized(*fit.at_coverage(self.settings.coverage))
         assert self.depth
-        return Standardized(
-            self.depth, Diversity.unknown(1) if self.is_withheld(fit.sample) else fit.at_depths(self.depth)
-        )
+        return Standardized(self.depth, fit.at_depths(self.depth))
 
     def is_withheld(self, sample: Sample) -> bool:
-        """Tell whether a sample gets no estimate at the default depth. At a depth that the user set, all get one."""
-        return self.settings.depth is None and self.has_failed(sample, self.depth or 0)
-
-    def has_failed(self, sample: Sample, depth: float) -> bool:
-        """Tell whether a sample looks like a blank or a failure, and is too shallow to be taken to this depth."""
-        return sample.reads < min(self._failure_limit, depth / self.model.validated_extrapolation)
+        """Tell whether a sample looks like a blank or a failure, and is too shallow for the default depth."""
+        least = min(self._failure_limit, (self.depth or 0) / self.model.pipeline.usual_reach)
+        return self.settings.depth is None and sample.reads < least
 
     def row(self, fit: SampleFit) -> dict[str, object]:
         """Return one sample's row of `estimates`."""
-        common = self.standardized(fit)
+        common, is_withheld = self.standardized(fit), self.is_withheld(fit.sample)
         measures = common.diversity.summary(self.settings.credible_level)[..., 0]
+        if is_withheld:
+            measures[:] = np.nan
         total = fit.total(common.depth, measures[0])
-        notes = [fact.sentence() for fact in sample_facts(fit, common.depth, measures, total)]
+        why_none = None
+        if np.isnan(measures[0, 0]):
+            why_none = facts.why_no_estimate(fit, common.depth, has_failed=is_withheld)
+        notes = [fact.sentence() for fact in facts.of_sample(fit, why_none, measures, total)]
         return {
             "reads": fit.sample.reads,
             "observed": fit.sample.observed,
             "depth": common.depth,
-            **with_limits(MEASURES[0], measures[0]),
-            **with_limits(MEASURES[1], measures[1]),
-            **with_limits(MEASURES[2], measures[2]),
+            **self._by_measure(measures),
             **with_limits("unseen-share", fit.unseen_share),
             **with_limits("total", total),
             "unbounded-probability": fit.unbounded_chance,
@@ -185,17 +201,11 @@ class RichnessFit:
         if missing := tuple(sorted(estimates.index[estimates["richness"].isna()])):
             kind = facts.ManyWithoutEstimate if len(missing) > facts.MANY * len(estimates) else facts.FewWithoutEstimate
             found.append(kind(missing, len(estimates)))
-        if (n_far := int(self.is_extrapolated_far(estimates).sum())) > facts.MANY * len(estimates):
-            found.append(facts.ManyExtrapolatedFar(n_far, len(estimates), self.model.validated_extrapolation))
         estimated = estimates.index[estimates["richness"].notna()]
         n_raw = sum(self.table.samples[name].is_mostly_singletons for name in estimated)
         if n_raw > facts.MANY * len(estimates):
             found.append(facts.ManySingletons(n_raw, len(estimates)))
         return found
-
-    def is_extrapolated_far(self, estimates: pd.DataFrame) -> pd.Series:
-        furthest = self.model.validated_extrapolation * estimates["reads"]
-        return estimates["richness"].notna() & (estimates["depth"] > furthest)
 
     def prevalences(self, sample_id: str) -> pd.DataFrame:
         """Return posterior draws (rows) of each seen feature's share of the community, under the model `dirichlet`.
@@ -208,9 +218,24 @@ class RichnessFit:
                 f"Sample {sample_id!r} has no prevalences under the model {self.model.name!r}. "
                 f"They need the model {DIRICHLET!r}, and a sample with at least two more reads than features."
             )
-        kept = fit.uncleaned.survives_cleaning(self.model.cleaning, self.model.seed)
+        rows, _ = self.table.cleaned_cells(sample_id, self.model.cleaning, self.model.seed)
         draws = fit.posterior.prevalences(fit.sample.generator(self.model.seed, "prevalences"))
-        return pd.DataFrame(draws, columns=self.table.named_counts(sample_id).index[kept])
+        return pd.DataFrame(draws, columns=[self.table.feature_ids[row] for row in rows])
+
+    def _by_measure(self, summary: np.ndarray) -> dict[str, np.ndarray]:
+        limits = map(with_limits, self.measures, summary)
+        return {name: value for each in limits for name, value in each.items()}
+
+    def _branches(self, sample_id: str, model: Model) -> Branches:
+        assert self._tree
+        if model.cleaning:
+            return self._tree.branches(*self.table.cleaned_cells(sample_id, model.cleaning, model.seed))
+        return self._tree.branches(*self.table.cells(sample_id))
+
+    @cached_property
+    def _usual_rises(self) -> np.ndarray:
+        usable = {name: each for name, each in self.table.samples.items() if self.model.clean(each).reads >= MIN_READS}
+        return usual_rises(self._branches(name, self.model) for name in spread_by_depth(usable, _SAMPLES_FOR_SLOPE))
 
 
 def as_estimates(rows: list[dict[str, object]], sample_ids: list[str]) -> pd.DataFrame:
@@ -228,24 +253,44 @@ def with_limits(name: str, values: np.ndarray) -> dict[str, np.ndarray]:
     return dict(zip((name, f"{name}-lower", f"{name}-upper"), values, strict=True))
 
 
-def _resolve_model(table: SampleTable, settings: Settings, denoisers: Denoisers) -> Model:
-    detection = table.detection(denoisers)
-    model = Model(settings.model, detection, unbias=settings.unbias, seed=int(settings.random_seed), floor=table.floor)
+def _default_depth(depths: np.ndarray, pipeline: Pipeline) -> int:
+    """Return the median, lowered to suit nine samples in ten, and to reach any other that is nearly as deep."""
+    shallow = np.sort(depths)[depths.size // 10]
+    return int(
+        min(np.median(depths), pipeline.usual_reach * shallow, pipeline.reach * depths[2 * depths >= shallow].min())
+    )
+
+
+def _resolve_model(table: SampleTable, settings: Settings) -> Model:
+    depths = np.array([sample.reads for sample in table.samples.values()])
+    limit = failure_limit(depths)
+    sound = [sample for sample in table.samples.values() if sample.reads >= limit]
+    declared = settings.min_reliable_count and int(settings.min_reliable_count)
+    pipeline = read_pipeline(table.matrix, sound, table.kind.rarefied_to is not None, declared)
+    if settings.coverage is not None and not pipeline.shows_unseen:
+        raise ValueError(
+            f"coverage is {settings.coverage!r}, but the table was {facts.describe_pipeline(pipeline)}, which hides "
+            f"what its samples missed. Compare them at one depth, or use {facts.better_table(pipeline)}."
+        )
+    model = Model(settings.model, pipeline, unbias=settings.unbias, seed=int(settings.random_seed))
     if AUTO in (settings.concentration, settings.cleaning):
         return Tuner(table.samples, model, settings.concentration, settings.cleaning).best()
     model = replace(model, concentration=float(settings.concentration), cleaning=float(settings.cleaning))
-    return model.learnt_from(table.secure_samples)
+    return model.learnt_from(table.samples)
 
 
 def _settings_columns(model: Model, settings: Settings) -> dict[str, object]:
-    chances = [f"{chance:g}" for chance in model.detection.mean_chances[1:].round(2)]
+    pipeline = model.pipeline
+    chances = pipeline.cutoff.chance(np.arange(1, pipeline.cutoff.count + 1))
+    is_known = pipeline.kind is Kind.CUT or not pipeline.drops_features
     return {
         "common-coverage": np.nan if settings.coverage is None else float(settings.coverage),
         "model": model.name,
         "credible-level": float(settings.credible_level),
-        "min-reliable-count": int(settings.min_reliable_count or model.detection.reliable_count),
-        "denoised-probability": model.detection.denoised_chance,
-        "detection": ",".join(chances[: chances.index("1") + 1]),
+        "pipeline": pipeline.kind.value,
+        "min-reliable-count": max(pipeline.cutoff.count, 2 if pipeline.drops_features else 1),
+        "denoised-probability": float(pipeline.drops_features),
+        "detection": ",".join(f"{chance:g}" for chance in chances) if is_known else "",
         "concentration": model.concentration if model.name == DIRICHLET else np.nan,
         "cleaning": model.cleaning,
         "unbias": "yes" if model.unbias else "no",

@@ -13,6 +13,17 @@ RICHNESS, SHANNON, SIMPSON = MEASURES = ("richness", "hill-shannon", "hill-simps
 FAITH_PD = "faith-pd"
 _LOG_MEANS = np.linspace(-12, 4, 81)
 _OVERCOUNT = 0.6  # a rare feature that was seen expects about this many reads fewer than it has
+# The laws' misfit, beyond a sample's depth. Set so that nine intervals in ten held at tenfold in bci, global-patterns,
+# lulu and miseq-sop-raw.
+_WIDER_BEYOND = np.array([[1.2], [1]])
+
+
+def at_other_richness(log_hill: np.ndarray, richness: np.ndarray | float, other: np.ndarray) -> np.ndarray:
+    """Return the log Hill numbers once a pipeline has changed the richness.
+
+    A Hill number H follows the richness S as closely as the sample is even: d ln H = (H / S) d ln S.
+    """
+    return -np.log(np.maximum(np.exp(-log_hill) - 1 / richness, 0) + 1 / other)
 
 
 def log_hill_spread(sample: Sample, depths: np.ndarray) -> np.ndarray:
@@ -36,7 +47,8 @@ def log_hill_spread(sample: Sample, depths: np.ndarray) -> np.ndarray:
     of_shares = max(4 * (shares**3 @ features - squares**2), 0)
     coincide = np.where(depths > reads, (sample.sums[PAIRS] + 1) / reads**2, squares)
     of_simpson = (of_shares * first + 2 * coincide * second) / (coincide + 1 / depths) ** 2
-    return np.sqrt([of_gains * first + residuals @ features * second, of_simpson])
+    spread = np.sqrt([of_gains * first + residuals @ features * second, of_simpson])
+    return spread * np.where(depths > reads, _WIDER_BEYOND, 1)
 
 
 @cache

@@ -22,8 +22,9 @@ from q2_dbotu.study.table import checked_counts, sample_ids
 ALL = "all"
 VALIDATED_MULTIPLE = 2
 MOST_SAMPLES = 10**7
-_WINDOW_ENDS = (4, 6, 10, 20)
-_MISFIT = 0.1  # of the new features, for each unit of the log of the multiple
+_WINDOW_ENDS = (4, 6, 10, 20)  # of the prevalences that are fitted, each in a quarter of the draws
+# Of the new features, for each unit of the log of the multiple. Fitted to the tables of benchmarks/richness/pooled.py.
+_MISFIT = 0.1
 _FASTEST_RATE = 25  # a feature this common can't have been missed
 
 
@@ -39,7 +40,7 @@ class Pool:
         prevalences = np.bincount(counts.indices)
         self._incidence = Sample.of(prevalences)
         self.observed = self._incidence.observed
-        self._seed = seed
+        self._sizes, self._seed = np.sort(sizes[sizes > 0]), seed
         # How many features of each prevalence each sample holds.
         cells = (
             np.repeat(np.arange(self.samples), sizes[sizes > 0]),
@@ -70,8 +71,15 @@ class Pool:
         scale = drawn * (total - drawn) / max(total - 1, 1)
         linear = scale[:, None] * added**2 * prevalences / total * (1 - prevalences / total)
         variance = scale * (self._held @ added.T).var(axis=0) + np.maximum(missed * (1 - missed) - linear, 0) @ features
-        mean, reach = ((1 - missed) @ features).round(6), ndtri((1 + credible_level) / 2) * np.sqrt(variance)
-        lower, upper = np.clip((mean - reach).round(), 1, mean), np.clip((mean + reach).round(), mean, self.observed)
+        mean = ((1 - missed) @ features).round(6)
+        # The limits are those of a lognormal law, since a few samples of unequal richness give a skewed count.
+        spread = np.sqrt(np.log1p(variance / mean**2))
+        reach = np.outer([-1, 1], ndtri((1 + credible_level) / 2) * spread)
+        lower, upper = (mean * np.exp(reach - spread**2 / 2)).round()
+        # A subset holds at least what its richest sample does, and at most what the richest samples add up to.
+        last = drawn.astype(int) - 1
+        least, most = self._sizes[last], np.minimum(self._sizes[::-1].cumsum()[last], self.observed)
+        lower, upper = np.minimum(np.maximum(lower, least), mean), np.maximum(np.minimum(upper, most), mean)
         return np.array([mean, lower, upper])
 
     def _new_features(self, multiples: np.ndarray) -> np.ndarray:

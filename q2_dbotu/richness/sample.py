@@ -14,19 +14,20 @@ class Sample:
     """Frequency counts: `features[i]` features have exactly `counts[i]` reads each, and `counts` ascends from 1 up.
 
     `kinship` is 1 if other samples of the table hold its features about as often as they do one another's, and falls
-    to 0 for a sample unlike the rest.
+    to 0 for a sample unlike the rest. `room` is the share of the study's features that the sample has yet to show.
     """
 
     counts: np.ndarray
     features: np.ndarray
     kinship: float = 1.0
+    room: float = 1.0
 
     @classmethod
-    def of(cls, feature_counts: np.ndarray, kinship: float = 1.0) -> "Sample":
+    def of(cls, feature_counts: np.ndarray, kinship: float = 1.0, room: float = 1.0) -> "Sample":
         """Tally the reads of each feature. Zeros are left out."""
         feature_counts = np.asarray(feature_counts, dtype=np.int64)
         counts, features = np.unique(feature_counts[feature_counts > 0], return_counts=True)
-        return cls(counts, features, kinship)
+        return cls(counts, features, kinship, room)
 
     @cached_property
     def reads(self) -> int:

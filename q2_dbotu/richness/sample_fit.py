@@ -6,39 +6,41 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from q2_dbotu.richness.draws import N_DRAWS, bounded, by_draw, count_at_score, normal_scores, quantiles
-from q2_dbotu.richness.hill import MEASURES, log_hill_spread
+from q2_dbotu.richness.draws import N_DRAWS, bounded, count_at_score, normal_scores, quantiles
+from q2_dbotu.richness.hill import MEASURES, at_other_richness, log_hill_spread
 from q2_dbotu.richness.interpolation import Interpolation
-from q2_dbotu.richness.models.floor import Margin
-from q2_dbotu.richness.models.misfit import Misfit
+from q2_dbotu.richness.models.denoised import Allowance, DenoisedPosterior, run_scores
 from q2_dbotu.richness.models.model import MIN_READS, Model
 from q2_dbotu.richness.models.rare_counts import RareCountsPosterior
+from q2_dbotu.richness.phylogeny import PhylogeneticDiversity
+from q2_dbotu.richness.pipeline import FEWEST_AT_SHARE, Kind
 from q2_dbotu.richness.sample import Sample
+from q2_dbotu.richness.settings import RARE_COUNTS
 from q2_dbotu.richness.sums import FEATURES, log_hill_numbers
 
 UNBOUNDED_ABOVE = 0.05  # chance of an infinite total above which it gets no upper limit
-FURTHEST_FORECAST = 100  # multiple of a sample's depth up to which a coverage is sought
+_SHARE_DRAWS = 2 * N_DRAWS // 5  # those that take a cut-off for a share, where it could be either
 _POWERS_SEARCHED = np.linspace(0, 1, 25)
-_MULTIPLES_SEARCHED = np.geomspace(1, FURTHEST_FORECAST, 8)
+_STEPS_SEARCHED = np.linspace(0, 1, 8)
 
 
 @dataclass(frozen=True)
 class Diversity:
-    """A sample's `MEASURES` at some depths.
+    """A sample's measures at some depths: the Hill numbers from order 0, which is richness, and then any PD.
 
     Attributes
     ----------
     expected : ndarray of shape (measures, depths)
         The estimates, where they are not the medians of the draws.
     draws : ndarray of shape (measures, depths, draws)
-        What a table's samples have in common, such as how much was dropped, has one value in a given draw of them all.
+        An error that a table's samples share has one value in a given draw of them all.
     """
 
     expected: np.ndarray
     draws: np.ndarray
 
     @classmethod
-    def unknown(cls, n_depths: int, n_measures: int = len(MEASURES)) -> "Diversity":
+    def unknown(cls, n_depths: int, n_measures: int) -> "Diversity":
         return cls(np.full((n_measures, n_depths), np.nan), np.full((n_measures, n_depths, N_DRAWS), np.nan))
 
     def summary(self, credible_level: float) -> np.ndarray:
@@ -47,7 +49,9 @@ class Diversity:
         estimate = np.where(np.isnan(self.expected), median, self.expected)
         summary = np.stack([estimate, np.minimum(lower, estimate), np.maximum(upper, estimate)], axis=1)
         # No Hill number exceeds one of a lower order, but from a few reads their separate estimates might.
-        return np.minimum.accumulate(summary).round(6)
+        summary[: len(MEASURES)] = np.minimum.accumulate(summary[: len(MEASURES)]).round(6)
+        summary[len(MEASURES) :] = summary[len(MEASURES) :].round(10)
+        return summary
 
 
 class SampleFit:
@@ -61,53 +65,71 @@ class SampleFit:
         Draws of the total, the unseen share and the new features in further reads.
     """
 
-    def __init__(self, sample: Sample, model: Model, credible_level: float, margin: Margin | None = None) -> None:
+    def __init__(
+        self, sample: Sample, model: Model, credible_level: float, phylogenetic: PhylogeneticDiversity | None = None
+    ) -> None:
         self.uncleaned = sample
         self.sample = model.clean(sample)
         self.model = model
-        self.posterior = model.posterior(self.sample, margin)
-        self._margin = margin
-        self._interpolation = Interpolation(self.sample, model.detection, margin)
+        self.n_measures = len(MEASURES) + (phylogenetic is not None)
+        self._allowance = Allowance.of(self.sample, model.pipeline, model.seed)
+        self.posterior = model.posterior(self.sample, self._allowance)
+        self._interpolation = Interpolation(self.sample, model.pipeline.cutoff)
+        self._phylogenetic = phylogenetic
         self._level = credible_level
         self._gains: dict[int, np.ndarray] = {}
 
     def richness_at(self, depths: ArrayLike) -> np.ndarray:
         """Return the features that the sample would show at each depth."""
-        return self.at_depths(depths, with_hill_numbers=False).summary(self._level)[0]
+        return self.at_depths(depths, richness_only=True).summary(self._level)[0]
 
     def diversity_at(self, depths: ArrayLike) -> np.ndarray:
-        """Return richness and the Hill numbers of orders 1 and 2 at each depth, with shape (3, 3, depths)."""
+        """Return richness, the Hill numbers of orders 1 and 2, and any Faith's PD, with shape (measures, 3, depths)."""
         return self.at_depths(depths).summary(self._level)
 
-    def at_depths(self, depths: ArrayLike, *, with_hill_numbers: bool = True) -> Diversity:
+    def at_depths(self, depths: ArrayLike, *, richness_only: bool = False) -> Diversity:
         depths = np.atleast_1d(depths).astype(float)
-        result = Diversity.unknown(depths.size, len(MEASURES) if with_hill_numbers else 1)
-        if self.sample.reads < MIN_READS:
+        result = Diversity.unknown(depths.size, 1 if richness_only else self.n_measures)
+        pipeline, reads = self.model.pipeline, self.sample.reads
+        if reads < MIN_READS:
             return result
-        within = depths <= self.sample.reads
+        n_hill = min(len(result.draws), len(MEASURES))
+        expected, draws = result.expected[:n_hill], result.draws[:n_hill]
+        is_in_reach = depths <= pipeline.reach * reads
+        within = depths == reads if pipeline.kind is Kind.SHARE else depths <= reads
         if within.any():
-            result.expected[:, within], result.draws[:, within] = self._interpolate(depths[within], with_hill_numbers)
-        if self.posterior and not within.all():
-            further = depths[~within] - self.sample.reads
-            result.draws[0, ~within] = self.sample.observed + self.posterior.new_features(further)
-            if with_hill_numbers and isinstance(self.posterior, RareCountsPosterior):
-                sums = self.posterior.expected_sums(further)
-                hill_numbers = self._draw_hill_numbers(log_hill_numbers(sums), sums[FEATURES], depths[~within])
-                result.draws[1:, ~within] = hill_numbers
+            expected[:, within], draws[:, within] = self._interpolate(depths[within], n_hill)
+        if self.posterior and (beyond := is_in_reach & ~within).any():
+            found = self._extrapolate(depths[beyond], n_hill)
+            draws[: len(found), beyond] = found
+        least_cut = FEWEST_AT_SHARE if pipeline.kind is Kind.SHARE else 0.5
+        if (
+            is_flat := is_in_reach & (depths != reads) & (pipeline.share * np.minimum(depths, reads) >= least_cut)
+        ).any():
+            flat = self._at_same_share(depths[is_flat], n_hill)
+            if pipeline.kind is Kind.SHARE:
+                draws[:, is_flat] = flat
+            else:
+                expected[:] = np.where(np.isnan(expected), np.median(draws, axis=-1), expected)
+                draws[:, is_flat, :_SHARE_DRAWS] = flat[..., :_SHARE_DRAWS]
+        if self._phylogenetic and not richness_only:
+            self._add_phylogenetic(result, depths, self._phylogenetic)
         return result
 
     def at_coverage(self, coverage: float) -> tuple[float, Diversity]:
         """Return the depth at which the sample reaches a coverage, and its diversity there, with that depth's doubt."""
         depths = self.depth_for(coverage)
         if not (self.posterior and np.isfinite(depths[0])):
-            return np.nan, Diversity.unknown(1)
-        nearby = self.at_depths(np.minimum(depths, FURTHEST_FORECAST * self.sample.reads))
+            return np.nan, Diversity.unknown(1, self.n_measures)
+        nearby = self.at_depths(np.minimum(depths, self.model.pipeline.reach * self.sample.reads))
         estimates = nearby.summary(self._level)[:, 0]
         # A draw in which more is unseen needs more reads.
         order = [1, 0, 2]
-        ratios = estimates[:, order] / estimates[:, :1]
+        ratios = estimates[:, order] / np.maximum(estimates[:, :1], 1e-300)
         factors = np.array([np.interp(self.posterior.unseen_share, self.unseen_share[order], row) for row in ratios])
-        return float(depths[0]), Diversity(estimates[:, :1], np.maximum(nearby.draws[:, :1] * factors[:, None], 1))
+        draws = nearby.draws[:, :1] * factors[:, None]
+        draws[: len(MEASURES)] = np.maximum(draws[: len(MEASURES)], 1)
+        return float(depths[0]), Diversity(estimates[:, :1], draws)
 
     @cached_property
     def unseen_share(self) -> np.ndarray:
@@ -116,26 +138,25 @@ class SampleFit:
 
     def unseen_share_at(self, depths: ArrayLike) -> np.ndarray:
         """Return the share of the community that belongs to features unseen at each depth. Coverage is 1 less this."""
-        depths = np.atleast_1d(depths)
+        depths, reads = np.atleast_1d(depths), self.sample.reads
         if not self.posterior:
             return np.full((3, depths.size), np.nan)
-        within = depths < self.sample.reads
+        is_subsampled = (depths < reads) & (not isinstance(self.posterior, DenoisedPosterior))
         shares = self.unseen_share[:, None].repeat(depths.size, axis=1)
-        if within.any():
-            shares[:, within] += self._interpolation.share_lost(depths[within])
-        if (beyond := depths > self.sample.reads).any():
-            later = self.posterior.unseen_share_after(depths[beyond] - self.sample.reads)
-            shares[:, beyond] = quantiles(later, self._level)
-        return np.minimum(shares, 1)
+        if is_subsampled.any():
+            shares[:, is_subsampled] += self._interpolation.share_lost(depths[is_subsampled])
+        if (others := ~is_subsampled & (depths != reads)).any():
+            shares[:, others] = quantiles(self.posterior.unseen_share_after(depths[others] - reads), self._level)
+        return np.where(depths > self.model.pipeline.reach * reads, np.nan, np.minimum(shares, 1))
 
     def depth_for(self, coverage: float) -> np.ndarray:
-        """Return the reads at which coverage is reached; infinite if that takes over 100 times the sample's depth."""
+        """Return the reads at which coverage is reached; infinite if that is further than estimates go."""
         if not self.posterior:
             return np.full(3, np.nan)
         reads = self.sample.reads
         is_reached = self.unseen_share <= 1 - coverage
         fewer = reads**_POWERS_SEARCHED if is_reached.any() else reads
-        more = reads if is_reached.all() else reads * _MULTIPLES_SEARCHED
+        more = reads if is_reached.all() else reads * self.model.pipeline.reach**_STEPS_SEARCHED
         depths = np.unique(np.append(fewer, more).round())
         # Both axes are logarithmic, in which the curves are nearly straight.
         seen = np.maximum.accumulate(-np.log(np.maximum(self.unseen_share_at(depths), 1e-300)), axis=1)
@@ -150,14 +171,14 @@ class SampleFit:
         """Return the features in the whole community, where the data bound them, given the richness at some depth."""
         if not self.posterior:
             return np.full(3, np.nan)
-        furthest = self.model.validated_extrapolation
-        is_default = isinstance(self.posterior, RareCountsPosterior)
+        furthest = self.model.pipeline.usual_reach
+        is_default = self.model.name == RARE_COUNTS
         # The richness at a validated depth is a lower limit that doesn't rest on the form of the tail.
         if is_default and self.unbounded_chance > min(UNBOUNDED_ABOVE, (1 - self._level) / 2):
             return np.array([np.nan, self.sample.observed + self.gain_at(furthest)[1], np.nan])
         median, lower, upper = quantiles(self.posterior.total, self._level)
         if is_default or np.isinf(median):
-            is_further = not is_default and depth > furthest * self.sample.reads
+            is_further = not is_default and depth > furthest * self.sample.reads and np.isfinite(richness[1])
             lower = min(lower, richness[1] if is_further else self.sample.observed + self.gain_at(furthest)[1])
         is_bounded = self.unbounded_chance <= UNBOUNDED_ABOVE and np.isfinite(upper)
         is_withheld = np.isinf(median) or (is_default and not is_bounded)
@@ -172,44 +193,78 @@ class SampleFit:
             self._gains[multiple] = quantiles(new, self._level)
         return self._gains[multiple]
 
-    def _interpolate(self, depths: np.ndarray, with_hill_numbers: bool) -> tuple[np.ndarray, np.ndarray]:
-        observed, detection = self.sample.observed, self.model.detection
-        sums, kept, variance = self._interpolation.expected(depths)
+    def _interpolate(self, depths: np.ndarray, n_hill: int) -> tuple[np.ndarray, np.ndarray]:
+        sample, allowance, kind = self.sample, self._allowance, self.model.pipeline.kind
         # Reads that are in the table belong to some feature.
-        fewest, most = np.minimum(depths, 1)[:, None], np.minimum(depths, observed)[:, None]
-        means = bounded(sums[FEATURES] * kept[FEATURES], fewest, most)
-        log_hill = bounded(log_hill_numbers(sums * kept), 0, np.log(np.maximum(means, 1)))[: 2 * with_hill_numbers]
-        lost = observed - means
-        if detection.denoised_chance or self._margin:
-            curves = by_draw(detection.curve_of_scenario)
-            modelled, filtered = lost[:, curves], (sums[FEATURES] * (1 - kept[FEATURES]))[:, curves]
-            # The misfit scales the odds that a feature is lost, so no more can be than there are.
-            lost = np.maximum(modelled * self._misfit.loss + filtered * (self._misfit.floor - 1), 0)
-            lost *= observed / (observed - modelled + lost + 1e-9)
-            variance = variance[:, curves] + filtered * kept[FEATURES]
-            own = log_hill_numbers(self.sample.sums)[: len(log_hill), None, None]
-            log_hill = np.maximum(own + (log_hill[..., curves] - own) * (lost + 1e-9) / (modelled + 1e-9), 0)
-        expected = np.concatenate([[bounded(observed - lost, fewest, most)], np.exp(log_hill)]).mean(axis=-1)
-        richness = bounded(observed - count_at_score(lost, variance, self._scores[0]), fewest, most)
-        if not with_hill_numbers:
-            return expected, richness[None]
-        return expected, np.concatenate([[richness], self._draw_hill_numbers(log_hill, observed - lost, depths)])
+        fewest, most = np.minimum(depths, 1)[:, None], np.minimum(depths, sample.observed)[:, None]
+        if kind is Kind.DENOISED:
+            sums, variance = sample.sums[:, None].repeat(depths.size, axis=1), np.zeros(depths.size)
+        else:
+            sums, variance = self._interpolation.expected(depths)
+        counted = np.maximum(sums[FEATURES, :, None], fewest)
+        # The allowance scales the odds that a feature is lost, so no more can be than there are.
+        left = sample.observed * counted / (counted + (sample.observed - counted) * allowance.loss)
+        kept = (depths[:, None] / sample.reads) ** allowance.power
+        means = bounded(left * kept, fewest, most)
+        lost = count_at_score(sample.observed - means, variance[:, None] + means * (1 - kept), self._scores[0])
+        richness = bounded(sample.observed - lost, fewest, most)
+        central = np.abs(run_scores()[0]).argmin() if means.shape[1] > 1 else 0
+        if n_hill == 1:
+            return means[None, :, central], richness[None]
+        log_hill = bounded(log_hill_numbers(sums)[..., None], 0, np.log(np.maximum(counted, 1)))
+        expected = [means[:, central], *np.exp(at_other_richness(log_hill, counted, means[:, [central]]))[..., 0]]
+        log_hill = at_other_richness(log_hill, counted, richness if kind is Kind.DENOISED else means)
+        return np.array(expected), np.concatenate([[richness], self._draw_hill_numbers(log_hill, depths)])
 
-    def _draw_hill_numbers(self, log_hill: np.ndarray, richness: np.ndarray, depths: np.ndarray) -> np.ndarray:
-        log_hill = log_hill + log_hill_spread(self.sample, np.maximum(depths, 1))[..., None] * self._scores[1]
-        if self.model.detection.denoised_chance:
-            log_hill += self._misfit.reassigned * np.log(np.maximum(richness, 1) / self.sample.observed)
-        return np.exp(bounded(log_hill, 0, np.log(np.maximum(depths, 1))[:, None]))
+    def _extrapolate(self, depths: np.ndarray, n_hill: int) -> np.ndarray:
+        """Return draws of richness and, if the model gives them, of the other Hill numbers."""
+        assert self.posterior
+        sample, further = self.sample, depths - self.sample.reads
+        richness = sample.observed + self.posterior.new_features(further)
+        if n_hill > 1 and isinstance(self.posterior, RareCountsPosterior):
+            sums = self.posterior.expected_sums(further)
+            log_hill = log_hill_numbers(sums)
+            if np.ndim(self._allowance.power):
+                factor = (depths[:, None] / sample.reads) ** self._allowance.power
+                log_hill = at_other_richness(log_hill, sums[FEATURES], sums[FEATURES] * factor)
+        elif n_hill > 1 and isinstance(self.posterior, DenoisedPosterior):
+            log_hill = at_other_richness(log_hill_numbers(sample.sums)[:, None, None], sample.observed, richness)
+        else:
+            return richness[None]
+        return np.concatenate([[richness], self._draw_hill_numbers(log_hill, depths)])
+
+    def _at_same_share(self, depths: np.ndarray, n_hill: int) -> np.ndarray:
+        """Return draws for a cut at a share, which keeps about as many features at any depth."""
+        sample, multiples = self.sample, depths[:, None] / self.sample.reads
+        cut = self.model.pipeline.share * sample.reads
+        noisier = 1 / (cut * multiples) - 1 / cut  # in the variance of the log count of a feature at the cut
+        near = (1 + sample.features[sample.counts < np.e * sample.counts[0]].sum()) / (sample.observed + 2)
+        steepness = -np.log1p(-near)  # the power at which features thin out above the cut
+        # Luck takes features across the cut either way, but more lie below it. Rounding up to a read moves it too.
+        of_run = noisier * steepness * (steepness / 2 + run_scores()[1])
+        of_sample = np.sqrt(steepness * np.sqrt(np.abs(noisier)) / sample.observed) * self._scores[0]
+        richness = (sample.observed * multiples**self._allowance.power * np.exp(of_run + of_sample)).round()
+        richness = bounded(richness, 1, depths[:, None])
+        log_hill = at_other_richness(log_hill_numbers(sample.sums)[:, None, None], sample.observed, richness)
+        return np.concatenate([[richness], self._draw_hill_numbers(log_hill, depths)])[:n_hill]
+
+    def _draw_hill_numbers(self, log_hill: np.ndarray, depths: np.ndarray) -> np.ndarray:
+        depths = np.maximum(depths, 1)
+        log_hill = log_hill + log_hill_spread(self.sample, depths)[..., None] * self._scores[1]
+        log_hill += self._allowance.reassigned * np.log(depths / self.sample.reads)[:, None]
+        return np.exp(bounded(log_hill, 0, np.log(depths)[:, None]))
+
+    def _add_phylogenetic(self, result: Diversity, depths: np.ndarray, phylogenetic: PhylogeneticDiversity) -> None:
+        result.draws[-1] = phylogenetic.draws(result.draws[0], self._scores[2])
+        richness = np.where(np.isnan(result.expected[0]), quantiles(result.draws[0], 0)[0], result.expected[0])
+        result.expected[-1] = phylogenetic.at_richness(richness)
+        is_exact = depths == self.sample.reads
+        if self.model.pipeline.kind in (Kind.COMPLETE, Kind.RAREFIED):
+            is_exact = depths <= self.sample.reads
+        result.expected[-1, is_exact] = phylogenetic.branches.subsampled(depths[is_exact])[1]
 
     @cached_property
-    def _scores(self) -> tuple[np.ndarray, np.ndarray]:
-        """Normal scores for the richness of a subset of the reads, and for the Hill numbers."""
+    def _scores(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Normal scores for the richness of a subset of the reads, for the Hill numbers, and for PD."""
         scores = normal_scores(self.sample.generator(self.model.seed, "subsets"))
-        return scores, scores[::-1]
-
-    @cached_property
-    def _misfit(self) -> Misfit:
-        if isinstance(self.posterior, RareCountsPosterior):
-            return self.posterior.misfit
-        rng = self.sample.generator(self.model.seed, "misfit")
-        return Misfit(self.model.detection, self._margin, rng)
+        return scores, scores[::-1], np.roll(scores, 1)

@@ -10,7 +10,9 @@ from q2_dbotu.study.table import MAX_READS
 if TYPE_CHECKING:
     import skbio
 
-Phylogeny: TypeAlias = "skbio.TreeNode"
+    from q2_dbotu.richness.phylogeny import Tree
+
+Phylogeny: TypeAlias = "skbio.TreeNode | Tree"
 
 RARE_COUNTS, DIRICHLET, MIXTURE = MODELS = ("rare-counts", "dirichlet", "dirichlet-mixture")
 AUTO = "auto"

@@ -1,64 +1,39 @@
-"""A feature table, sample by sample, and what its counts show of the pipeline that made it."""
+"""A feature table, sample by sample."""
 
 import biom
 import numpy as np
-import pandas as pd
 
-from q2_dbotu.richness.models.detection import DENOISERS, Denoisers, Detection
-from q2_dbotu.richness.models.floor import Margin, find_floor, find_margins, secure_counts
-from q2_dbotu.richness.models.recognition import Occupancy, find_detection
 from q2_dbotu.richness.sample import Sample
-from q2_dbotu.study.table import checked_counts, sample_ids
+from q2_dbotu.study.table import feature_ids, read_table, sample_ids
 
-_LOW_CELLS = 0.1  # the share of the cells that stands for those near the limit of detection
+_UNSEEN_FOR_EACH_UNIQUE = 5  # fitted to thirteen runs of DADA2, each under five filters and none
 
 
 class SampleTable:
-    """Checked counts. If the user says that nothing was removed, no floor is sought.
+    """Checked counts. `matrix` is features × samples."""
 
-    Attributes
-    ----------
-    matrix : csc_matrix
-        Features × samples.
-    cells : Sample
-        The counts of all samples together.
-    secure_samples : dict
-        The counts of each sample that no floor has a say in.
-    """
-
-    def __init__(self, table: biom.Table, reliable_count: int | None = None) -> None:
-        self.matrix = checked_counts(table).tocsc()
-        self._feature_ids = table.ids("observation")
+    def __init__(self, table: biom.Table) -> None:
+        matrix, self.kind = read_table(table)
+        self.matrix = matrix.tocsc()
+        self.feature_ids = feature_ids(table)
         self._columns = {sample_id: column for column, sample_id in enumerate(sample_ids(table))}
-        self._reliable_count = reliable_count and int(reliable_count)
         self.samples = {
-            sample_id: Sample.of(self.matrix.data[self._span(sample_id)], kinship)
-            for sample_id, kinship in zip(self._columns, self._kinships(), strict=True)
+            sample_id: Sample.of(self.cells(sample_id)[1], kinship, room)
+            for sample_id, kinship, room in zip(self._columns, self._kinships(), self._rooms(), strict=True)
         }
-        self.cells = Sample.of(self.matrix.data)
-        self.floor = None if reliable_count == 1 else find_floor(self.matrix)
-        self.secure_samples = self.samples
-        if self.floor:
-            self.secure_samples = dict(zip(self._columns, secure_counts(self.matrix, self.floor), strict=True))
 
-    def detection(self, denoisers: Denoisers = DENOISERS) -> Detection:
-        cells, totals = self.cells, None
-        if self.floor and self.floor.is_likely:
-            cells = Sample.of(np.concatenate([sample.feature_counts() for sample in self.secure_samples.values()]))
-        elif len(self.samples) > 1:
-            totals = Sample.of(np.bincount(self.matrix.indices, self.matrix.data))
-        return find_detection(cells, totals, self._occupancy(), self._reliable_count, denoisers)
+    def cells(self, sample_id: str) -> tuple[np.ndarray, np.ndarray]:
+        """Return the rows of a sample's features, and their reads."""
+        column = self._columns[sample_id]
+        span = slice(*self.matrix.indptr[column : column + 2])
+        return self.matrix.indices[span], self.matrix.data[span]
 
-    def margins(self, detection: Detection) -> dict[str, Margin]:
-        """Return what the floor means for each sample, which is nothing if there is none."""
-        margins = find_margins(self.matrix, self.floor, detection, self.secure_samples.values()) if self.floor else []
-        return dict(zip(self._columns, margins, strict=False))
-
-    def named_counts(self, sample_id: str) -> pd.Series:
-        """Return a sample's reads by feature ID, in the order of `Sample.feature_counts`."""
-        span = self._span(sample_id)
-        counts = pd.Series(self.matrix.data[span], index=self._feature_ids[self.matrix.indices[span]].astype(str))
-        return counts.sort_index().sort_values(kind="stable")
+    def cleaned_cells(self, sample_id: str, cleaning: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the `cells` that cleaning keeps, in the order of `Sample.feature_counts`, and then of their IDs."""
+        rows, counts = self.cells(sample_id)
+        order = np.lexsort([np.array([self.feature_ids[row] for row in rows], dtype=str), counts])
+        kept = order[self.samples[sample_id].survives_cleaning(cleaning, seed)]
+        return rows[kept], counts[kept]
 
     def _kinships(self) -> list[float]:
         sizes = np.diff(self.matrix.indptr)
@@ -67,15 +42,8 @@ class SampleTable:
         usual = np.median(shared) / 2
         return (np.minimum(shared / usual, 1) if usual else np.ones(sizes.size)).tolist()
 
-    def _occupancy(self) -> Occupancy:
+    def _rooms(self) -> list[float]:
+        """A filter leaves few features in just one sample, and so few that any sample could still gain."""
         prevalences = np.bincount(self.matrix.indices)
-        n_samples = sum(sample.reads > 0 for sample in self.samples.values())
-        empty = np.count_nonzero(prevalences) * n_samples - self.matrix.nnz
-        is_low = self.matrix.data <= np.quantile(self.matrix.data, _LOW_CELLS)
-        # A dropped cell leaves a gap only if another sample holds its feature.
-        shared = np.mean(prevalences[self.matrix.indices[is_low]] > 1)
-        return Occupancy(float(empty / shared) if shared else np.inf, empty / self.matrix.nnz)
-
-    def _span(self, sample_id: str) -> slice:
-        column = self._columns[sample_id]
-        return slice(*self.matrix.indptr[column : column + 2])
+        possible = np.count_nonzero(prevalences) + _UNSEEN_FOR_EACH_UNIQUE * np.count_nonzero(prevalences == 1)
+        return (1 - np.diff(self.matrix.indptr) / (possible + 1)).tolist()

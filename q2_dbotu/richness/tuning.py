@@ -34,7 +34,7 @@ class Tuner:
         self._samples = spread_by_depth(usable, MAX_SAMPLES)
         self._model = model
         self._concentrations = CONCENTRATIONS if concentration == AUTO else (float(concentration),)
-        candidates = (0.0,) if model.drops_features else CLEANINGS
+        candidates = CLEANINGS if model.pipeline.can_be_tested else (0.0,)
         self._cleanings = candidates if cleaning == AUTO else (float(cleaning),)
         self._cleaned = cache(self._clean)
         self._evidence = cache(self._score_concentration)
@@ -90,5 +90,5 @@ class Tuner:
         return pd.Series(evidence, index=list(self._samples), dtype=float)
 
     def _score_predictions(self, model: Model) -> pd.Series:
-        thinnable = {} if model.drops_features else self._samples
+        thinnable = self._samples if model.pipeline.can_be_tested else {}
         return validate(thinnable, model, TUNING_SPLIT)["new-features"].reindex(list(self._samples))

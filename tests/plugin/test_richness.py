@@ -17,6 +17,7 @@ TYPE = "SampleData[RichnessEstimates]"
 SAVED = Path(__file__).parent / "saved" / "richness-estimates.qza"
 IDS = ["001", "1e5", "NA", "empty"]
 COUNTS = np.array([[40, 300, 9, 0], [12, 25, 7, 0], [3, 0, 8, 0], [1, 2, 1, 0], [1, 1, 0, 0], [0, 1, 2, 0]])
+NEWICK = "((a:1,b:2):0.5,((c:1,d:1):1,(e:2,f:3):1):1);\n"
 TABLE = biom.Table(COUNTS, list("abcdef"), IDS)
 
 
@@ -65,7 +66,7 @@ def test_auto_is_saved_as_resolved(table):
 
 def test_no_richness_at_all_is_an_error():
     table = biom.Table(np.array([[1], [1], [2]]), list("abc"), ["s"])
-    with pytest.raises(ValueError, match="gives no sample a richness at 50 reads"):
+    with pytest.raises(ValueError, match=r"No sample has a richness at 50 reads.*Use the model rare-counts"):
         actions.estimate_richness(table, depth=50, model="dirichlet")
 
 
@@ -110,7 +111,8 @@ def test_the_saved_artifact_opens_whole():
     artifact = qiime2.Artifact.load(str(SAVED))
     artifact.validate()
     estimates = artifact.view(pd.DataFrame)
-    assert estimates.shape == (4, 22)
+    assert estimates.shape == (4, 31)
+    assert estimates[["hill-shannon", "denoised-probability"]].isna().all(axis=None)
     assert estimates["reads"].to_dict() == dict(zip(IDS, COUNTS.sum(axis=0), strict=True))
     assert estimates.loc["001", ["richness", "depth", "model", "detection"]].tolist() == [5, 57, "rare-counts", "1"]
     assert artifact.view(qiime2.Metadata).id_count == 4
@@ -120,10 +122,27 @@ def test_the_saved_artifact_with_hill_numbers_opens_whole():
     artifact = qiime2.Artifact.load(str(SAVED.with_stem("richness-estimates-2")))
     artifact.validate()
     estimates = artifact.view(pd.DataFrame)
-    assert estimates.shape == (4, 30)
+    assert estimates.shape == (4, 31)
+    assert set(estimates["pipeline"]) == {""}
     assert estimates["depth"].isna().tolist() == [False, False, False, True]
     assert estimates[["hill-shannon", "common-coverage"]].count().tolist() == [3, 4]
     assert artifact.view(qiime2.Metadata).id_count == 4
+
+
+def test_the_saved_artifact_with_faiths_pd_opens_whole():
+    artifact = qiime2.Artifact.load(str(SAVED.with_stem("richness-estimates-3")))
+    artifact.validate()
+    estimates = artifact.view(pd.DataFrame)
+    assert estimates.shape == (4, 34)
+    assert estimates.loc["001", ["faith-pd", "pipeline"]].tolist() == [10.5, "complete"]
+    assert artifact.view(qiime2.Metadata).get_column("faith-pd").type == "numeric"
+
+
+def test_a_phylogeny_adds_faiths_pd(table, tmp_path):
+    (tmp_path / "tree.nwk").write_text(NEWICK)
+    tree = qiime2.Artifact.import_data("Phylogeny[Rooted]", str(tmp_path / "tree.nwk"))
+    estimates = dbotu.actions.estimate_richness(table, phylogeny=tree).estimates.view(pd.DataFrame)
+    assert estimates.loc["001", "faith-pd"] == 10.5
 
 
 @pytest.mark.parametrize(

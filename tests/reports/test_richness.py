@@ -15,6 +15,7 @@ from q2_dbotu.reports.richness import (
 from q2_dbotu.reports.richness.conclusion import conclude
 from q2_dbotu.richness import check_richness, estimate_richness, fit_richness, pooled_richness
 from q2_dbotu.richness.comparison import compare
+from q2_dbotu.richness.phylogeny import Tree
 from q2_dbotu.richness.settings import Settings
 from q2_dbotu.richness.table import SampleTable
 from q2_dbotu.study.question import Question
@@ -154,8 +155,40 @@ def test_the_conclusion_tests_the_extrapolation_that_the_table_needs():
     near, far = (conclude(check_richness(fit_richness(table, depth=depth), 10)) for depth in (1000, 5000))
     assert (near.split.kept, far.split.kept) == (0.5, 0.1)
     assert far.needed == pytest.approx(5000 / np.sort(table.sum("sample"))[2])
-    assert (far.cases, far.holds) == (12, True)
-    assert far.best_model != "dirichlet"
+    assert (len(far.scores["rare-counts"]), far.model) == (12, "rare-counts")
+
+
+def test_the_checks_name_one_model_and_open_on_the_test_behind_that(open_report, tmp_path):
+    table = simulated_table([f"s{at}" for at in range(13)])
+    write_checks_report(tmp_path, check_richness(fit_richness(table, depth=5000, model="dirichlet"), 10))
+    report = open_report(tmp_path)
+    rows = pd.read_csv(tmp_path / "validation.tsv", sep="\t")
+    rows = rows[(rows["model"] == "rare-counts") & (rows["split"] == "a tenth of the reads")]
+    assert "Use the model rare-counts" in report.text("#summary")
+    assert f"held in {rows['truth'].between(rows['lower'], rows['upper']).sum()} of 12" in report.text("#summary")
+    assert report.page.locator("#split option:checked").text_content() == "a tenth of the reads"
+
+
+def test_a_short_logarithmic_axis_has_numbers(open_report, tmp_path):
+    table = biom.Table(np.array([[2001, 2502, 3001], [1000, 1001, 1003]]), ["a", "b"], list("xyz"))
+    write_richness_report(tmp_path, fit_richness(table), None, 0.99)
+    report = open_report(tmp_path)
+    report.page.select_option("#scale", label="logarithmic")
+    assert report.page.locator("#depths .xtick").count() >= 3
+
+
+def test_a_rarefied_table_with_a_tree_gets_curves_and_no_coverage(open_report, tmp_path):
+    counts = simulated_table(list("abcdef"), fewest_reads=8).matrix_data.toarray().T[:5].astype(int)
+    rarefied = [np.random.default_rng(0).multivariate_hypergeometric(row, counts.sum(axis=1).min()) for row in counts]
+    names = [f"f{row}" for row in range(300)]
+    tree = Tree.from_newick(f"({','.join(name + ':0.001' for name in names)});")
+    fit = fit_richness(biom.Table(np.transpose(rarefied), names, list("abcde")), phylogeny=tree)
+    (caution,) = write_richness_report(tmp_path, fit, None, 0.99)
+    report = open_report(tmp_path)
+    report.page.select_option("#measure", label="Faith's PD")
+    assert "use the table from before rarefying" in caution
+    assert report.assert_charts_drawn() == CURVE_CHARTS[:5]
+    assert report.traces("richness")[1]["x"] == pytest.approx(np.count_nonzero(rarefied, axis=1) / 1000)
 
 
 def test_the_overview_ends_at_twice_the_deepest_sample(open_report, curves_page, table):

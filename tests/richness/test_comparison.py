@@ -5,7 +5,6 @@ from scipy import stats
 
 from q2_dbotu.richness import compare_richness
 from q2_dbotu.richness.comparison import compare
-from q2_dbotu.richness.models.detection import Curve
 from q2_dbotu.richness.settings import Settings
 from q2_dbotu.study.facts import GroupsSetAside, ShallowSamples, WithoutValues
 from q2_dbotu.study.question import Question
@@ -44,7 +43,7 @@ def test_depth_alone_makes_no_difference_after_denoising(table_of, shared_study)
     for seed in range(8):
         rng = np.random.default_rng(seed)
         counts = rng.binomial(shared_study(20, 8000, seed), np.where(GROUPS == "a", 0.25, 1)[:, None])
-        table = table_of(counts * (rng.random(counts.shape) < Curve(6, 2).chance(counts)))
+        table = table_of(counts * (rng.random(counts.shape) < (counts > 1) / (1 + (6 / counts.clip(1)) ** 2)))
         findings += (
             compare_richness(table, described(table, site=GROUPS), "site", n_resamples=499)["p-adjusted"].min() <= 0.05
         )
@@ -54,7 +53,9 @@ def test_depth_alone_makes_no_difference_after_denoising(table_of, shared_study)
 def test_an_error_that_samples_share_does_not_average_out(table_of, shared_study):
     shares = shared_study(1, 10**7)[0]
     counts = np.random.default_rng(0).multinomial(np.repeat([2000, 8000], 100), shares / shares.sum())
-    table = table_of(counts * (np.random.default_rng(1).random(counts.shape) < Curve(6, 2).chance(counts)))
+    table = table_of(
+        counts * (np.random.default_rng(1).random(counts.shape) < (counts > 1) / (1 + (6 / counts.clip(1)) ** 2))
+    )
     metadata = described(table, site=np.repeat(["a", "b"], 100))
     comparison = compare(table, metadata, Question("site"), Settings(), 499)
     richness = comparison.estimates["richness"].groupby(metadata["site"])

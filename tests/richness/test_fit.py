@@ -59,14 +59,14 @@ def test_a_common_coverage_never_gives_under_one_feature(table_of):
     assert (estimates.filter(regex="(richness|hill-.*)-lower") >= 1).all(axis=None)
 
 
-def test_by_default_only_samples_with_under_two_reads_go_without(table_of):
-    estimates = estimate_richness(table_of(AWKWARD), depth=10_000, min_reliable_count=1)
-    assert estimates.loc[estimates["richness"].isna(), "note"].to_dict() == {
+def test_only_samples_with_under_two_reads_or_a_hundredth_of_the_depth_go_without(table_of):
+    estimates = estimate_richness(table_of(AWKWARD), depth=5000, min_reliable_count=1)
+    assert estimates.loc[estimates["richness"].isna(), "note"].str.split(" The total").str[0].to_dict() == {
         "no reads": facts.TooFewReads(0).sentence(),
         "one read": facts.TooFewReads(1).sentence(),
+        "two reads": facts.BeyondReach(2500, 100).sentence(),
     }
     assert estimates.loc[["one feature", "rarest seen 35 times"], "richness"].tolist() == [1, 4]
-    assert facts.ExtrapolatedFar(100, 10).sentence() in estimates.loc["a hundred reads", "note"]
 
 
 @pytest.mark.parametrize("name", [name for name, counts in AWKWARD.items() if max(counts, default=0) > 1])
@@ -84,9 +84,7 @@ def test_curves_never_fall(table_of, seed):
     reliable = rng.choice([1, 2, 9])
     counts = np.append(counts[counts >= rng.integers(min(2, reliable), reliable + 1, counts.size)], 12)
     sample = fit_richness(table_of({"a": counts}), model=MODELS[seed % 3], min_reliable_count=reliable)["a"]
-    depths = np.unique(
-        np.append(np.geomspace(1, 1000 * counts.sum(), 150), counts.sum() + np.arange(-3, 4)).astype(int)
-    )
+    depths = np.unique(np.append(np.geomspace(1, 10 * counts.sum(), 150), counts.sum() + np.arange(-3, 4)).astype(int))
     assert np.diff(sample.richness_at(depths)).min() >= 0
     assert np.diff(sample.unseen_share_at(depths)).max() <= 1e-9
 
@@ -134,7 +132,7 @@ def test_a_blank_is_listed_and_has_an_estimate_only_at_a_depth_that_the_user_set
     assert estimates["richness"].isna().tolist() == [True, False, False]
     assert facts.FailedSample(5).sentence() in estimates.loc["blank", "note"]
     assert facts.ManyWithoutEstimate(("blank",), 3) in fit.facts_about(estimates)
-    assert estimate_richness(table, depth=fit.depth)["richness"].notna().all()
+    assert estimate_richness(table, depth=40)["richness"].notna().all()
 
 
 def test_shallow_samples_that_pull_the_default_depth_down_are_pointed_out(table_of):

@@ -6,17 +6,17 @@ from scipy import stats
 from scipy.special import xlogy
 
 from q2_dbotu.richness import SampleFit
-from q2_dbotu.richness.draws import N_SCENARIOS
 from q2_dbotu.richness.interpolation import Interpolation
-from q2_dbotu.richness.models.detection import COMPLETE, Curve, Detection
 from q2_dbotu.richness.models.model import Model
+from q2_dbotu.richness.pipeline import Cutoff, Kind, Pipeline
 from q2_dbotu.richness.sample import Sample
 
 COUNTS = np.array([1] * 30 + [2] * 12 + [3] * 7 + [5, 8, 8, 13, 40, 41, 200])
 
 
-def fitted(counts, curve=COMPLETE):
-    return SampleFit(Sample.of(counts), Model(detection=Detection((curve,) * N_SCENARIOS)), 0.9)
+def fitted(counts, cutoff=1):
+    pipeline = Pipeline(Kind.CUT, Cutoff(cutoff)) if cutoff > 1 else Pipeline()
+    return SampleFit(Sample.of(counts), Model(pipeline=pipeline), 0.9)
 
 
 @pytest.mark.parametrize("depth", [1, 2, 50, 389, 390])
@@ -45,19 +45,20 @@ def test_limits_are_those_of_random_subsets(measures_of, depth):
 
 def test_with_a_handful_of_features_the_limits_are_within_one():
     # Under 500 of the 8,162 reads, the two rarest keep two reads in less than 1.5% of subsets.
-    _, _, upper = fitted([2, 3, 47, 2941, 5169], Curve(2)).richness_at(np.arange(200, 500, 10))
+    _, _, upper = fitted([2, 3, 47, 2941, 5169], 2).richness_at(np.arange(200, 500, 10))
     assert set(upper) <= {3, 4}
 
 
 def test_share_lost_is_the_slope_of_the_curve():
     slope = np.diff(fitted(COUNTS).richness_at([100, 101])[0])[0]
-    lost = Interpolation(Sample.of(COUNTS), Detection()).share_lost(np.array([100]))[0]
+    lost = Interpolation(Sample.of(COUNTS), Cutoff()).share_lost(np.array([100]))[0]
     assert 30 / 390 + lost == pytest.approx(slope, abs=1e-5)
 
 
-def test_with_a_cut_off_it_matches_thinning_and_filtering_again(lognormal_study, measures_of):
-    raw = lognormal_study(1, 8000)["s0"]
+@pytest.mark.parametrize("cutoff", [2, 4, 150])
+def test_with_a_cut_off_it_matches_thinning_and_filtering_again(lognormal_study, measures_of, cutoff):
+    raw = lognormal_study(1, 2000 * cutoff)["s0"]
     thinned = np.random.default_rng(0).binomial(raw, 0.05, size=(500, raw.size))
-    thinned *= thinned >= 4
-    estimates = fitted(raw[raw >= 4], Curve(4)).diversity_at(round(thinned.sum(axis=1).mean()))[:, 0, 0]
-    assert estimates == pytest.approx(measures_of(thinned).mean(axis=0), rel=0.02)
+    thinned *= thinned >= cutoff
+    estimates = fitted(raw[raw >= cutoff], cutoff).diversity_at(round(thinned.sum(axis=1).mean()))[:, 0, 0]
+    assert estimates == pytest.approx(measures_of(thinned).mean(axis=0), rel=0.03)

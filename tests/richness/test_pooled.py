@@ -15,7 +15,8 @@ def test_interpolation_is_over_all_subsets_of_the_samples(table_of, shared_study
     held = [counts[list(subset)].any(axis=0).sum() for subset in combinations(range(12), n_samples)]
     row = pooled_richness(table_of(counts), n_samples=n_samples, credible_level=0.9).loc["all"]
     assert row["richness"] == pytest.approx(np.mean(held))
-    assert row["richness-upper"] - row["richness-lower"] == pytest.approx(3.29 * np.std(held), rel=0.15, abs=1)
+    width = np.ptp(np.quantile(held, [0.05, 0.95])) if n_samples == 1 else 3.29 * np.std(held)
+    assert row["richness-upper"] - row["richness-lower"] == pytest.approx(width, rel=0.15, abs=1)
 
 
 def test_intervals_hold_for_samples_held_out(table_of, shared_study):
@@ -25,6 +26,23 @@ def test_intervals_hold_for_samples_held_out(table_of, shared_study):
         lower, upper = pooled_richness(table_of(counts[:10]), credible_level=0.9).loc["all", LIMITS]
         held.append(lower <= counts.any(axis=0).sum() <= upper)
     assert np.mean(held) >= 0.8
+
+
+def test_intervals_hold_where_a_few_samples_bring_most_of_the_features(table_of):
+    rng, held = np.random.default_rng(0), []
+    for _ in range(40):
+        own = rng.lognormal(3, 1, 40).astype(int) + 1
+        counts = np.hstack([np.repeat(np.eye(40), own, axis=1), rng.random((40, 100)) < 0.3])
+        lower, upper = pooled_richness(table_of(counts[:20]), credible_level=0.9).loc["all", LIMITS]
+        held.append(lower <= counts.any(axis=0).sum() <= upper)
+    assert np.mean(held) >= 0.75
+
+
+def test_the_limits_for_one_sample_lie_among_the_samples(table_of):
+    sizes = [20, 22, 25, 30, 30, 35, 40, 300, 400]
+    row = pooled_richness(table_of({f"s{at}": [1] * size for at, size in enumerate(sizes)}), n_samples=1).loc["all"]
+    assert row["richness-lower"] == 20
+    assert 300 <= row["richness-upper"] <= 400
 
 
 def test_groups_are_compared_at_twice_the_smallest(table_of, shared_study):

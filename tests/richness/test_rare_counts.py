@@ -107,6 +107,15 @@ def test_errors_that_never_repeat_keep_adding_features(table_of, lognormal_study
     assert facts.MostlySingletons(np.sum(counts == 1) / row["observed"]).sentence() in row["note"]
 
 
+def test_a_few_common_features_with_stray_reads_keep_gaining_strays(table_of):
+    rng = np.random.default_rng(1)
+    shares = np.hstack([rng.lognormal(0, 0.7, (20, 90)), np.full((20, 3000), 0.0006)])
+    deep = rng.multinomial(10_000, shares / shares.sum(axis=1, keepdims=True))
+    fit = fit_richness(table_of(rng.binomial(deep, 0.1)), credible_level=0.9)
+    _, lower, upper = np.hstack([fit[f"s{at}"].richness_at(10_000) for at in range(20)])
+    assert np.mean((lower <= (deep > 0).sum(axis=1)) & ((deep > 0).sum(axis=1) <= upper)) >= 0.8
+
+
 @pytest.mark.parametrize("model", ["rare-counts", "dirichlet", "dirichlet-mixture"])
 def test_the_unseen_share_is_the_slope_of_the_curve(table_of, lognormal_study, model):
     sample = fit_richness(table_of(lognormal_study(1)), model=model)["s0"]

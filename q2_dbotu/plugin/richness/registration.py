@@ -2,6 +2,7 @@
 
 from q2_types.feature_table import FeatureTable, Frequency
 from q2_types.sample_data import AlphaDiversity, SampleData
+from q2_types.tree import Phylogeny, Rooted
 from qiime2.plugin import Bool, Choices, Float, Int, Metadata, Plugin, Range, Str
 
 from q2_dbotu.plugin.citations import cited
@@ -13,8 +14,11 @@ from q2_dbotu.richness.comparison import RESAMPLE_RANGE
 from q2_dbotu.richness.settings import AUTO, CONCENTRATION_RANGE, MAX_RELIABLE_COUNT, MODELS
 
 _SHARE = Float % Range(0, 1, inclusive_start=False)
-_INPUTS = {"table": FeatureTable[Frequency]}
-_INPUT_DESCRIPTIONS = {"table": "Read counts as the denoiser or OTU caller gave them. Don't rarefy first."}
+_INPUTS = {"table": FeatureTable[Frequency], "phylogeny": Phylogeny[Rooted]}
+_INPUT_DESCRIPTIONS = {
+    "table": "Read counts as the denoiser or OTU caller gave them. Don't rarefy first.",
+    "phylogeny": "A tree with a tip for each feature. It adds Faith's phylogenetic diversity to the measures.",
+}
 _PARAMETERS = {
     "depth": Int % Range(1, None),
     "coverage": _SHARE,
@@ -30,8 +34,8 @@ _PARAMETER_DESCRIPTIONS = {
     "depth": (
         "The number of reads at which samples are compared. Deeper samples are interpolated and shallower ones "
         "extrapolated. By default, the median depth, lowered until nine samples "
-        "in ten need at most a tenfold extrapolation (twofold in a denoised table). Blanks and failed samples have no "
-        "say in that, and get no estimate at it."
+        "in ten need at most a tenfold extrapolation (twofold in a denoised or filtered table). Blanks and failed "
+        "samples have no say in that, and get no estimate at it."
     ),
     "coverage": (
         "Compare samples at this coverage, such as 0.95, and not at one depth: each is taken to the depth at which it "
@@ -44,9 +48,8 @@ _PARAMETER_DESCRIPTIONS = {
     ),
     "credible_level": "The probability that an interval holds, such as 0.95.",
     "min_reliable_count": (
-        "The number of reads from which your pipeline reliably reports a feature in a sample: the cut-off of a filter, "
-        "or 1 if nothing was removed. For a denoiser, leave it out: the estimates then average over what the table's "
-        "counts allow."
+        "The number of reads under which a filter removed features from each sample, or 1 if nothing was removed. "
+        "Usually leave it out: the table's counts show what was done."
     ),
     "concentration": (
         "For 'dirichlet' only: how even the community is taken to be, from 0.01 (a few features dominate) to 10 "
@@ -69,7 +72,7 @@ def register(plugin: Plugin) -> None:
     shared = {
         "inputs": _INPUTS,
         "input_descriptions": _INPUT_DESCRIPTIONS,
-        "citations": cited("engen1974", "chao2014", "downey2013"),
+        "citations": cited("engen1974", "chao2014", "faith1992", "nipperess2013", "downey2013"),
     }
     plugin.methods.register_function(
         function=actions.estimate_richness,
@@ -77,7 +80,8 @@ def register(plugin: Plugin) -> None:
         description=(
             "Estimates, with credible intervals, how many features each sample would show at one common depth or "
             "coverage, its Hill numbers of orders 1 and 2 there, what share of its community is unseen, and, where the "
-            "data bound it, its total. Allows for the rare features that a denoiser or a filter dropped. Samples "
+            "data bound it, its total. Given a tree, it adds Faith's PD. "
+            "Allows for the rare features that a denoiser or a filter dropped. Samples "
             "inform one another, so analyse a whole run at once."
         ),
         parameters=_PARAMETERS,
@@ -134,14 +138,14 @@ def register(plugin: Plugin) -> None:
             "n_resamples": "Resamples behind the p-values and the intervals.",
         },
         examples={"compare_habitats": examples.compare_habitats},
-        citations=cited("engen1974", "chao2014", "hall1992", "kline2012", "westfall1993"),
+        citations=cited("engen1974", "chao2014", "faith1992", "nipperess2013", "hall1992", "kline2012", "westfall1993"),
     )
     plugin.visualizers.register_function(
         function=actions.check_richness,
         name="Test the richness models on your table",
         description=(
             "Shows whether the intervals hold: on simulations from each model, and on reads held out from up to 60 of "
-            "your samples. Concludes whether to trust them, and which model did best. Also compares each model's fit "
+            "your samples. Concludes which model to use. Also compares each model's fit "
             "with the data. Reads can't be held out from a denoised or filtered table, so there that part is left out."
         ),
         parameters={"n_simulations": Int % Range(*SIMULATION_RANGE, inclusive_end=True), **_PARAMETERS},

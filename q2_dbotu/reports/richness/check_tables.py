@@ -5,7 +5,7 @@ import pandas as pd
 from q2_dbotu.reports import Column, Table
 from q2_dbotu.reports.richness.methods import standard_of
 from q2_dbotu.richness import RichnessChecks
-from q2_dbotu.richness.checks.validation import coverage, interval_score
+from q2_dbotu.richness.checks.validation import interval_score, share_held
 
 
 def scores_table(validation: pd.DataFrame) -> Table:
@@ -18,11 +18,11 @@ def scores_table(validation: pd.DataFrame) -> Table:
             Column("Kept", means.index.get_level_values("split")),
             Column("Model", means.index.get_level_values("model")),
             Column("Samples", scored.size(), "integer"),
-            Column("90% intervals held", scored["new-features"].agg(lambda ranks: coverage(ranks)[-1]), "percent"),
+            Column("90% intervals held", [share_held(rows) for _, rows in scored], "percent"),
             Column("Found", means["truth"], "number", "Mean new features in the held-out reads"),
             Column("Predicted", means["estimate"], "number", "Mean of the predictions"),
             Column("Error", means["error"], "number", "Mean absolute error"),
-            Column("Interval score", means["score"], "number", "Width, plus 20 times any miss. Lower is better"),
+            Column("Width and misses", means["score"], "number", "Mean width, plus 20 times any miss. Lower is better"),
         ]
     )
 
@@ -36,7 +36,7 @@ def folds_table(cross_validation: pd.DataFrame) -> Table:
             Column("Concentration", folds["concentration"].first(), "number"),
             Column("Cleaning", folds["cleaning"].first(), "number", "0 is none; otherwise, lower deletes more"),
             Column(
-                "Gain in fit",
+                "Better than untuned by",
                 folds["log-likelihood-gain"].mean(),
                 "number",
                 "Mean log likelihood of the scored samples, less that at concentration 0.1",

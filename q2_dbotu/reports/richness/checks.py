@@ -14,14 +14,17 @@ from q2_dbotu.reports.richness.methods import describe_fit
 from q2_dbotu.richness import RichnessChecks
 from q2_dbotu.richness.checks.calibration import FURTHER, QUANTITIES
 from q2_dbotu.richness.checks.table import N_REPLICATES
-from q2_dbotu.richness.checks.validation import SCORED_LEVEL, SPLITS, bound_reached, coverage
+from q2_dbotu.richness.checks.validation import SCORED_LEVEL, SPLITS, bound_reached, coverage, share_held
 from q2_dbotu.richness.settings import MODELS
 
 
 def write_checks_report(output_dir: Path | str, checks: RichnessChecks) -> list[str]:
     """Write the page and its downloads, and return its cautions."""
     cautions = list(worded(checks.fit.facts, Caution))
-    by_split = _parts(checks.validation, "split", [split.name for split in SPLITS])
+    conclusion = conclude(checks)
+    # The menu opens on the split that the conclusion rests on.
+    splits = sorted(SPLITS, key=lambda split: split is not conclusion.split)
+    by_split = _parts(checks.validation, "split", [split.name for split in splits])
     n_simulations = len(checks.calibration) // len(MODELS)
     charts = {
         f"calibration-{quantity}": coverage_chart(
@@ -57,7 +60,7 @@ def write_checks_report(output_dir: Path | str, checks: RichnessChecks) -> list[
         "richness/checks.html",
         title="Checks of the richness models",
         summary=[
-            word_conclusion(conclude(checks), checks),
+            word_conclusion(conclusion, checks),
             _on_held_out_reads(checks, by_split),
             _on_calibration(checks, n_simulations),
         ],
@@ -80,7 +83,7 @@ def write_checks_report(output_dir: Path | str, checks: RichnessChecks) -> list[
         splits=list(by_split),
         sample_ids=checks.closely_studied,
         models=MODELS,
-        is_denoised=checks.fit.model.drops_features,
+        is_denoised=not checks.fit.model.pipeline.can_be_tested,
         has_folds="folds" in tables,
         has_tuning_chart="tuning" in charts,
         further=FURTHER,
@@ -90,22 +93,22 @@ def write_checks_report(output_dir: Path | str, checks: RichnessChecks) -> list[
 
 
 def _on_held_out_reads(checks: RichnessChecks, by_split: dict[str, pd.DataFrame]) -> str:
-    if checks.fit.model.drops_features:
+    if not checks.fit.model.pipeline.can_be_tested:
         return (
-            "A denoiser or a filter that is given fewer reads drops features that thinning the table would keep. To "
+            "A denoiser or a filter that is given fewer reads drops features that subsampling the table would keep. To "
             "test the predictions yourself, process half of the raw reads afresh, run "
             "visualize-richness on that table, and compare its curves with the features of this one."
         )
     chosen = checks.fit.model.name
     sentences = []
     for split, scores in by_split.items():
-        ranks = _by_model(scores, "new-features")
-        if chosen in ranks:
-            held = {model: coverage(values)[-1] for model, values in ranks.items()}
+        rows = _parts(scores, "model", MODELS)
+        if chosen in rows:
+            held = {model: share_held(part) for model, part in rows.items()}
             others = listed([f"{model} {share:.0%}" for model, share in held.items() if model != chosen])
             sentences.append(
-                f"From {split}, they held in {held[chosen]:.0%} of {counted(len(ranks[chosen]), 'sample')}, "
-                f"{_judged(held[chosen], len(ranks[chosen]))} ({others})."
+                f"From {split}, they held in {held[chosen]:.0%} of {counted(len(rows[chosen]), 'sample')}, "
+                f"{_judged(held[chosen], len(rows[chosen]))} ({others})."
             )
     if not sentences:
         return f"No sample has enough reads to test the model {chosen} on held-out ones."
@@ -115,9 +118,7 @@ def _on_held_out_reads(checks: RichnessChecks, by_split: dict[str, pd.DataFrame]
 def _judged(held: float, cases: int) -> str:
     if cases < FEWEST_FOR_VERDICT:
         return "too few to judge by"
-    if abs(held - SCORED_LEVEL) <= chance_range(cases):
-        return "as they should"
-    return "more often than they need to" if held > SCORED_LEVEL else "which is too seldom"
+    return "as they should" if held >= SCORED_LEVEL - chance_range(cases) else "which is too seldom"
 
 
 def _on_calibration(checks: RichnessChecks, n_simulations: int) -> str:
@@ -140,7 +141,7 @@ def _methods(checks: RichnessChecks, splits: list[str], n_simulations: int) -> s
         f"{describe_fit(checks.fit)} The models {listed(MODELS)} were checked by calibration and validation "
         f"{cite('downey2013')}: each was calibrated on {n_simulations:,} simulations from its own prior, and "
         f"checked on up to {counted(len(checks.sample_ids), 'sample')} spread over the table's depths. {held_out} "
-        "Coverage of intervals was scored with the randomised probability integral transform."
+        "Curves of coverage were drawn from the randomised probability integral transform."
     )
 
 

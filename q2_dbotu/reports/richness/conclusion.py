@@ -1,4 +1,4 @@
-"""What check-richness concludes: whether to trust the intervals that this table needs, and which model did best."""
+"""What check-richness concludes: which model to use at the extrapolation that this table needs."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,8 @@ import pandas as pd
 from q2_dbotu.reports import counted
 from q2_dbotu.reports.richness.methods import standard_of
 from q2_dbotu.richness import RichnessChecks
-from q2_dbotu.richness.checks.validation import HALF, SCORED_LEVEL, TENTH, Split, coverage, interval_score
+from q2_dbotu.richness.checks.validation import HALF, SCORED_LEVEL, TENTH, Split, interval_score, share_held
+from q2_dbotu.richness.facts import describe_pipeline
 from q2_dbotu.richness.settings import RARE_COUNTS
 
 FEWEST_FOR_VERDICT = 10
@@ -16,17 +17,15 @@ FEWEST_FOR_VERDICT = 10
 
 @dataclass(frozen=True)
 class Conclusion:
-    """`needed` is the multiple of their reads that suffices for nine samples in ten. `split` is the test nearest it."""
+    """`needed` is the multiple of their reads that suffices for nine samples in ten. `split` is the test nearest it.
+
+    `scores` has that test's rows for each model. `model` is the one to use, and is empty if none held.
+    """
 
     needed: float
     split: Split
-    cases: int = 0
-    held: float = np.nan
-    best_model: str = ""
-
-    @property
-    def holds(self) -> bool:
-        return bool(self.held >= SCORED_LEVEL - chance_range(self.cases))
+    scores: dict[str, pd.DataFrame]
+    model: str
 
 
 def chance_range(cases: int) -> float:
@@ -34,49 +33,40 @@ def chance_range(cases: int) -> float:
 
 
 def conclude(checks: RichnessChecks) -> Conclusion:
+    """Keep to the default model while its intervals hold. Otherwise take the best of those whose intervals do."""
     own = checks.estimates.loc[checks.fit.model.name].dropna(subset="richness")
     needed = float((own["depth"] / own["reads"]).quantile(0.9, interpolation="higher")) if len(own) else 1.0
     split = HALF if needed <= 1 / HALF.kept else TENTH
-    scores = checks.validation[checks.validation.index.get_level_values("split") == split.name].droplevel("split")
-    if checks.fit.model.name not in scores.index.get_level_values("model"):
-        return Conclusion(needed, split)
-    ranks = scores.loc[checks.fit.model.name, "new-features"]
-    return Conclusion(needed, split, len(ranks), coverage(ranks)[-1], _best_model(scores, checks))
+    tested = checks.validation[checks.validation.index.get_level_values("split") == split.name]
+    scores = dict(list(tested.groupby(level="model")))
+    sound = [name for name, rows in scores.items() if share_held(rows) >= SCORED_LEVEL - chance_range(len(rows))]
+    if checks.fit.model.cleaning:  # a cleaned sample sets an easier task
+        sound = [name for name in sound if name != checks.fit.model.name]
+    if RARE_COUNTS in sound or len(scores.get(RARE_COUNTS, ())) < FEWEST_FOR_VERDICT:
+        return Conclusion(needed, split, scores, RARE_COUNTS)
+    return Conclusion(
+        needed, split, scores, min(sound, key=lambda name: interval_score(scores[name]).mean(), default="")
+    )
 
 
 def word_conclusion(conclusion: Conclusion, checks: RichnessChecks) -> str:
-    fit = checks.fit
+    fit, model = checks.fit, conclusion.model or RARE_COUNTS
     need = f"At {standard_of(fit)}, nine samples in ten need " + (
         f"at most a {conclusion.needed:,.1f}-fold extrapolation." if conclusion.needed > 1 else "no extrapolation."
     )
-    if conclusion.needed > fit.model.validated_extrapolation:
-        verdict = f"Don't rely on the intervals: only {fit.model.validated_extrapolation}-fold has been validated."
-    elif fit.model.drops_features:
-        verdict = (
-            "Trust the intervals as far as the project's benchmarks go, which is twofold."
-            if fit.model.name == RARE_COUNTS
-            else f"Don't rely on the intervals of the model {fit.model.name}."
-        )
-    elif conclusion.cases < FEWEST_FOR_VERDICT:
-        verdict = "Too few samples could be tested to say whether to trust the intervals."
-    else:
-        verdict = "Trust the intervals." if conclusion.holds else "Don't rely on the intervals: they miss too often."
-    if fit.model.drops_features:
+    advice = f"Use the model {model}{', which is the default' * (model == RARE_COUNTS)}."
+    if not fit.model.pipeline.can_be_tested:
         return (
-            f"{verdict} {need} This table lacks its rarest features, so its own reads can't test that, or rank the "
-            f"models. Use --p-model {RARE_COUNTS}, the only one that allows for it."
+            f"{advice} {need} The table was taken to be {describe_pipeline(fit.model.pipeline)}, so its own reads "
+            "can't test that. The project's benchmarks tested the default model on tables of this kind."
         )
-    if not conclusion.cases:
-        return f"{verdict} {need}"
+    rows = conclusion.scores.get(model, ())
+    if len(rows) < FEWEST_FOR_VERDICT:
+        return f"{advice} {need} Too few samples could be tested to say how well its intervals hold here."
+    if not conclusion.model:
+        advice = "Lower the depth until samples need little extrapolation: every model's intervals missed too often."
+    untested = " The depth is further than this test goes." * (conclusion.needed > 1 / conclusion.split.kept)
     return (
-        f"{verdict} {need} From {conclusion.split.name}, the 90% intervals of the model {fit.model.name} held in "
-        f"{conclusion.held:.0%} of {counted(conclusion.cases, 'sample')}. By the interval score there, "
-        f"--p-model {conclusion.best_model} did best."
+        f"{advice} {need} From {conclusion.split.name}, the 90% intervals of {model} held in "
+        f"{round(share_held(rows) * len(rows)):,} of {counted(len(rows), 'sample')}.{untested}"
     )
-
-
-def _best_model(scores: pd.DataFrame, checks: RichnessChecks) -> str:
-    by_model = interval_score(scores).unstack("model")
-    if checks.fit.model.cleaning and by_model.shape[1] > 1:  # a cleaned sample sets an easier task
-        by_model = by_model.drop(columns=checks.fit.model.name)
-    return str((by_model.dropna() if len(by_model.dropna()) else by_model).mean().idxmin())

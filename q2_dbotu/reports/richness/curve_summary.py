@@ -5,8 +5,8 @@ import pandas as pd
 from q2_dbotu.common.facts import Caution, Choice, worded
 from q2_dbotu.reports import counted
 from q2_dbotu.reports.richness import pools
-from q2_dbotu.reports.richness.advice import NO, UNCLEAR, YES
 from q2_dbotu.reports.richness.methods import describe_fit, describe_standard, percent, standard_of
+from q2_dbotu.reports.richness.sample_detail import NO, UNCLEAR, YES
 from q2_dbotu.richness import RichnessFit
 from q2_dbotu.richness.settings import RARE_COUNTS
 
@@ -16,9 +16,11 @@ def summarize(fit: RichnessFit, samples: pd.DataFrame, target: str, on_pooling: 
     fitted = estimated.dropna(subset="unseen-share")
     paragraphs = [_on_richness(fit, estimated)] if len(estimated) else []
     if len(fitted):
-        paragraphs += [_on_sequencing_deeper(fit, fitted, target), on_pooling, _on_totals(fitted)]
-    else:
+        paragraphs += [_on_sequencing_deeper(fitted, target), on_pooling, _on_totals(fitted)]
+    elif fit.model.pipeline.shows_unseen:
         paragraphs += ["This model says nothing of what these samples missed. Their notes say why.", on_pooling]
+    else:
+        paragraphs.append(on_pooling)
     choices = worded(fit.facts_about(samples), Choice)
     return paragraphs + [" ".join(choices)] * bool(choices)
 
@@ -55,18 +57,16 @@ def _on_richness(fit: RichnessFit, estimated: pd.DataFrame) -> str:
     )
 
 
-def _on_sequencing_deeper(fit: RichnessFit, fitted: pd.DataFrame, target: str) -> str:
+def _on_sequencing_deeper(fitted: pd.DataFrame, target: str) -> str:
     verdicts = fitted["sequence-deeper"].value_counts().reindex([NO, YES, UNCLEAR], fill_value=0)
     gain = (fitted["gain-from-doubling"] / fitted["observed"]).median()
-    sentences = (
-        f"In the median sample, {fitted['unseen-share'].median():.2%} of the community belongs to features that were "
-        f"not seen, and sequencing twice as deep would add {gain:.0%} more features. Of the "
+    lower, share, upper = (fitted[f"unseen-share{end}"].median() for end in ("-lower", "", "-upper"))
+    return (
+        f"In the median sample, {share:.2%} of the community ({lower:.2%} to {upper:.2%}) belongs to features that "
+        f"were not seen, and sequencing twice as deep would add {gain:.0%} more features. Of the "
         f"{counted(len(fitted), 'sample')} with an estimate, {target} coverage is reached in {verdicts[NO]:,}, needs "
         f"more reads in {verdicts[YES]:,}, and is in doubt in {verdicts[UNCLEAR]:,}."
     )
-    if fit.model.drops_features:
-        sentences += " Where rare features were dropped, coverage rests on the model, and is a rough guide."
-    return sentences
 
 
 def _on_totals(fitted: pd.DataFrame) -> str:

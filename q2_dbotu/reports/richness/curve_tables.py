@@ -8,8 +8,14 @@ import pandas as pd
 from q2_dbotu.reports import Column, Table
 from q2_dbotu.reports.richness.bands import intervals
 from q2_dbotu.reports.richness.methods import MEASURE_NAMES
-from q2_dbotu.richness.hill import MEASURES, SHANNON, SIMPSON
+from q2_dbotu.richness.hill import FAITH_PD, SHANNON, SIMPSON
 from q2_dbotu.study.groupings import Grouping
+
+_OTHER_MEASURES = {
+    SHANNON: ("Hill–Shannon", "Effective features: the exponential of Shannon's index,"),
+    SIMPSON: ("Hill–Simpson", "Effective features: the inverse of Simpson's index,"),
+    FAITH_PD: ("Faith's PD", "Branch length"),
+}
 
 
 def samples_table(samples: pd.DataFrame, standard: str, level: str, target: str) -> Table:
@@ -28,8 +34,11 @@ def samples_table(samples: pd.DataFrame, standard: str, level: str, target: str)
             Column("Unseen", samples["unseen-share"], "percent", "Share of the community in features not seen"),
             Column("Deeper?", samples["sequence-deeper"], hint=f"Whether {target} coverage needs more reads"),
             Column(f"Reads for {target}", intervals(samples, "reads-needed"), hint=f"The {level} interval"),
-            Column("Shannon", samples[SHANNON], "number", f"Hill number of order 1 at {standard}"),
-            Column("Simpson", samples[SIMPSON], "number", f"Hill number of order 2 at {standard}"),
+            *(
+                Column(heading, samples[measure], "number", f"{meaning} at {standard}")
+                for measure, (heading, meaning) in _OTHER_MEASURES.items()
+                if measure in samples
+            ),
             Column("Total", totals, hint="Features in the whole community, where the data bound them"),
             Column("Note", samples["note"], "hidden"),
         ],
@@ -40,7 +49,7 @@ def samples_table(samples: pd.DataFrame, standard: str, level: str, target: str)
 def group_medians(samples: pd.DataFrame, groupings: Sequence[Grouping]) -> pd.DataFrame:
     """Return the medians of each group's samples that have an estimate."""
     is_estimated = samples["richness"].notna().to_numpy()
-    values = samples.loc[is_estimated, ["reads", *MEASURES]]
+    values = samples.loc[is_estimated, ["reads", *samples.columns.intersection(list(MEASURE_NAMES))]]
     parts = []
     for grouping in groupings:
         groups = values.groupby(np.array(grouping.codes)[is_estimated])
@@ -57,6 +66,10 @@ def medians_table(medians: pd.DataFrame) -> Table:
             Column("Group", medians["group"]),
             Column("Samples", medians["samples"], "integer", "Samples with an estimate"),
             Column("Median reads", medians["reads"], "integer"),
-            *(Column(f"Median {MEASURE_NAMES[measure]}", medians[measure], "number") for measure in MEASURES),
+            *(
+                Column(f"Median {name}", medians[each], "number")
+                for each, name in MEASURE_NAMES.items()
+                if each in medians
+            ),
         ]
     )

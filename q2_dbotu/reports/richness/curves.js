@@ -15,7 +15,13 @@
   const colour = (code) => Report.palette[code % Report.palette.length];
   const symbol = (code) => SYMBOLS[Math.floor(code / Report.palette.length)];
   const isLogarithmic = () => chosen("scale") === "logarithmic";
-  const axis = () => (isLogarithmic() ? { type: "log", dtick: 1 } : { type: "linear", rangemode: "tozero" });
+  // Powers of ten would leave a short logarithmic axis without numbers, and Plotly's own ticks would crowd a long one.
+  function axis(values) {
+    if (!isLogarithmic()) return { type: "linear", rangemode: "tozero" };
+    const positive = values.filter((value) => value > 0).sort((a, b) => a - b);
+    const span = positive.at(-1) / positive[0];
+    return { type: "log", ...(span > 8 && { dtick: span > 100 ? 1 : "D2" }) };
+  }
   const depthRules = depth ? [{ ...RULE, x0: depth, x1: depth, yref: "paper", y0: 0, y1: 1 }] : [];
   const chosen = (name) => element(name).selectedOptions[0].text;
   const measure = () => measures[element("measure").value];
@@ -91,13 +97,15 @@
       legendgroup: name,
       showlegend: grouping().names.length > 1,
     }));
-    const yaxis = { ...axis(), ...(isLogarithmic() && { minallowed: -0.1 }) };
-    const layout = { height: 460 + 12 * groups.length, xaxis: axis(), yaxis, shapes: depthRules }; // with room for the legend
+    const traces = [...lines, ...points];
+    const along = (name) => axis(traces.flatMap((trace) => trace[name]));
+    const yaxis = { ...along("y"), ...(isLogarithmic() && measure() !== "faith-pd" && { minallowed: -0.1 }) };
+    const layout = { height: 460 + 12 * groups.length, xaxis: along("x"), yaxis, shapes: depthRules }; // with room for the legend
     // A tenfold extrapolation would squeeze every observed point into the first tenth of a linear axis.
     const deepest = shownRows().reduce((most, row) => Math.max(most, samples.reads[row]), 0);
     if (!isLogarithmic()) layout.xaxis.range = [0, 1.02 * Math.max(2 * deepest, depth)];
     const title = `${measureName()} against reads: ${selection()}`;
-    Report.draw("curves", { traces: [...lines, ...points], x: "Reads", y: measureName(), layout, title });
+    Report.draw("curves", { traces, x: "Reads", y: measureName(), layout, title });
     const limits = [
       !style.hasBand && "bands are left out",
       drawn.flat().length < count && `${drawn.flat().length} curves are drawn`,
@@ -157,7 +165,8 @@
     element("sample-advice").textContent = samples.advice[row];
     element("no-curve").hidden = Boolean(curves[row]);
     element("sample-charts").hidden = !distributions[row];
-    if (!distributions[row]) return;
+    element("sample-curve").hidden = !curves[row]?.richness.some(Number.isFinite);
+    if (element("sample-curve").hidden) return;
 
     const own = colour(grouping().codes[row]);
     Report.draw("curve", {
@@ -165,8 +174,10 @@
       x: "Reads",
       y: measureName(),
       title: ofSample(`${measureName()} against reads`),
-      layout: { xaxis: axis(), yaxis: { rangemode: "tozero" }, shapes: depthRules },
+      layout: { xaxis: axis(curves[row].depth), yaxis: { rangemode: "tozero" }, shapes: depthRules },
     });
+    if (!distributions[row]) return;
+
     const covered = (share) => 100 * (1 - share);
     const now = covered(asSequenced(row, "unseen-share"));
     const lowest = Math.max(0, 100 - 5 * (100 - Math.min(now, target)));
@@ -179,23 +190,24 @@
       y: "Coverage (%)",
       title: ofSample("Coverage against reads"),
       layout: {
-        xaxis: axis(),
+        xaxis: axis(curves[row].depth),
         yaxis: { range: [lowest, 100 + (100 - lowest) / 50] },
         shapes: [{ ...RULE, y0: target, y1: target, xref: "paper", x0: 0, x1: 1 }],
       },
     });
     drawHistogram("new", "New features", distributions[row].new);
     drawHistogram("share", "Unseen share (%)", distributions[row].share);
-    drawHistogram("total", "Total features", distributions[row].total);
+    element("sample-total").hidden = !distributions[row].total;
+    if (distributions[row].total) drawHistogram("total", "Total features", distributions[row].total);
   }
 
   function drawAll() {
     drawCurves();
     drawByGroup("richness", measure(), `${measureName()} at ${standard}`, {});
-    drawByGroup("depths", "reads", "Reads", { xaxis: axis(), shapes: depthRules });
     const rows = shownRows();
+    drawByGroup("depths", "reads", "Reads", { xaxis: axis([depth, ...rows.map((row) => samples.reads[row])]), shapes: depthRules });
     table.showOnly(rows);
-    const first = rows.find((row) => distributions[row] && Number.isFinite(samples.richness[row])) ?? rows[0];
+    const first = rows.find((row) => curves[row] && Number.isFinite(samples.richness[row])) ?? rows[0];
     table.selectShown(rows.includes(table.selected) ? table.selected : first);
   }
 

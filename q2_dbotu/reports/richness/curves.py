@@ -7,30 +7,24 @@ import pandas as pd
 
 from q2_dbotu.common.options import require_level
 from q2_dbotu.reports import PALETTE, Download, write_page
-from q2_dbotu.reports.richness.advice import forecast
 from q2_dbotu.reports.richness.curve_summary import cautions_for, describe_methods, summarize
 from q2_dbotu.reports.richness.curve_tables import group_medians, medians_table, samples_table
 from q2_dbotu.reports.richness.methods import MEASURE_NAMES, percent, standard_of
 from q2_dbotu.reports.richness.pools import pooled_curves
-from q2_dbotu.reports.richness.sample_detail import sample_curve, sample_distributions
+from q2_dbotu.reports.richness.sample_detail import forecast, sample_curve, sample_distributions
 from q2_dbotu.richness import RichnessFit
 from q2_dbotu.richness.fit import as_estimates
 from q2_dbotu.richness.hill import MEASURES
 from q2_dbotu.richness.sample import spread_by_depth
-from q2_dbotu.richness.sample_fit import FURTHEST_FORECAST
 from q2_dbotu.study.groupings import groupings
 from q2_dbotu.study.metadata import Metadata
 
 MOST_CURVES = 1000  # a sample's curves cost several times what its estimates do
 _SCALES = ("linear", "logarithmic")
 _WIDE_RANGE = 8  # the deepest sample over the median one, above which axes start logarithmic
-_PLOTTED = [
-    "reads",
-    "observed",
-    "note",
-    "advice",
-    *(name + end for name in MEASURES for end in ("", "-lower", "-upper")),
-]
+_DESCRIBING = ["reads", "observed", "note", "advice"]
+# Counts of features need few. Branch lengths and shares may be on any scale.
+_DECIMALS = {name + end: 2 for name in MEASURES for end in ("", "-lower", "-upper")}
 
 
 def write_richness_report(
@@ -48,7 +42,7 @@ def write_richness_report(
         rows.append(fit.row(sample))
         forecast_rows.append(forecast(sample, target_coverage, has_failed=is_withheld))
         if sample_id in with_curves:
-            curves[sample_id] = sample_curve(sample, None if is_withheld else fit.depth)
+            curves[sample_id] = sample_curve(sample, fit.measures, None if is_withheld else fit.depth)
             distributions[sample_id] = sample_distributions(sample)
     estimates = as_estimates(rows, fit.sample_ids)
     forecasts = pd.DataFrame(forecast_rows, index=estimates.index)
@@ -58,6 +52,8 @@ def write_richness_report(
     medians = group_medians(samples, ways_to_group)
     pooled = pooled_curves(fit.table.matrix, ways_to_group, fit.settings.credible_level, fit.model.seed)
     cautions = [*cautions_for(fit, samples), *of_metadata]
+
+    plotted = [*_DESCRIBING, *(name + end for name in fit.measures for end in ("", "-lower", "-upper"))]
 
     write_page(
         output_dir,
@@ -75,22 +71,22 @@ def write_richness_report(
             Download(
                 "sequencing-deeper.tsv",
                 f"New features from as many reads again, and the reads that {target} coverage needs "
-                f"(inf: over {FURTHEST_FORECAST} times the sample's own).",
+                f"(inf: over {fit.model.pipeline.reach} times the sample's own).",
                 forecasts,
             ),
-            Download("group-medians.tsv", "Each group's median reads, richness and Hill numbers.", medians),
+            Download("group-medians.tsv", "Each group's median reads, and the median of each measure.", medians),
             Download("curves.tsv", "The measures and the unseen share along each curve.", _long(curves, estimates)),
             pooled.download(),
         ],
         script="richness/curves.js",
         data={
             "ids": samples.index,
-            "samples": dict(samples[_PLOTTED].round(2).items()),
+            "samples": dict(samples[plotted].round(_DECIMALS).items()),
             "curves": [_for_chart(curves.get(sample_id)) for sample_id in fit.sample_ids],
             "distributions": [distributions.get(sample_id) for sample_id in fit.sample_ids],
             "groupings": ways_to_group,
             "pooled": pooled.charts,
-            "measures": MEASURES,
+            "measures": fit.measures,
             "depth": fit.depth,
             "standard": standard,
             "target": 100 * target_coverage,
@@ -109,8 +105,8 @@ def write_richness_report(
         target=target,
         standard=standard,
         has_depth=fit.depth is not None,
-        validated=fit.model.validated_extrapolation,
-        furthest=FURTHEST_FORECAST,
+        furthest=fit.model.pipeline.reach,
+        shows_unseen=fit.model.pipeline.shows_unseen,
         most_curves=f"{len(with_curves):,}",
     )
     return cautions
@@ -123,7 +119,7 @@ def _long(curves: dict[str, dict[str, np.ndarray]], estimates: pd.DataFrame) -> 
 
 
 def _for_chart(curve: dict[str, np.ndarray] | None) -> dict[str, np.ndarray] | None:
-    return curve and {name: values.round(6 if name.startswith("unseen-share") else 2) for name, values in curve.items()}
+    return curve and {name: values.round(_DECIMALS.get(name, 6)) for name, values in curve.items()}
 
 
 def _median(values: pd.Series, style: str) -> str:

@@ -5,6 +5,7 @@ import pandas as pd
 from q2_dbotu import __version__
 from q2_dbotu.reports import cite, counted
 from q2_dbotu.richness import RichnessFit
+from q2_dbotu.richness.facts import describe_pipeline
 from q2_dbotu.richness.hill import FAITH_PD, RICHNESS, SHANNON, SIMPSON
 from q2_dbotu.richness.settings import AUTO, DIRICHLET, MIXTURE, RARE_COUNTS
 
@@ -35,14 +36,18 @@ def standard_of(fit: RichnessFit) -> str:
 def describe_standard(fit: RichnessFit, estimates: pd.DataFrame) -> str:
     estimated = estimates.dropna(subset=RICHNESS)
     extrapolated = (estimated["reads"] < estimated["depth"]).sum()
-    n_far = fit.is_extrapolated_far(estimates).sum()
-    far = f" ({n_far:,} of them more than {fit.model.validated_extrapolation}-fold)" if n_far else ""
-    return (
-        f"Richness and the Hill numbers of orders 1 and 2 (Shannon and Simpson diversity) {cite('chao2014')} were "
-        f"taken at {standard_of(fit)}{'' if fit.depth else ' ' + cite('chao2012')}, by interpolation for "
-        f"{len(estimated) - extrapolated:,} samples and by extrapolation for {extrapolated:,}{far}; "
-        f"{len(estimates) - len(estimated) or 'none'} had no estimate."
+    sentence = (
+        "Richness and the Hill numbers of orders 1 and 2 (the exponential of Shannon's index and the inverse of "
+        f"Simpson's) {cite('chao2014')} were taken at {standard_of(fit)}{'' if fit.depth else ' ' + cite('chao2012')}, "
+        f"by interpolation for {counted(len(estimated) - extrapolated, 'sample')} and by extrapolation for "
+        f"{extrapolated:,}; {len(estimates) - len(estimated) or 'none'} had no estimate."
     )
+    if FAITH_PD in fit.measures:
+        sentence += (
+            f" Faith's phylogenetic diversity {cite('faith1992')} was predicted from that richness, by how the two "
+            f"rose together in subsamples of each sample {cite('nipperess2013')}."
+        )
+    return sentence
 
 
 def describe_fit(fit: RichnessFit) -> str:
@@ -59,6 +64,10 @@ def describe_fit(fit: RichnessFit) -> str:
         ),
         MIXTURE: f"a mixture of a rare and a dominant Dirichlet component, after {cite('downey2013')}",
     }[model.name]
+    if not model.pipeline.shows_unseen:
+        description = "the expected counts in random subsamples" if model.pipeline.reach == 1 else "the counts observed"
+    elif model.name == RARE_COUNTS and not model.fits_laws:
+        description = "a power of depth set by each sample's share of rare features, with an error common to all"
     sentences = [
         f"Richness of {counted(len(fit.sample_ids), 'sample')} was estimated with q2-dbotu {__version__} "
         f"(model {model.name}, random seed {model.seed}), using {description}."
@@ -68,22 +77,9 @@ def describe_fit(fit: RichnessFit) -> str:
             f"Rare features were first deleted at random, with a cleaning parameter of {model.cleaning:g}"
             f"{' (chosen on held-out reads)' if settings.cleaning == AUTO else ''}."
         )
-    limit = "" if model.name == RARE_COUNTS else ", in interpolation only"
-    if settings.min_reliable_count == 1:
-        sentences.append("Counts were declared complete down to singletons.")
-    elif settings.min_reliable_count:
-        sentences.append(
-            f"Features with fewer than {settings.min_reliable_count} reads in a sample were declared incompletely "
-            f"reported{limit}."
-        )
-    else:
-        sentences.append(
-            "Estimates were averaged over curves for the chance that a rare feature is reported, weighted by the "
-            f"table's counts{limit}; the probability that any were dropped was {model.detection.denoised_chance:.0%}."
-        )
-    if model.floor:
-        sentences.append(
-            f"A filter on the features' totals or prevalence was allowed for{limit}; its probability was "
-            f"{model.floor.chance:.0%}."
-        )
+    basis = "As declared" if settings.min_reliable_count else "Judging by its counts"
+    sentences.append(f"{basis}, the table was {describe_pipeline(model.pipeline)}.")
+    if model.pipeline.drops_features:
+        limit = "" if model.name == RARE_COUNTS else ", in interpolation only"
+        sentences.append(f"Estimates are of what that pipeline would report{limit}.")
     return " ".join(sentences)

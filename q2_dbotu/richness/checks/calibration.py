@@ -7,15 +7,14 @@ import numpy as np
 import pandas as pd
 
 from q2_dbotu.richness.draws import draw_indices, rank_of_truth
-from q2_dbotu.richness.models.detection import COMPLETE, Detection
 from q2_dbotu.richness.models.dirichlet import DirichletPosterior
-from q2_dbotu.richness.models.growth import growth
 from q2_dbotu.richness.models.laws import RATES, laws
 from q2_dbotu.richness.models.mixture import Components, MixturePosterior
 from q2_dbotu.richness.models.model import Model
 from q2_dbotu.richness.models.posterior import Posterior
-from q2_dbotu.richness.models.rare_counts import RareCountsPosterior
+from q2_dbotu.richness.models.rare_counts import RareCountsPosterior, growth
 from q2_dbotu.richness.models.shared_prior import SharedPrior
+from q2_dbotu.richness.pipeline import NO_CUTOFF
 from q2_dbotu.richness.sample import Sample
 from q2_dbotu.richness.settings import DIRICHLET, MIXTURE, RARE_COUNTS
 
@@ -87,7 +86,7 @@ def _rare_counts_trial(_: Model, rng: np.random.Generator) -> _Trial:
     sample = Sample.of(1 + rng.poisson(np.maximum(rates - first_read, 0)))
 
     unseen = rng.poisson(features * np.exp(-RATES))
-    total = sample.observed + unseen.sum() if np.isfinite(growth(COMPLETE).missing[law]) else np.inf
+    total = sample.observed + unseen.sum() if np.isfinite(growth(NO_CUTOFF).missing[law]) else np.inf
     mass = rates.sum() + unseen @ RATES
     further = FURTHER * sample.reads
     hits = rng.multinomial(further, np.append(unseen * RATES, rates.sum()) / mass)[:-1]
@@ -97,7 +96,7 @@ def _rare_counts_trial(_: Model, rng: np.random.Generator) -> _Trial:
 
 @cache
 def _vague_prior() -> SharedPrior:
-    return SharedPrior(Detection())
+    return SharedPrior(NO_CUTOFF)
 
 
 def _sequence_further(

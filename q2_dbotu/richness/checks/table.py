@@ -86,7 +86,7 @@ def check_richness(fit: RichnessFit, n_simulations: int = DEFAULT_SIMULATIONS) -
     calibration, validation, curves, estimates = {}, {}, {}, {}
     with progress_bar("Checking the models", len(models) * (1 + len(SPLITS)), "steps") as bar:
         for split, (name, model) in product(SPLITS, models.items()):
-            thinnable = {} if fit.model.drops_features else few if split is HUNDRED else samples
+            thinnable = {} if not fit.model.pipeline.can_be_tested else few if split is HUNDRED else samples
             validation[name, split.name] = validate(thinnable, model, split)
             bar.update()
         for name, model in models.items():
@@ -110,8 +110,8 @@ def check_richness(fit: RichnessFit, n_simulations: int = DEFAULT_SIMULATIONS) -
 
 
 def _at_defaults(name: str, fit: RichnessFit) -> Model:
-    model = Model(name, fit.model.detection, seed=fit.model.seed, floor=fit.model.floor)
-    return model.learnt_from(fit.table.secure_samples)
+    model = Model(name, fit.model.pipeline, seed=fit.model.seed)
+    return model.learnt_from(fit.table.samples)
 
 
 def _rank_curve(fit: SampleFit) -> pd.DataFrame:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from q2_dbotu.richness.draws import quantiles, rank_of_truth
+from q2_dbotu.richness.models.denoised import Allowance
 from q2_dbotu.richness.models.model import Model
 from q2_dbotu.richness.sample import Sample
 
@@ -83,7 +84,7 @@ def validate(samples: dict[str, Sample], model: Model, split: Split) -> pd.DataF
 
 def score_holdout(holdout: Holdout, model: Model) -> dict[str, float]:
     """Return a row of `validate`, which is empty if the model has no posterior for the kept reads."""
-    posterior = model.posterior(holdout.kept)
+    posterior = model.posterior(holdout.kept, Allowance.of(holdout.kept, model.pipeline, model.seed))
     if not posterior:
         return {}
     rng = holdout.kept.generator(model.seed, "scoring")
@@ -101,6 +102,11 @@ def score_holdout(holdout: Holdout, model: Model) -> dict[str, float]:
 def coverage(ranks: pd.Series | np.ndarray, levels: np.ndarray = LEVELS) -> np.ndarray:
     """Return how often the central interval of each level held the truth."""
     return np.mean(np.abs(np.asarray(ranks)[:, None] - 0.5) <= levels / 2, axis=0)
+
+
+def share_held(scores: pd.DataFrame) -> float:
+    """Return the share of rows whose 90% interval has the truth in it, ends included."""
+    return float(scores["truth"].between(scores["lower"], scores["upper"]).mean())
 
 
 def bound_reached(ranks: pd.Series | np.ndarray) -> np.ndarray:

@@ -15,7 +15,6 @@ HIGHEST_COUNT = 400  # the rates lie too far apart to resolve higher ones
 _STEP = 0.1
 _LOG_RATES = np.arange(-14, 6.35, _STEP)
 RATES = np.exp(_LOG_RATES)
-_SLOPE_BETWEEN = np.searchsorted(RATES, [1.5, 15])
 _SMOOTHING = 1.0  # grid points
 
 
@@ -33,7 +32,9 @@ class _Family:
 
 
 class Laws:
-    """Engen's extended negative binomial laws, the same with one-offs, lognormal laws and Pareto laws.
+    """Engen's extended negative binomial laws and lognormal laws, each with and without one-offs, and Pareto laws.
+
+    The families' weights and ranges were chosen on held-out reads of bci, global-patterns, lulu and miseq-sop-raw.
 
     Attributes
     ----------
@@ -41,19 +42,15 @@ class Laws:
         Scaled so that one feature is expected to have from 1 to `HIGHEST_COUNT` reads.
     frequencies : ndarray of shape (laws, HIGHEST_COUNT)
         The features expected to have 1, 2, ... reads.
-    slope : ndarray of shape (laws,)
-        The power at which features thin out between 1.5 and 15 reads. It is 0 for the log-series.
     """
 
     def __init__(self) -> None:
-        self._families = [_engen_family(), _one_off_family(), _lognormal_family(), _pareto_family()]
+        self._families = [_engen_family(), _one_off_family(), _lognormal_family(), _pareto_family(), _stray_family()]
         features = np.vstack([family.features.reshape(-1, RATES.size) for family in self._families]) + 1e-100
         frequencies = features @ poisson_chances(RATES, np.arange(1, HIGHEST_COUNT + 1))
         seen = frequencies.sum(axis=1, keepdims=True)
         self.features, self.frequencies = features / seen, np.maximum(frequencies / seen, 1e-30)
         self.log_frequencies = np.ascontiguousarray(np.log(self.frequencies).T, dtype=np.float32)
-        low, high = _SLOPE_BETWEEN
-        self.slope = np.log(features[:, low] / features[:, high]) / (_LOG_RATES[high] - _LOG_RATES[low])
         self.prior = self._by_law([family.weight / np.prod(family.shape) for family in self._families])
 
     def deepened(self, log_factor: float) -> np.ndarray:
@@ -98,7 +95,7 @@ def poisson_chances(means: np.ndarray, counts: np.ndarray) -> np.ndarray:
 def _engen_family() -> _Family:
     sigma = np.concatenate([np.linspace(-2, -0.6, 8), np.linspace(-0.48, 0.98, 38)])
     log_scale = np.linspace(-1.1, 6.5, 22)
-    return _Family(0.52, _engen(sigma, log_scale), log_scale[1] - log_scale[0])
+    return _Family(0.48, _engen(sigma, log_scale), log_scale[1] - log_scale[0])
 
 
 def _one_off_family() -> _Family:
@@ -116,7 +113,7 @@ def _lognormal_family() -> _Family:
     spread = np.concatenate([[0.1, 0.25, 0.4], np.linspace(0.5, 4.5, 29)])[:, None]
     centre = np.linspace(-2.5 - 0.95 * spread[:, 0] ** 2, 5.5, 48, axis=1)
     features = np.exp(-0.5 * ((_LOG_RATES - centre[..., None]) / spread[..., None]) ** 2)
-    return _Family(0.33, features, centre[:, 1:2] - centre[:, :1])
+    return _Family(0.31, features, centre[:, 1:2] - centre[:, :1])
 
 
 def _pareto_family() -> _Family:
@@ -124,6 +121,16 @@ def _pareto_family() -> _Family:
     power, log_rarest = np.linspace(0.4, 1.6, 7)[:, None, None], np.linspace(-3.6, 0.4, 17)
     features = RATES**-power * expit(8 * (_LOG_RATES - log_rarest[:, None]))
     return _Family(0.05, features, log_rarest[1] - log_rarest[0])
+
+
+def _stray_family() -> _Family:
+    """A few common features, as in a mock or a library made from few templates, and stray reads that never repeat."""
+    spread, centre = np.linspace(0.3, 1.3, 6)[:, None, None], np.linspace(0.5, 5.5, 13)
+    common = np.exp(-0.5 * ((_LOG_RATES - centre[:, None]) / spread) ** 2)
+    strays = np.geomspace(0.02, 5, 10)[:, None, None]  # for each common feature
+    features = np.repeat(common[None], strays.size, axis=0)
+    features[..., 0] += common.sum(axis=-1) * strays / RATES[0]
+    return _Family(0.06, features, centre[1] - centre[0])
 
 
 def _engen(sigma: np.ndarray, log_scale: np.ndarray) -> np.ndarray:

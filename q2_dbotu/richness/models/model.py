@@ -1,14 +1,14 @@
 """A model with every setting resolved, ready to be fitted to samples."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
-from q2_dbotu.richness.models.detection import Detection
+from q2_dbotu.richness.models.denoised import NO_ALLOWANCE, Allowance, DenoisedPosterior
 from q2_dbotu.richness.models.dirichlet import DirichletPosterior, bounds_total
-from q2_dbotu.richness.models.floor import Floor, Margin
 from q2_dbotu.richness.models.mixture import MixturePosterior
 from q2_dbotu.richness.models.posterior import Posterior
 from q2_dbotu.richness.models.rare_counts import RareCountsPosterior
 from q2_dbotu.richness.models.shared_prior import SharedPrior
+from q2_dbotu.richness.pipeline import COMPLETE, Kind, Pipeline
 from q2_dbotu.richness.sample import Sample
 from q2_dbotu.richness.settings import DIRICHLET, DOWNEY_CONCENTRATION, MIXTURE, RARE_COUNTS
 
@@ -18,34 +18,27 @@ MIN_READS = 2  # one read says nothing of how often features repeat
 @dataclass(frozen=True)
 class Model:
     name: str = RARE_COUNTS
-    detection: Detection = field(default_factory=Detection)
+    pipeline: Pipeline = COMPLETE
     concentration: float = DOWNEY_CONCENTRATION
     cleaning: float = 0.0
     unbias: bool = False
     seed: int = 0
-    floor: Floor | None = None
     prior: SharedPrior | None = None
 
     @property
-    def drops_features(self) -> bool:
-        """Whether the pipeline probably drops rare features, so that thinning the table isn't what it would do."""
-        return self.detection.is_denoised or (self.floor is not None and self.floor.is_likely)
-
-    @property
-    def validated_extrapolation(self) -> int:
-        """The multiple of a sample's depth up to which predictions have been checked on real reads."""
-        return 2 if self.drops_features else 10
+    def fits_laws(self) -> bool:
+        return self.name == RARE_COUNTS and self.pipeline.shows_unseen and self.pipeline.kind is not Kind.DENOISED
 
     def learnt_from(self, samples: dict[str, Sample]) -> "Model":
-        """Return the model with the prior that these samples share. Downey's models have none."""
-        return replace(self, prior=SharedPrior(self.detection, samples)) if self.name == RARE_COUNTS else self
+        """Return the model with the prior that these samples share, if it has one."""
+        return replace(self, prior=SharedPrior(self.pipeline.cutoff, samples)) if self.fits_laws else self
 
     def clean(self, sample: Sample) -> Sample:
         return sample.cleaned(self.cleaning, self.seed)
 
-    def posterior(self, sample: Sample, margin: Margin | None = None) -> Posterior | None:
+    def posterior(self, sample: Sample, allowance: Allowance = NO_ALLOWANCE) -> Posterior | None:
         """Fit a sample that is already cleaned. Return None if the model has no posterior for it."""
-        if sample.reads < MIN_READS:
+        if sample.reads < MIN_READS or not self.pipeline.shows_unseen:
             return None
         rng = sample.generator(self.seed, self.name)
         if self.name == MIXTURE:
@@ -53,4 +46,6 @@ class Model:
         if self.name == DIRICHLET:
             has_posterior = bounds_total(sample)
             return DirichletPosterior(sample, self.concentration, rng, unbias=self.unbias) if has_posterior else None
-        return RareCountsPosterior(sample, self.prior or SharedPrior(self.detection), rng, margin)
+        if self.fits_laws:
+            return RareCountsPosterior(sample, self.prior or SharedPrior(self.pipeline.cutoff), rng, allowance)
+        return DenoisedPosterior(sample, allowance, rng)

@@ -4,48 +4,47 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from q2_dbotu.richness.draws import N_DRAWS, bounded, by_draw, count_at_score
-from q2_dbotu.richness.models.detection import Detection
-from q2_dbotu.richness.models.floor import FRACTIONS, Margin
-from q2_dbotu.richness.models.growth import EFFORTS, UNSEEN, growth
-from q2_dbotu.richness.models.laws import laws
-from q2_dbotu.richness.models.misfit import Misfit
+from q2_dbotu.richness.draws import N_DRAWS, bounded, count_at_score
+from q2_dbotu.richness.models.denoised import NO_ALLOWANCE, Allowance
+from q2_dbotu.richness.models.laws import RATES, laws, poisson_chances
 from q2_dbotu.richness.models.posterior import Posterior, draw_expected_reads, share_of_reads
 from q2_dbotu.richness.models.shared_prior import SharedPrior
+from q2_dbotu.richness.pipeline import Cutoff
 from q2_dbotu.richness.sample import Sample
-from q2_dbotu.richness.sums import FEATURES, LOGS, PAIRS, READS
+from q2_dbotu.richness.sums import FEATURES, LOGS, PAIRS, READS, mean_log_after, terms
 
+# Chosen on held-out reads of bci, global-patterns, lulu and miseq-sop-raw.
 _LAW_MISFIT = 0.035  # of the new features
 _UNLEARNT_MISFIT = 0.05  # more, where no other samples show which laws suit the study
+# By definition, a law bounds the total if this multiple of the effort would find this share of what it says is missing.
+_BOUNDING_EFFORT, _BOUNDING_SHARE = 100, 0.8
+_EFFORTS = np.exp(12 * np.linspace(0, 1, 41) ** 2)  # the multiples of a sample's sequencing that are tabulated
+_UNSEEN = 4  # the row that follows those of the four sums
 _SOME_DRAWS = slice(None, None, 20)
 
 
 class RareCountsPosterior(Posterior):
-    """Draws of a detection curve, a law of abundance and the law's scale."""
+    """Draws of a law of abundance and of its scale."""
 
     def __init__(
-        self, sample: Sample, prior: SharedPrior, rng: np.random.Generator, margin: Margin | None = None
+        self, sample: Sample, prior: SharedPrior, rng: np.random.Generator, allowance: Allowance = NO_ALLOWANCE
     ) -> None:
         super().__init__(sample, rng)
-        self._detection, self._margin = prior.detection, margin
-        self._tables = _tables(prior.detection)
-        fitted = margin.secure if margin else sample
-        self._law, self._ends, features, expected = prior.draw(fitted, sample.kinship, rng)
-        self._column = self._tables.first_column + self._law
+        self._cutoff, self._growth, self._power = prior.cutoff, growth(prior.cutoff), allowance.power
+        self._law, self._ends, features, expected = prior.draw(sample, rng)
         luck = rng.gamma(features + 0.5) / (features + 0.5)
         self._scale = luck * (features + 0.5) / expected * sample.reads / draw_expected_reads(sample, luck, rng)
-        self.misfit = Misfit(prior.detection, margin, rng)
-        # Behind a floor lie features that no law has been fitted to.
-        self._missing = np.where(self.misfit.floor > 0, np.inf, self._scale * self._tables.missing[self._column])
+        # Richness that grows as a power of depth has no bound.
+        self._missing = np.where(self._power > 0, np.inf, self._scale * self._growth.missing[self._law])
         law_misfit = np.hypot(_LAW_MISFIT, _UNLEARNT_MISFIT * prior.doubt)
-        self._gain_misfit = self.misfit.gain * np.exp(law_misfit * rng.standard_normal(N_DRAWS))
-        self.unseen_share = self._draw_unseen_share(rng)
+        self._gain = allowance.gain * np.exp(law_misfit * rng.standard_normal(N_DRAWS))
+        self.unseen_share = self._draw_unseen_share(rng, allowance.gain)
 
     @cached_property
     def total(self) -> np.ndarray:  # type: ignore[override]
         total = np.full(N_DRAWS, np.inf)
         is_bounded = np.isfinite(self._missing)
-        missing = (self._missing * self._gain_misfit)[is_bounded]
+        missing = (self._missing * self._gain)[is_bounded]
         total[is_bounded] = self.sample.observed + count_at_score(missing, missing, self._scores[is_bounded])
         return total
 
@@ -58,62 +57,52 @@ class RareCountsPosterior(Posterior):
         effort = self._effort(further_reads)
         t, reads = effort[:, None], self.sample.reads
         own = self.sample.sums
-        gained = self._changes(slice(UNSEEN), effort) * self._gain_misfit
+        gained = self._changes(slice(_UNSEEN), effort) * self._gain
         gained[READS] = t * (reads + gained[READS])
         # At a fixed depth the counts have one degree of freedom less than Poisson counts.
         logs = t * (own[LOGS] - (own[FEATURES] - 1) / 2 + gained[LOGS]) + (own[FEATURES] - 1 + gained[FEATURES]) / 2
         gained[LOGS] = logs + gained[READS] * np.log(t)
         gained[PAIRS] = t * (t * reads - 1) / (reads - 1) * (own[PAIRS] + gained[PAIRS])
         gained[FEATURES] += own[FEATURES]
-        return gained + self._admitted(effort)[..., None] * self._floor_misfit_at(effort) if self._margin else gained
+        return gained
 
     def replicate(self, rng: np.random.Generator) -> Sample:
         """Simulate the counts in a fitted window. The model says nothing of the others, which stay as they are."""
         draw = rng.integers(N_DRAWS)
         counts = np.arange(1, self._ends[draw] + 1)
-        curve = self._detection.distinct[by_draw(self._detection.curve_of_scenario)[draw]]
-        expected = self._scale[draw] * laws().frequencies[self._law[draw], : counts.size] * curve.chance(counts)
+        expected = self._scale[draw] * laws().frequencies[self._law[draw], : counts.size] * self._cutoff.chance(counts)
         observed = self.sample.feature_counts()
         return Sample.of(np.append(np.repeat(counts, rng.poisson(expected)), observed[observed > counts[-1]]))
 
-    def _draw_unseen_share(self, rng: np.random.Generator) -> np.ndarray:
-        mean = np.maximum(self._scale * self._tables.changes[UNSEEN, 0, self._column], 1e-30)
-        size = np.maximum(self._scale * self._tables.unseen_squares[self._column], 1e-30) / mean
-        self._expected_unseen = mean + self._filtered_reads[0]
+    def _draw_unseen_share(self, rng: np.random.Generator, factor: np.ndarray | float) -> np.ndarray:
+        self._expected_unseen = mean = np.maximum(self._scale * self._growth.changes[_UNSEEN, 0, self._law], 1e-30)
+        size = np.maximum(self._scale * self._growth.unseen_squares[self._law], 1e-30) / mean
         # Where few features are missing, there may be none.
         any_missing = np.maximum(-np.expm1(-self._missing), 1e-30)
         unseen = rng.gamma(mean / size / any_missing, size) * (rng.random(N_DRAWS) < any_missing)
-        unseen = unseen * self.misfit.gain + self._filtered_reads[0] * self.misfit.floor
-        dropped = self._scale * self._tables.dropped_reads[self._column] + self._filtered_reads[0]
-        return share_of_reads(unseen, self._expected_unseen, self.sample.reads + dropped)
+        dropped = self._scale * self._growth.dropped_reads[self._law]
+        return share_of_reads(unseen * factor, mean, self.sample.reads + dropped)
 
     def _most_new(self) -> float:
         """A draw's total and its new features have one score, so the total needn't be drawn to cap them."""
         return np.inf
 
     def _new_feature_moments(self, further: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        effort = self._effort(further.ravel())
-        mean = self._changes(FEATURES, effort) * self._gain_misfit
-        if self._margin:
-            mean += self._admitted(effort)[FEATURES, :, None] * self._floor_misfit_at(effort)
-        mean = bounded(mean.reshape(*further.shape[:-1], N_DRAWS), 0, further)
+        mean = self._changes(FEATURES, self._effort(further.ravel())).reshape(*further.shape[:-1], N_DRAWS) * self._gain
+        mean += (self.sample.observed + mean) * np.expm1(self._power * np.log1p(further / self.sample.reads))
+        mean = bounded(mean, 0, further)
         return mean, mean * (1 - mean / np.maximum(further, 1))
 
     def _share_remaining(self, further: np.ndarray) -> np.ndarray:
-        effort = self._effort(further.ravel())
-        later = self._changes(UNSEEN, effort) + np.interp(effort, EFFORTS, self._filtered_reads)[:, None]
+        later = self._changes(_UNSEEN, self._effort(further.ravel()))
         return (later / self._expected_unseen).reshape(*further.shape[:-1], N_DRAWS)
-
-    def _floor_misfit_at(self, effort: np.ndarray) -> np.ndarray:
-        # The further out, the more the trend in the features let in is in doubt.
-        return self.misfit.floor ** (1 + np.log(np.minimum(effort, 10))[:, None] / 3)
 
     def _changes(self, rows: int | slice, effort: np.ndarray) -> np.ndarray:
         """Return rows of `Growth.changes` at each effort, for each draw."""
-        place = np.interp(effort, EFFORTS, np.arange(EFFORTS.size))
-        below = np.minimum(place.astype(int), EFFORTS.size - 2)
-        table = self._tables.changes[rows]
-        cells = below[:, None] * table.shape[-1] + self._column
+        place = np.interp(effort, _EFFORTS, np.arange(_EFFORTS.size))
+        below = np.minimum(place.astype(int), _EFFORTS.size - 2)
+        table = self._growth.changes[rows]
+        cells = below[:, None] * table.shape[-1] + self._law
         flat = table.reshape(*table.shape[:-2], -1)
         low, high = flat.take(cells, axis=-1), flat.take(cells + table.shape[-1], axis=-1)
         return (low + (high - low) * (place - below).astype(np.float32)[:, None]) * self._scale
@@ -121,43 +110,52 @@ class RareCountsPosterior(Posterior):
     def _effort(self, further: np.ndarray) -> np.ndarray:
         """Return the multiple of the sample's sequencing that adds `further` reads to the table.
 
-        Deeper sequencing also brings back the reads of features that were dropped, so it takes a little less.
+        Deeper sequencing also brings back the reads of features that were cut off, so it takes a little less.
         """
         multiple = 1 + further / self.sample.reads
-        return multiple / np.interp(multiple, EFFORTS * self._yields, self._yields)
+        if self._cutoff.count == 1:
+            return multiple
+        return multiple / np.interp(multiple, _EFFORTS * self._yields, self._yields)
 
     @cached_property
     def _yields(self) -> np.ndarray:
-        """The reads in the table for each unit of effort, over the sample's own, at each of `EFFORTS`."""
-        recovered = self._filtered_reads[0] - self._filtered_reads
-        if self._detection.denoised_chance:
-            columns, scales = self._column[_SOME_DRAWS], self._scale[_SOME_DRAWS]
-            recovered = recovered + self._tables.changes[READS][:, columns] @ scales / scales.size
-        return 1 + recovered / self.sample.reads
-
-    @cached_property
-    def _filtered_reads(self) -> np.ndarray:
-        """The reads, at the sample's own effort, of the features that a floor still hides at each of `EFFORTS`."""
-        if not self._margin:
-            return np.zeros(EFFORTS.size)
-        recovered = np.maximum.accumulate(self._admitted(np.minimum(EFFORTS, 32))[READS] / np.minimum(EFFORTS, 32))
-        return recovered[-1] - recovered
-
-    def _admitted(self, effort: np.ndarray) -> np.ndarray:
-        assert self._margin
-        return np.array([np.interp(effort, 1 / FRACTIONS, row) for row in self._margin.admitted])
+        """The reads in the table for each unit of effort, over the sample's own, at each tabulated effort."""
+        law, scale = self._law[_SOME_DRAWS], self._scale[_SOME_DRAWS]
+        return 1 + self._growth.changes[READS][:, law] @ scale / scale.size / self.sample.reads
 
 
-class _Tables:
-    """The `Growth` of each distinct curve, side by side along the axis of the laws."""
+class Growth:
+    """What more sequencing would add to a sample under each law, which is the last axis.
 
-    def __init__(self, detection: Detection) -> None:
-        parts = [growth(curve) for curve in detection.distinct]
-        self.first_column = by_draw(detection.curve_of_scenario) * laws().prior.size
-        self.changes = np.concatenate([part.changes for part in parts], axis=-1)
-        self.unseen_squares = np.concatenate([part.unseen_squares for part in parts])
-        self.dropped_reads = np.concatenate([part.dropped_reads for part in parts])
-        self.missing = np.concatenate([part.missing for part in parts])
+    Attributes
+    ----------
+    changes : ndarray of shape (5, efforts, laws)
+        How much the four sums gain, once scaled by the effort so that abundant features add nothing. The last row is
+        the reads, at the sample's own effort, that the features not yet reported expect.
+    unseen_squares
+        The sum of the squares of those features' expected reads, which is the variance of that row.
+    dropped_reads, missing
+        The reads and the features that the sample lacks. The latter is infinite where it rests on the law's tail alone.
+    """
+
+    def __init__(self, cutoff: Cutoff) -> None:
+        effort, counts = _EFFORTS[:, None], np.arange(cutoff.count)
+        means = effort * RATES
+        dropped = poisson_chances(means, counts) @ (terms(counts) * (1 - cutoff.chance(counts))).T
+        complete = np.array([-np.expm1(-means), means, means * mean_log_after(means, 0), means**2])
+        sums = complete - np.moveaxis(dropped, -1, 0)
+        logs = sums[LOGS] - sums[READS] * np.log(effort) - sums[FEATURES] / 2
+        scaled = np.array([sums[FEATURES], sums[READS] / effort, logs / effort, sums[PAIRS] / effort**2])
+        missed = np.maximum(1 - sums[FEATURES], 0)
+        # A law is fitted to low counts, and may be absurd at rates that can't matter.
+        features = laws().features.T * (2 * cutoff.count + 10 > RATES[:, None])
+        by_rate = np.concatenate([scaled - scaled[:, :1], [RATES * missed]])
+        self.changes = (by_rate.reshape(-1, RATES.size) @ features).reshape(5, _EFFORTS.size, -1).astype(np.float32)
+        self.unseen_squares = (RATES**2 * missed[0]) @ features
+        self.dropped_reads = dropped[0, :, READS] @ features
+        missing = missed[0] @ features
+        found = self.changes[FEATURES, _EFFORTS.searchsorted(_BOUNDING_EFFORT)]
+        self.missing = np.where(found >= _BOUNDING_SHARE * missing, missing, np.inf)
 
 
-_tables = lru_cache(maxsize=2)(_Tables)
+growth = lru_cache(maxsize=4)(Growth)

@@ -1,44 +1,40 @@
 """The prior over laws that the samples of a table share, learnt from them by a few smoothed EM steps."""
 
-from functools import lru_cache
-
 import numpy as np
 
-from q2_dbotu.richness.draws import N_DRAWS, N_SCENARIOS, bounded, by_draw
-from q2_dbotu.richness.models.detection import RELIABLE_CHANCE, Curve, Detection, dropped_reads_penalty
+from q2_dbotu.richness.draws import N_DRAWS, bounded
 from q2_dbotu.richness.models.laws import HIGHEST_COUNT, laws
+from q2_dbotu.richness.pipeline import Cutoff
 from q2_dbotu.richness.sample import Sample, spread_by_depth
 
-# Windows of low counts end at these multiples of the count at which features show. Scenarios take turns with the
-# first four, and a thin window is widened.
-_WINDOW_ENDS = np.array([5, 8, 12, 20, 35, 60, 100])
-_USUAL_WINDOWS = 4
-_MIN_FEATURES = 10
+# Chosen on held-out reads of bci, global-patterns, lulu and miseq-sop-raw.
+_WINDOW_ENDS = np.array([5, 8, 12, 20, 35, 60, 100])  # of the counts that are fitted, as multiples of the cut-off
+_USUAL_WINDOWS = 4  # the first ones, which have equal blocks of the draws
+_MIN_FEATURES = 10  # a window with fewer is widened
 _EM_STEPS = 10
-_MOST_TEACHERS = 100
 _FEWEST_TEACHERS = 3
 _LEAST_DOUBT = 0.2  # the chance that a sample is unlike all the others
+_USUAL_DROPPED_SHARE = 0.15  # the prior mean of the reads that a cut-off drops, over those that it keeps
+# These only save time.
+_MOST_TEACHERS = 100
 _LEAST_LOG = -40  # lower likelihoods would give denormal products, which are slow
-_DRAWS_EACH = N_DRAWS // N_SCENARIOS
 _DEPTH_STEP = 0.2  # samples this close in log depth have the same prior
+_DRAWS_EACH = N_DRAWS // _USUAL_WINDOWS
+_ROWS = np.arange(_USUAL_WINDOWS)
 
 
 class SharedPrior:
-    """A prior for each distinct scenario, which is a detection curve and a window. With no samples it is vague."""
+    """A prior for each window of low counts. With no samples it is vague."""
 
-    def __init__(self, detection: Detection, samples: dict[str, Sample] | None = None) -> None:
-        self.detection = detection
-        scenarios = np.column_stack([detection.curve_of_scenario, np.arange(N_SCENARIOS) % _USUAL_WINDOWS])
-        distinct, inverse = np.unique(scenarios, axis=0, return_inverse=True)
-        self._curve, self._window = distinct.T
-        self._row_of_scenario = inverse.ravel()
-        self._rows = np.arange(len(distinct))
-        ends, reported, dropped_reads = map(np.array, zip(*map(_windows, detection.distinct), strict=True))
-        self._ends, self._reported = ends[self._curve], reported
-        self._log_reported = np.log(reported).astype(np.float32)
-        self._dropped_reads = (dropped_reads[:, None] / reported).astype(np.float32)
-        vague = np.array([detection.denoisers.law_prior(curve) for curve in detection.distinct], dtype=np.float32)
-        self._vague = vague[self._curve]
+    def __init__(self, cutoff: Cutoff, samples: dict[str, Sample] | None = None) -> None:
+        self.cutoff = cutoff
+        self._ends = np.minimum(_WINDOW_ENDS * cutoff.count, HIGHEST_COUNT)
+        counts = np.arange(1, self._ends[-1] + 1)
+        chances, frequencies = cutoff.chance(counts), laws().frequencies[:, : counts.size].T
+        self._reported = (chances * (counts <= self._ends[:, None])) @ frequencies
+        self._log_reported = np.log(self._reported).astype(np.float32)
+        self._dropped_reads = (((1 - chances) * counts) @ frequencies / self._reported).astype(np.float32)
+        self._vague = np.tile(laws().prior.astype(np.float32), (_USUAL_WINDOWS, 1))
 
         telling = {name: sample for name, sample in (samples or {}).items() if sample.observed > 1}
         teachers = list(spread_by_depth(telling, _MOST_TEACHERS).values())
@@ -49,37 +45,36 @@ class SharedPrior:
         self._learnt = self._learn(teachers) if self.doubt < 1 else self._vague
         self._by_depth: dict[int, np.ndarray] = {}
 
-    def draw(
-        self, sample: Sample, kinship: float, rng: np.random.Generator
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    def draw(self, sample: Sample, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """Return each draw's law, the end of its window, the features in that, and how many the law expects there."""
         likelihood, window, features = self._of_teachers.get(sample) or self._likelihood(sample)
         prior = self._at_depth(self._depth_steps(sample))
-        if kinship < 1:
-            prior = kinship * prior + (1 - kinship) * self._vague
+        if sample.kinship < 1:
+            prior = sample.kinship * prior + (1 - sample.kinship) * self._vague
         cumulative = (likelihood * prior).astype(float).cumsum()
-        n_laws = likelihood.shape[1]
+        n_laws, row = likelihood.shape[1], _ROWS[:, None]
         bounds = np.append(0, cumulative[n_laws - 1 :: n_laws])
-        row = self._row_of_scenario[:, None]
         # Evenly spaced levels are less noisy than random ones, and quicker to look up before they are shuffled.
         levels = (np.arange(_DRAWS_EACH) + rng.random(row.shape)) / _DRAWS_EACH
         places = cumulative.searchsorted(bounds[row] + levels * np.diff(bounds)[row])
         law = bounded(places - row * n_laws, 0, n_laws - 1)[:, rng.permutation(_DRAWS_EACH)]
-        expected = self._reported[self._curve[row], window[row], law]
-        return law.ravel(), by_draw(self._ends[row, window[row]]), by_draw(features[row]), expected.ravel()
+        expected = self._reported[window[row], law]
+        return law.ravel(), self._ends[window].repeat(_DRAWS_EACH), features.repeat(_DRAWS_EACH), expected.ravel()
 
     def _likelihood(self, sample: Sample) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return the relative likelihood of each law in each scenario, the scenarios' windows, and their features."""
-        frequencies = sample.frequencies(self._ends.max())
+        """Return the relative likelihood of each law in each block of draws, the windows, and their features."""
+        frequencies = sample.frequencies(self._ends[-1])
+        if not self.cutoff.leak:
+            frequencies[: self.cutoff.count - 1] = 0  # strays
         features = frequencies.cumsum()[self._ends - 1]
-        window = np.maximum(self._window, (features[:, :-1] < _MIN_FEATURES).sum(axis=1))
-        features, ends = features[self._rows, window], self._ends[self._rows, window]
-        (present,) = frequencies[: ends.max()].nonzero()
+        window = np.maximum(_ROWS, np.count_nonzero(features[:-1] < _MIN_FEATURES))
+        features, ends = features[window], self._ends[window]
+        (present,) = frequencies[: ends[-1]].nonzero()
         fit = (frequencies[present] * (present < ends[:, None])).astype(np.float32) @ laws().log_frequencies[present]
         weight = features[:, None].astype(np.float32)
-        fit -= weight * self._log_reported[self._curve, window]
-        if self.detection.denoised_chance:
-            fit -= self._dropped_reads[self._curve, window] * dropped_reads_penalty(weight + 0.5, sample.reads)
+        fit -= weight * self._log_reported[window]
+        if self.cutoff.count > 1:  # else a few features could imply any number lost
+            fit -= self._dropped_reads[window] * ((weight + 0.5) / (_USUAL_DROPPED_SHARE * sample.reads))
         fit -= fit.max(axis=1, keepdims=True)
         return np.exp(np.maximum(fit, _LEAST_LOG, out=fit), out=fit), window, features
 
@@ -106,13 +101,3 @@ class SharedPrior:
             learnt /= learnt.sum(axis=1, keepdims=True)
             self._by_depth[steps] = (1 - self.doubt) * learnt + self.doubt * self._vague
         return self._by_depth[steps]
-
-
-@lru_cache(maxsize=128)
-def _windows(curve: Curve) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the windows' ends, the features that each law has reported in each, and the reads that it has dropped."""
-    counts = np.arange(1, HIGHEST_COUNT + 1)
-    chances = curve.chance(counts)
-    ends = np.minimum(_WINDOW_ENDS * counts[np.argmax(chances >= RELIABLE_CHANCE**3)], HIGHEST_COUNT)
-    frequencies = laws().frequencies.T
-    return ends, (chances * (counts <= ends[:, None])) @ frequencies, ((1 - chances) * counts) @ frequencies

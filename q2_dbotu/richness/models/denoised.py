@@ -1,0 +1,106 @@
+"""How a pipeline makes richness depend on depth beyond what the counts explain, and how far that is in doubt.
+
+After a denoiser, richness grows as a power of depth, which the table gives only roughly. All the samples of a run
+stray from the estimate together, so their error has one value in a given draw of each.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from q2_dbotu.richness.draws import N_DRAWS, normal_scores
+from q2_dbotu.richness.models.posterior import Posterior
+from q2_dbotu.richness.pipeline import Kind, Pipeline
+from q2_dbotu.richness.sample import Sample
+
+# Fitted to thirteen runs of DADA2, from seven studies. benchmarks/richness/denoised.py refits the first.
+STEEPEST_POWER = 0.73  # that of a sample whose features are all rare, with room for any number more
+_HALF_RARE = 80  # a feature of this many reads counts as half a rare one
+_UNSEEN_RARE = 4  # rare features that are added to every sample's, since a few abundant ones say little
+_POWER_SD = 0.14  # between runs; it was 0.12 with each study left out
+_READS_WHEN_FOUND = 7  # of a feature, as it is first reported
+_UNSEEN_LOG_SD = (0.6, 0.3)  # between runs, and between samples
+# A denoiser gives the reads of dropped features to their relatives, which moves the log Hill numbers by this much for
+# each unit of log depth.
+_REASSIGNED_SD = (0.08, 0.05)  # between runs, and between samples
+# Set so that intervals hold on the pooled runs, and on the filtered tables of benchmarks/richness/filters.py.
+_DENOISING_SD = (0.1, 0.25)  # of `Pipeline.denoising`: at none, and more for each unit of it
+_CHANGE_LOG_SD = {Kind.POOLED: 0.25, Kind.CUT: 0.1, Kind.CORE: 1.0}  # of the features gained or lost
+_GAIN_LOG_SD_OF_CUT = 0.15  # for each unit of the log of the cut-off: what it hides is known only through the law
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """Draws for one sample, or single values where nothing is in doubt.
+
+    Attributes
+    ----------
+    gain, loss
+        Factors on the features that the counts say would be gained at a higher depth, or lost at a lower.
+    power
+        Richness is then multiplied by the ratio of the depths, to this power.
+    reassigned
+        The log Hill numbers change by this much more for each unit of log depth.
+    """
+
+    gain: np.ndarray | float = 1.0
+    loss: np.ndarray | float = 1.0
+    power: np.ndarray | float = 0.0
+    reassigned: np.ndarray | float = 0.0
+
+    @classmethod
+    def of(cls, sample: Sample, pipeline: Pipeline, seed: int) -> "Allowance":
+        if pipeline.kind in (Kind.COMPLETE, Kind.RAREFIED):
+            return NO_ALLOWANCE
+        of_richness, of_hill, _ = run_scores()
+        if pipeline.kind is Kind.DENOISED:
+            power = denoised_power(sample) + _POWER_SD * of_richness
+        else:
+            spread = _DENOISING_SD[0] + _DENOISING_SD[1] * pipeline.denoising
+            power = denoised_power(sample) * (pipeline.denoising + spread * of_richness)
+        reassigned = 0.0
+        if pipeline.denoising:
+            own = normal_scores(sample.generator(seed, "reassigned"))
+            reassigned = _REASSIGNED_SD[0] * of_hill + _REASSIGNED_SD[1] * own
+        of_loss = _CHANGE_LOG_SD.get(pipeline.kind, 0.0)
+        of_gain = max(of_loss, _GAIN_LOG_SD_OF_CUT * np.log(pipeline.cutoff.count))
+        return cls(np.exp(of_gain * of_richness), np.exp(of_loss * of_richness), np.maximum(power, 0), reassigned)
+
+
+NO_ALLOWANCE = Allowance()
+
+
+class DenoisedPosterior(Posterior):
+    """A sample that was denoised alone. A power has no limit, so the total is never bounded."""
+
+    def __init__(self, sample: Sample, allowance: Allowance, rng: np.random.Generator) -> None:
+        super().__init__(sample, rng)
+        self._powers, self._power = allowance.power, denoised_power(sample)
+        self.total = np.full(N_DRAWS, np.inf)
+        # The features still to be found, each with the share of the reads that it has when it is.
+        odds = _READS_WHEN_FOUND * sample.observed / sample.reads * self._power / (1 - self._power)
+        self._odds = odds * np.exp(_UNSEEN_LOG_SD[0] * run_scores()[2] + _UNSEEN_LOG_SD[1] * self._scores)
+        self.unseen_share = self._odds / (1 + self._odds)
+
+    def _new_feature_moments(self, further: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        mean = self.sample.observed * np.expm1(self._powers * np.log1p(further / self.sample.reads))
+        return mean, mean
+
+    def _share_remaining(self, further: np.ndarray) -> np.ndarray:
+        """Unlike that of other models, this also takes fewer reads."""
+        factor = (1 + further / self.sample.reads) ** (self._power - 1)
+        return factor * (1 + self._odds) / (1 + factor * self._odds)
+
+
+def denoised_power(sample: Sample) -> float:
+    """Return the power of depth at which a denoised sample's richness grows. Only rare features come and go."""
+    rare = sample.features @ (1 / (1 + (sample.counts / _HALF_RARE) ** 2))
+    return float(STEEPEST_POWER * (rare + _UNSEEN_RARE) / (sample.observed + _UNSEEN_RARE) * np.sqrt(sample.room))
+
+
+@cache
+def run_scores() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return three sets of normal scores that all samples share. They are evenly spaced, so any seed will do."""
+    rng = np.random.default_rng(0)
+    return normal_scores(rng), normal_scores(rng), normal_scores(rng)

@@ -1,0 +1,119 @@
+from dataclasses import dataclass, field
+from io import StringIO
+
+import numpy as np
+import pytest
+
+from q2_dbotu.richness import estimate_richness, fit_richness
+from q2_dbotu.richness.phylogeny import Tree
+
+LIMITS = ["faith-pd", "faith-pd-lower", "faith-pd-upper"]
+
+
+@dataclass
+class Node:
+    name: str | None = None
+    length: float | None = None
+    children: list = field(default_factory=list)
+
+    def newick(self):
+        below = f"({','.join(child.newick() for child in self.children)})" if self.children else ""
+        return f"{below}{self.name or ''}:{self.length!r}"
+
+
+def random_tree(n_tips, seed=0):
+    """Return a tree with some polytomies and lone children, its branches' lengths, and which tips each is above."""
+    rng = np.random.default_rng(seed)
+    pending = [(Node(f"f{tip}", float(rng.exponential())), row) for tip, row in enumerate(np.eye(n_tips, dtype=bool))]
+    branches = list(pending)
+    while len(pending) > 1:
+        size = min(rng.choice([1, 2, 2, 2, 3]), len(pending))
+        nodes, rows = zip(*(pending.pop(rng.integers(len(pending))) for _ in range(size)), strict=True)
+        pending.append((Node(None, float(rng.exponential()), list(nodes)), np.any(rows, axis=0)))
+        branches.append(pending[-1])
+    return pending[0][0], np.array([node.length for node, _ in branches]), np.array([row for _, row in branches])
+
+
+def faith_pd(counts, lengths, is_above):
+    return ((counts > 0).astype(np.float32) @ is_above.T.astype(np.float32) > 0) @ lengths
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("least", [1, 3])
+def test_at_a_samples_own_depth_it_is_the_length_of_its_branches(table_of, seed, least):
+    root, *branches = random_tree(60, seed)
+    rng = np.random.default_rng(seed)
+    counts = rng.poisson(rng.lognormal(0, 2, (5, 60)))
+    counts = np.vstack([counts * (counts >= least), 9 * np.eye(1, 60, dtype=int)])
+    for tree in (root, Tree.from_newick(root.newick() + ";")):
+        fit = fit_richness(table_of(counts), phylogeny=tree)
+        found = [fit[f"s{at}"].diversity_at(row.sum())[3, :, 0] for at, row in enumerate(counts)]
+        assert np.transpose(found) == pytest.approx(np.tile(faith_pd(counts, *branches), (3, 1)))
+
+
+def test_it_equals_scikit_bios(table_of):
+    skbio = pytest.importorskip("skbio")
+    text = "[&R] ((f0:0.5,'f1':1e-1)0.98:2,\n((f2:1, f3:0)'it''s (a) clade':1[&x=1,2],(f4:2,unused:7):0.25):1)root;"
+    tree, counts = skbio.TreeNode.read(StringIO(text)), [5, 0, 2, 1, 9]
+    expected = skbio.diversity.alpha.faith_pd(counts, [f"f{at}" for at in range(5)], tree)
+    for phylogeny in (tree, Tree.from_newick(text)):
+        assert estimate_richness(table_of({"a": counts}), phylogeny=phylogeny).loc["a", "faith-pd"] == expected
+
+
+@pytest.mark.parametrize("share", [0.1, 0.6])
+def test_below_its_depth_it_is_that_of_random_subsets(table_of, lognormal_study, share):
+    root, *branches = random_tree(1000)
+    counts = lognormal_study(1)["s0"]
+    depth = int(share * counts.sum())
+    subsets = faith_pd(np.random.default_rng(0).multivariate_hypergeometric(counts, depth, size=1000), *branches)
+    row = estimate_richness(table_of({"a": counts}), depth=depth, credible_level=0.9, phylogeny=root).loc["a"]
+    assert row["faith-pd"] == pytest.approx(subsets.mean(), rel=0.01)
+    assert row["faith-pd-upper"] - row["faith-pd-lower"] == pytest.approx(3.29 * subsets.std(), rel=0.2)
+
+
+def test_it_holds_on_held_out_reads(table_of, lognormal_study):
+    root, *branches = random_tree(1000)
+    deep = np.array(list(lognormal_study(40).values()))
+    fit = fit_richness(table_of(np.random.default_rng(0).binomial(deep, 0.1)), credible_level=0.9, phylogeny=root)
+    estimate, lower, upper = np.hstack([fit[f"s{at}"].diversity_at(row.sum())[3] for at, row in enumerate(deep)])
+    truth = faith_pd(deep, *branches)
+    assert np.mean((lower <= truth) & (truth <= upper)) >= 0.8
+    richness = np.hstack([fit[f"s{at}"].richness_at(row.sum())[0] for at, row in enumerate(deep)])
+    of_richness = richness / np.count_nonzero(deep, axis=1)
+    assert np.median(estimate / truth / of_richness) == pytest.approx(1, abs=0.07)
+
+
+@pytest.mark.parametrize("settings", [{}, {"coverage": 0.9}, {"model": "dirichlet", "cleaning": 300}], ids=str)
+def test_on_a_star_it_is_richness_on_the_scale_of_the_branches(table_of, lognormal_study, settings):
+    star = Node(children=[Node(f"f{tip}", 0.001) for tip in range(1000)])
+    table = table_of(lognormal_study(4) | {"empty": []})
+    estimates = estimate_richness(table, phylogeny=star, **settings)
+    assert estimates["faith-pd"].tolist() == pytest.approx((estimates["richness"] / 1000).tolist(), nan_ok=True)
+    assert estimates.drop(columns=LIMITS).equals(estimate_richness(table, **settings))
+
+
+def test_a_ladder_of_many_tips_is_read(table_of):
+    text = "(" * 4999 + "f0:1" + "".join(f",f{tip}:1):1" for tip in range(1, 5000)) + ";"
+    row = estimate_richness(table_of({"a": [2, 3]}), phylogeny=Tree.from_newick(text)).loc["a"]
+    assert row["faith-pd"] == 5001
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("(f0:1,other:1);", "lacks 1 of the table's 2 features: 'f1'.*filter-table"),
+        ("((f0:1,other:1)f1:1);", "lacks 1 of the table's 2 features"),
+        ("(f0:1,f1:1,f1:2);", "more than one tip for 'f1'"),
+        ("(f0,f1);", "2 branches of the phylogeny have no length"),
+        ("((f0:1,f1:1);", "brackets don't match"),
+        ("(f0:1,f1:1));", "brackets don't match"),
+    ],
+)
+def test_a_faulty_tree_is_named(table_of, text, message):
+    with pytest.raises(ValueError, match=message):
+        estimate_richness(table_of({"a": [2, 3, 0]}), phylogeny=Tree.from_newick(text))
+
+
+def test_a_path_is_not_a_tree(table_of):
+    with pytest.raises(TypeError, match="is a str, not a tree"):
+        estimate_richness(table_of({"a": [2, 3]}), phylogeny="tree.nwk")

@@ -30,8 +30,7 @@ OTHER_REPLICATES = 150
 def by_steps(design: Design, rng: np.random.Generator, effect: float = 0) -> Iterator[dict[str, np.ndarray] | None]:
     """Yield each study's findings, or None if its fit fails.
 
-    Only the steps that decide a resampled p-value are taken, and the model is read only once. A study that would be
-    refused as too skewed keeps its findings, so they are never undercounted.
+    Only the steps that decide a resampled p-value are taken, and the model is read only once.
     """
     parsed = parse_model(design.model)
     roles = find_roles(parsed.relations)
@@ -60,7 +59,7 @@ def by_steps(design: Design, rng: np.random.Generator, effect: float = 0) -> Ite
             has_short_tail = have_short_tails(roles.outcomes, outcomes, ())
             test, verdict = family.resample(fitted, tested, has_short_tail, N_RESAMPLES, seed)
             found = {"p-resampled": test.adjusted.p_values <= ALPHA, "Global": verdict.overall.p_value <= ALPHA}
-            yield found | {"Refused": bool(verdict.too_skewed)}
+            yield found | {"Refused": bool(verdict.too_skewed) and not found["p-resampled"].any()}
 
 
 def by_calls(design: Design, rng: np.random.Generator) -> Iterator[dict[str, np.ndarray]]:

@@ -68,8 +68,9 @@ def main() -> None:
             (100, 9, False, 0.1),
             (100, 20, False, 0),
             (100, 20, False, 0.1),
+            (100, 40, False, 0),
+            (100, 40, False, 0.1),
             (10_000, 9, False, 0),
-            (200, 45, False, 0),
             (200, 100, False, 0),
         ]
         print_table("The default call", [at_defaults(*size) for size in sizes])

@@ -18,7 +18,7 @@ from q2_dbotu.models.limits import MAX_RESAMPLES, require_affordable
 from q2_dbotu.models.methods import with_methods
 from q2_dbotu.models.results import FittedModel
 from q2_dbotu.models.setup.links import MAX_LINKS, default_links, named_links, read_links
-from q2_dbotu.models.setup.logs import have_short_tails, require_logarithms
+from q2_dbotu.models.setup.logs import ask_for_logarithms, have_short_tails
 from q2_dbotu.models.setup.prepared import prepare
 from q2_dbotu.models.setup.specification import require_no_star_interactions
 from q2_dbotu.models.setup.study import MISSING_POLICIES, Reading
@@ -151,7 +151,9 @@ def fit_latent_model(
         require_determined(family, specified, fitted)
         has_short_tail = have_short_tails(roles.outcomes, study.outcomes, prepared.features)
         inference = infer(fitted, family, has_short_tail, correction, n_resamples, hypothesis_seed)
-        require_logarithms(study.data[[roles.outcomes[at] for at in inference.verdict.too_skewed]])
+        if too_skewed := [roles.outcomes[at] for at in inference.verdict.too_skewed]:
+            has_finding = bool(((inference.verdict.lower > 0) | (inference.verdict.upper < 0)).any())
+            found += ask_for_logarithms(study.data[too_skewed], has_finding)
     scores = score_links(fitted, [link.cell for link in scored], n_resamples, link_seed) if scored else None
 
     estimates = fitted.estimates(correction)

@@ -145,6 +145,19 @@ class LatentPredictorsLinked(Choice):
 
 
 @dataclass(frozen=True)
+class NeedLogarithms(Caution):
+    names: Names
+    logarithms: Names
+
+    def sentence(self) -> str:
+        return (
+            f"The outcome {name_some(self.names)} is too skewed for a test of means to decide every effect: what looks "
+            "like one could come from a few very high values that some samples happen to lack. Write "
+            f"{', '.join(self.logarithms)} instead, throughout the model and its hypotheses. Effects are then relative."
+        )
+
+
+@dataclass(frozen=True)
 class BinaryOutcomes(Caution):
     names: Names
 

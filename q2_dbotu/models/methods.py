@@ -3,12 +3,19 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from q2_dbotu.common.wording import counted
+from q2_dbotu.common.wording import counted, listed
+from q2_dbotu.models.facts import LatentPredictorsLinked, SubjectsWeighted
 from q2_dbotu.models.results import FittedModel
 
 
 def with_methods(results: FittedModel) -> FittedModel:
-    return replace(results, methods=(_of_errors(results), *_of_tests(results)))
+    return replace(results, methods=(*_of_links(results), _of_errors(results), *_of_tests(results)))
+
+
+def _of_links(results: FittedModel) -> Iterator[str]:
+    for fact in results.facts:
+        if isinstance(fact, LatentPredictorsLinked):
+            yield f"Unlike in lavaan, latent predictors were linked to those beside them ({listed(fact.parameters)})."
 
 
 def _of_errors(results: FittedModel) -> str:
@@ -30,6 +37,10 @@ def _of_tests(results: FittedModel) -> Iterator[str]:
             f"Tests of {counted(n_tests, 'effect')} were adjusted as one family by the single-step max-test "
             f"{sources}{_resampling(results, 'hypotheses') if is_resampled else ''}."
         )
+        if is_resampled:
+            yield "The test allowed for unequal spread and for skewness [@hosking1990; @zou2008]."
+        if SubjectsWeighted() in results.facts:
+            yield "In the tested effects, subjects were weighted to allow for their unequal sampling."
         source = "invert this test" if is_resampled else "are those of the analytic max-test"
         yield f"Simultaneous 95% intervals {source}."
         yield f"The global test was: {results.global_tests.loc['recommended', 'method']}."

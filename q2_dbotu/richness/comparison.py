@@ -12,8 +12,7 @@ from q2_dbotu.common.messages import name_some
 from q2_dbotu.common.options import checked_whole
 from q2_dbotu.richness.effects import judge_effects, name_of
 from q2_dbotu.richness.fit import ID_HEADER, RichnessFit
-from q2_dbotu.richness.hill import MEASURES
-from q2_dbotu.richness.settings import Settings
+from q2_dbotu.richness.settings import Phylogeny, Settings
 from q2_dbotu.stats.flips import FEWEST_SUBJECTS
 from q2_dbotu.study.design import Design
 from q2_dbotu.study.facts import TooFewSubjects
@@ -49,6 +48,7 @@ class RichnessComparison:
     left_out: pd.DataFrame
     facts: list[Fact]
     summary: DesignSummary
+    ratios: bool
 
 
 def compare_richness(
@@ -73,6 +73,8 @@ def compare_richness(
     ignore: Sequence[str] | None = (),
     baseline: str | None = None,
     where: str | None = None,
+    ratios: bool = False,
+    phylogeny: "Phylogeny | None" = None,
 ) -> pd.DataFrame:
     """Test whether groups differ in richness, or in the Hill number of order 1 or 2, at a common depth or coverage.
 
@@ -83,12 +85,13 @@ def compare_richness(
     group
         The column to test: groups, or a number, which gives a slope.
     reference, comparisons
-        The group that the others are compared with; or "all-pairs".
+        The group that the others are compared with; or "all-pairs"; or "any", for one test of each measure: do the
+        groups differ at all?
     covariates, interaction, continuous
         Columns to adjust for; one that the group's effect may change with; and those to take as numbers.
     subject, independent
         The column that names the unit of replication; or your word that the samples are independent.
-    depth, coverage, credible_level, min_reliable_count, random_seed
+    depth, coverage, credible_level, min_reliable_count, random_seed, phylogeny
         As in `fit_richness`.
     categorical, ignore
         Columns of numbers to take as labels; and columns, such as a cage or a run, that you knowingly leave out.
@@ -96,25 +99,33 @@ def compare_richness(
         The level of `interaction` that the others are compared with.
     where
         A SQLite clause that picks the samples, such as ``"[body-site]='gut'"``.
+    ratios
+        Compare the groups on a log scale, which suits skewed measures. Estimates are then ratios of geometric means.
 
     Returns
     -------
     DataFrame
         A row for each `measure` and `comparison`. `estimate` is a difference in features, or a slope, and `lower` and
-        `upper` are its own interval. `p-adjusted` holds the family-wise error rate over all rows.
+        `upper` are its own interval. `p-adjusted` holds the family-wise error rate over all rows. Each group has a
+        column such as ``mean[control]``, in which each subject counts once. A test of "any" difference has no estimate.
+
+    Raises
+    ------
+    ValueError
+        If the design can't be analysed as asked, or a measure is so skewed that it needs `ratios`.
 
     Notes
     -----
     The statistic is b / √(V + B). V is the jackknife variance of the coefficient b, and at least what it would be if
     all subjects had one spread. B is the variance of b over the joint posterior draws of all samples, so an error that
-    they share doesn't average out. The statistic t is lowered to t + κt²/3 + κ²t³/27 + κ/6 where that is smaller, with
-    κ the skewness of b [1]_. Each resample of the null adds one posterior draw to a wild bootstrap of the subjects'
+    they share doesn't average out. V is larger towards the long tail of a skewed group [1]_, and subjects are
+    weighted as in a mixed model. Each resample of the null adds one posterior draw to a wild bootstrap of the subjects'
     scores [2]_, and the p-values are adjusted by the step-down max-test [3]_.
 
     References
     ----------
-    .. [1] Hall P (1992). On the removal of skewness by transformation. Journal of the Royal Statistical Society B
-       54:221–228.
+    .. [1] Zou GY, Donner A (2008). Construction of confidence limits about effect measures: a general approach.
+       Statistics in Medicine 27:1693–1702.
     .. [2] Kline P, Santos A (2012). A score based approach to wild bootstrap inference. Journal of Econometric Methods
        1:23–41.
     .. [3] Westfall PH, Young SS (1993). Resampling-Based Multiple Testing. Wiley.
@@ -130,35 +141,42 @@ def compare_richness(
     >>> bool((compare_richness(table, metadata, "diet")["p-adjusted"] < 0.05).all())
     True
     """
-    return compare(table, metadata, Question.among(locals()), Settings.among(locals()), n_resamples).tests
+    return compare(table, metadata, Question.among(locals()), Settings.among(locals()), n_resamples, ratios).tests
 
 
 def compare(
-    table: biom.Table, metadata: Metadata, question: Question, settings: Settings, n_resamples: int
+    table: biom.Table,
+    metadata: Metadata,
+    question: Question,
+    settings: Settings,
+    n_resamples: int,
+    ratios: bool = False,
 ) -> RichnessComparison:
     n_resamples = checked_whole("n_resamples", n_resamples, *RESAMPLE_RANGE)
     study = read_study(table, metadata, question, enough_reads=settings.depth)
     _require_enough_subjects(study.design)  # before the slow part
     fit = RichnessFit(study.table, settings)
     measured = fit.measured(study.design.sample_ids.tolist())
-    estimates, draws = measured.estimates, measured.errors
-    is_estimated = estimates[MEASURES[0]].notna().to_numpy()
+    estimates = measured.estimates
+    is_estimated = ~estimates.index.isin(measured.reasons)
     if is_estimated.sum() < FEWEST_SUBJECTS:
         raise ValueError(
             f"Only {is_estimated.sum()} of {len(estimates)} samples have an estimate, and a test needs "
             f"{FEWEST_SUBJECTS}. Add samples or, if you set a depth or a coverage, lower it."
         )
-    study = study.without(estimates.index[~is_estimated], "too few reads for an estimate")
-    design, draws = study.design, draws[estimates.index[is_estimated].isin(study.design.sample_ids)]
+    for reason in dict.fromkeys(measured.reasons.values()):
+        study = study.without([sample for sample, why in measured.reasons.items() if why == reason], reason)
+    design, is_kept = study.design, estimates.index[is_estimated].isin(study.design.sample_ids)
+    errors = measured.errors if is_kept.all() else measured.errors[is_kept]
     _require_enough_subjects(design)
     too_few = [contrast for contrast in design.contrasts if contrast.n_subjects < FEWEST_SUBJECTS]
-    outcomes = estimates.loc[design.sample_ids, list(MEASURES)]
+    outcomes = estimates.loc[design.sample_ids, list(fit.measures)]
     rng = np.random.default_rng(int(settings.random_seed))
-    tests = judge_effects(design, outcomes, draws, settings.credible_level, n_resamples, rng)
-    facts = [*fit.facts_about(estimates), *study.facts]
-    facts += [TooFewSubjects(name_of(contrast), contrast.n_subjects, question.subject) for contrast in too_few]
+    tests, of_skew = judge_effects(design, outcomes, errors, settings.credible_level, n_resamples, rng, ratios)
+    facts = [*fit.facts_about(estimates), *study.facts, *of_skew]
+    facts += [TooFewSubjects(name_of(contrast, ratios), contrast.n_subjects, question.subject) for contrast in too_few]
     left_out = study.left_out.rename_axis(ID_HEADER).to_frame("reason")
-    return RichnessComparison(fit, design, n_resamples, tests, estimates, left_out, facts, study.summary)
+    return RichnessComparison(fit, design, n_resamples, tests, estimates, left_out, facts, study.summary, bool(ratios))
 
 
 def _require_enough_subjects(design: Design) -> None:

@@ -1,10 +1,14 @@
 """The tests of a design's contrasts in measures of diversity, whose values are themselves estimates."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
+from q2_dbotu.common.facts import Caution
 from q2_dbotu.common.messages import name_some
 from q2_dbotu.stats.flips import FEWEST_SUBJECTS, Evidence, flip_singly, step_down
+from q2_dbotu.stats.max_test import ALPHA
 from q2_dbotu.stats.scores import Scores, linear_scores
 from q2_dbotu.stats.weights import fit_whitening
 from q2_dbotu.study.design import Contrast, Design
@@ -12,6 +16,18 @@ from q2_dbotu.study.design import Contrast, Design
 ANY = "any"
 
 _LEAST_VARIANCE = 1e-10  # the estimates have six decimals
+
+
+@dataclass(frozen=True)
+class NeedsRatios(Caution):
+    measures: tuple[str, ...]
+
+    def sentence(self) -> str:
+        return (
+            f"The measure {name_some(self.measures)} is too skewed for a test of means to decide every comparison: "
+            "what looks like a difference could come from a few very high values that one group happens to lack. Set "
+            "`ratios`, which compares the groups on a log scale."
+        )
 
 
 def judge_effects(
@@ -22,10 +38,11 @@ def judge_effects(
     n_resamples: int,
     rng: np.random.Generator,
     ratios: bool = False,
-) -> pd.DataFrame:
+) -> tuple[pd.DataFrame, list[NeedsRatios]]:
     """Test `measures` (samples × measures), whose errors have joint draws (samples × measures × draws).
 
-    Asked for any difference, a measure has one test, which is that of its strongest contrast.
+    Asked for any difference, a measure has one test, which is that of its strongest contrast. Skew that
+    leaves a test open is refused, unless another test has an answer to give.
     """
     outcomes, slopes = measures.to_numpy(dtype=float), np.ones(measures.shape)
     if ratios:
@@ -48,12 +65,10 @@ def judge_effects(
         return Evidence(scores.take(rows), _LEAST_VARIANCE, shared[:, rows])
 
     found = step_down(evidence_on(tested), level, n_resamples, rng)
-    if found.hangs_on_tail.any() and not ratios:
-        raise ValueError(
-            f"The measure {name_some(tests['measure'][tested[found.hangs_on_tail]].unique())} is too skewed for a test "
-            "of means: what looks like a difference could come from a few very rich samples that one group happens "
-            "to lack. Set `ratios`, which compares the groups on a log scale."
-        )
+    skewed = tuple(tests["measure"][tested[found.hangs_on_tail]].unique())
+    facts = [NeedsRatios(skewed)] if skewed and not ratios else []
+    if facts and found.adjusted.min() > ALPHA:
+        raise ValueError(facts[0].sentence())
     columns = {"lower": found.lower, "upper": found.upper, "p-value": found.p_values, "p-adjusted": found.adjusted}
     tests = tests.join(pd.DataFrame(columns, tested))
     if ratios:
@@ -66,7 +81,7 @@ def judge_effects(
         columns = {"p-value": p_values, "p-adjusted": adjusted}
         tests = pd.DataFrame({"measure": list(measures), "comparison": ANY} | columns).reindex(columns=tests.columns)
     means = group_means(design, measures, ratios)
-    return tests.join(means.T.add_prefix("mean[").add_suffix("]"), on="measure")
+    return tests.join(means.T.add_prefix("mean[").add_suffix("]"), on="measure"), facts
 
 
 def group_means(design: Design, measures: pd.DataFrame, ratios: bool) -> pd.DataFrame:
@@ -103,5 +118,7 @@ def _evidence(
     else:
         scores, weights = linear_scores(design, own, contrast.subjects)
     by_sample = (weights * slopes[contrast.rows]).astype(errors.dtype)
-    drawn = np.einsum("sm,smd->dm", by_sample, errors[contrast.rows]).astype(float)
+    drawn = np.einsum("sm,smd->dm", by_sample, errors if len(own) == len(errors) else errors[contrast.rows]).astype(
+        float
+    )
     return scores.among(np.unique(contrast.subjects), n_subjects), drawn - drawn.mean(axis=0)

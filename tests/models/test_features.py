@@ -72,3 +72,14 @@ def test_a_reports_short_label_is_answered_with_its_id(study, long_id):
     for name in (*feature_labels([long_id]), long_id[:10]):
         with pytest.raises(ValueError, match=f"did you mean '{long_id}'"):
             fit_latent_model(metadata, f"`{name}` ~ diet", table=table)
+
+
+@pytest.mark.parametrize(
+    ("counts", "message"),
+    [([0, 0], "no reads in any sample"), ([1000], "only feature"), ([1000, 0], "only feature")],
+)
+def test_a_table_without_reads_or_with_one_feature_is_refused(counts, message):
+    ids = [f"s{number}" for number in range(12)]
+    table = biom.Table(np.outer(counts, 1) + np.outer(np.sign(counts), range(12)), ["f0", "f1"][: len(counts)], ids)
+    with pytest.raises(ValueError, match=message):
+        fit_latent_model(pd.DataFrame({"group": ["a", "b"] * 6}, ids), "f0 ~ group", table=table)

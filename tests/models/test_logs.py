@@ -69,9 +69,11 @@ def test_a_logarithm_of_something_else_is_refused(skewed, model, message):
 
 def test_an_effect_that_a_long_tail_leaves_open_is_refused_and_a_logarithm_settles_it(skewed):
     data = skewed.assign(ph=np.random.default_rng(0).normal(size=40))
-    with pytest.raises(ValueError, match=r"outcome 'crp' is too skewed.*write log\(crp\) for crp through"):
+    with pytest.raises(ValueError, match=r"outcome 'crp' is too skewed.*Write log\(crp\) instead"):
         fit_latent_model(data, "crp + ph ~ group")
     assert fit_latent_model(data, "log(crp) + ph ~ group").hypotheses["p-resampled"].iloc[0] < 0.01
+    with_finding = fit_latent_model(data.assign(ph=data["ph"] + 5 * (data["group"] == "b")), "crp + ph ~ group")
+    assert facts.NeedLogarithms(("crp",), ("log(crp)",)) in with_finding.facts
 
 
 def test_an_outcome_of_zeros_and_ones_is_said_to_be_a_straight_line(skewed):

@@ -46,6 +46,9 @@ def test_each_predictor_is_answered_in_sentences_and_drawn(open_report, tmp_path
     assert f"a is {-estimate:.3g} lower in Patient than in Control (95% interval of the effect: {lower:.3g}" in summary
     assert f"p = {fitted.fit['p-corrected']:.2g}; CFI {fitted.fit['cfi']:.2f}" in summary
     assert {"f", "a", "age"} < set(report.chart_texts("diagram"))
+    assert sum(text.endswith("*") for text in report.chart_texts("diagram")) == 1
+    assert list(report.rows("tests")[0].values())[:2] == ["group (Patient) on a", "a~group[Patient]"]
+    assert "A linear latent variable model was fitted to 24 samples" in report.text("#methods-text")[:100]
     assert "no evidence that the model lacks any of the 6 links" in report.text("#link-verdict")
 
 
@@ -67,7 +70,7 @@ def test_a_chosen_predictor_or_test_is_drawn_and_the_download_agrees(open_report
     ("model", "sentence", "charts"),
     [
         ("f =~ b + c + d", "no hypothesis was tested", ["by-group", "diagram"]),
-        ("a ~ group", "There is evidence of the effect tested, a~group[Patient]", CHARTS),
+        ("a ~ group", "There is evidence of the effect tested, group (Patient) on a", CHARTS),
         ("d ~ site[C]", "in C than in A and B together", CHARTS),
         ("a ~ group + age + group:age", "than in Control, with age at zero or the reference level", CHARTS),
         ("a ~ u*group; b ~ v*a + group; through := u*v", "There is evidence that through differs from zero", CHARTS),

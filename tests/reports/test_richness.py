@@ -131,8 +131,8 @@ def test_a_comparison_shows_its_tests_and_its_samples(open_report, tmp_path, tab
     metadata = pd.DataFrame({"<i>site</i>": awkward_names[:2] * 4, "dose": np.linspace(0, 1, 8)}, table.ids())
     comparison = compare(table, metadata, question, Settings(), 199)
     write_comparison_report(tmp_path, comparison)
-    report = open_report(tmp_path, 375)
-    assert report.assert_charts_drawn() == ["richness", "reads", "hill-shannon", "hill-simpson"]
+    report, measures = open_report(tmp_path, 375), comparison.fit.measures
+    assert report.assert_charts_drawn() == [*(f"{name}-effects" for name in measures), *measures, "reads"]
     report.assert_fits_width()
     shown = [float(row["Estimate"]) for row in report.rows("tests")]
     assert shown == pytest.approx(comparison.tests["estimate"].tolist(), rel=0.005)

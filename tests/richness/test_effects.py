@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from q2_dbotu.richness.effects import judge_effects
+from q2_dbotu.richness.effects import NeedsRatios, judge_effects
 from q2_dbotu.study.design import build_design
 from q2_dbotu.study.question import Question
 
@@ -16,7 +16,7 @@ def design_of(subject=None, comparisons="reference", **columns):
 def judged(design, outcomes, n_resamples=999, errors=None, **options):
     errors = np.zeros((*outcomes.shape, 1)) if errors is None else errors
     measures = pd.DataFrame(outcomes).add_prefix("m")
-    return judge_effects(design, measures, errors, 0.95, n_resamples, np.random.default_rng(0), **options)
+    return judge_effects(design, measures, errors, 0.95, n_resamples, np.random.default_rng(0), **options)[0]
 
 
 def test_pairs_get_about_the_paired_t_test():
@@ -66,6 +66,13 @@ def test_a_difference_that_a_long_tail_leaves_open_is_refused_and_ratios_settle_
     assert (test["comparison"], test["p-adjusted"] < 0.01) == ("b / a", True)
     assert [test["estimate"], test["mean[a]"], test["mean[b]"]] == pytest.approx([second, 1, second])
     assert 1 < test["lower"] < test["estimate"] < test["upper"]
+
+
+def test_skew_is_only_pointed_out_if_another_measure_has_a_finding():
+    design, quantiles = design_of(group=["a"] * 20 + ["b"] * 20), stats.norm.ppf((np.arange(20) + 0.5) / 20)
+    measures = pd.DataFrame(np.exp(np.r_[quantiles, quantiles])[:, None] + np.outer(np.arange(40) >= 20, [1.8, 20]))
+    tests, facts = judge_effects(design, measures, np.zeros((40, 2, 1)), 0.95, 999, np.random.default_rng(0))
+    assert ((tests["p-adjusted"] <= 0.05).tolist(), facts) == ([False, True], [NeedsRatios((0,))])
 
 
 def test_a_shared_error_is_relative_for_ratios():

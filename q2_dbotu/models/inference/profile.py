@@ -27,7 +27,8 @@ _RIDGE = 0.5  # times the hypotheses per sample
 class Profile:
     """Gives a family's scores with hypotheses held at chosen values.
 
-    If `is_least_squares`, no refit would change a hypothesis's scores, and none is made. `failed` marks the hypotheses
+    If `is_least_squares`, no refit is made: it would change no score of complete data, and others hardly.
+    `failed` marks the hypotheses
     whose refit was once unusable, and which took their scores from the free fit instead. `is_lone` marks the samples
     without a residual.
     """

@@ -22,7 +22,9 @@ class SharedDesign:
     weights: np.ndarray
 
     def wilks_test(self) -> GlobalTest | None:
-        """Return Wilks' test as Rao's F, if the hypotheses are some contrasts in each of not too many outcomes."""
+        """Return Wilks' test as Rao's F, if the hypotheses are some contrasts in each of a few complete outcomes."""
+        if np.isnan(self.outcomes).any():
+            return None
         (n, q), (m, p, _) = self.design.shape, self.weights.shape
         combinations, contrasts = (
             _basis(self.weights.swapaxes(1, 2).reshape(-1, p)),
@@ -45,12 +47,12 @@ class SharedDesign:
 
 
 def as_shared_design(likelihood: Likelihood, family: Family, theta: np.ndarray) -> SharedDesign | None:
-    """Return the hypotheses in least-squares form, or None if the model, the data or a hypothesis has none."""
+    """Return the hypotheses in least-squares form, or None if the model or a hypothesis has none."""
     structure = likelihood.structure
     p, d, absorbed = structure.n_outcomes, structure.n_variables, absorbed_columns(structure)
     predictors = {cell.column for cell in structure.cells if not cell.symmetric and cell.value != 0}
     shared = absorbed[0] and predictors <= {*range(p, d), *(d + np.flatnonzero(absorbed))}
-    if not (shared and likelihood.is_complete and family.is_homogeneous):
+    if not (shared and family.is_homogeneous):
         return None
     matrix, effects = family.at(theta).matrix, slice(structure.n_paths, structure.n_coefficients)
     weights = np.zeros((len(matrix), p, structure.n_columns))

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from q2_dbotu.common.messages import name_some, suggest
+from q2_dbotu.models.facts import NeedLogarithms
 from q2_dbotu.models.setup.reader import LOGARITHM, quote
 from q2_dbotu.study.columns import numbers, without_missing_words
 
@@ -37,16 +38,15 @@ def have_short_tails(names: Sequence[str], outcomes: np.ndarray, features: Colle
     return np.array([name in features for name in names]) | (at_lowest >= _MOSTLY_LOWEST)
 
 
-def require_logarithms(outcomes: pd.DataFrame) -> None:
-    """Refuse outcomes that left a test open, if logarithms would settle it."""
-    skewed = [name for name in outcomes if not re.fullmatch(LOGARITHM, name) and outcomes[name].skew() > _SKEWED]
-    if skewed:
-        remedies = ", ".join(f"{_positive('log', name, outcomes[name])} for {quote(name)}" for name in skewed)
-        raise ValueError(
-            f"The outcome {name_some(skewed)} is too skewed for a test of means: what looks like an effect could come "
-            f"from a few very high values that some samples happen to lack. Take logarithms: write {remedies} "
-            "throughout the model and its hypotheses. Effects are then relative."
-        )
+def ask_for_logarithms(outcomes: pd.DataFrame, has_finding: bool) -> list[NeedLogarithms]:
+    """Ask for the logarithms of outcomes that left a test open. Without any finding to report, that is a refusal."""
+    skewed = tuple(name for name in outcomes if not re.fullmatch(LOGARITHM, name) and outcomes[name].skew() > _SKEWED)
+    if not skewed:
+        return []
+    fact = NeedLogarithms(skewed, tuple(_positive("log", name, outcomes[name]) for name in skewed))
+    if not has_finding:
+        raise ValueError(fact.sentence())
+    return [fact]
 
 
 def _logarithms(data: pd.DataFrame, column: str, function: str, added: float) -> np.ndarray:

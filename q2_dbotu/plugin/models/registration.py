@@ -54,7 +54,8 @@ def register(plugin: Plugin) -> None:
                 "regression; say in hypotheses which of its effects to test. In 'f =~ a + b + c; a + b + c ~ group', "
                 "the columns a, b and c share a latent variable f and each depends on the group. 'a ~~ b' adds a "
                 "covariance, and 'y ~ group + time + group:time' an interaction. 'm ~ a*x; y ~ b*m + x; indirect := "
-                "a*b' defines an indirect effect. Put a name with spaces in backticks."
+                "a*b' defines an indirect effect. Write 'log(crp)' for a skewed column, and put a name with "
+                "spaces in backticks."
             ),
             "hypotheses": (
                 "The effects to test: 'group' for all of that column's effects, or single ones such as 'a~group', "
@@ -81,7 +82,9 @@ def register(plugin: Plugin) -> None:
         },
         outputs=[("results", LatentModelResults)],
         output_descriptions={"results": "Estimates, p-values, and all that was chosen or left out."},
-        citations=cited("ozenne2020", "ozenne2022", "hothorn2008", "wei1998", "kline2012", "bell2002"),
+        citations=cited(
+            "ozenne2020", "ozenne2022", "hothorn2008", "wei1998", "kline2012", "zou2008", "hosking1990", "bell2002"
+        ),
         examples={"fit_three_markers": model_examples.fit_three_markers},
     )
     plugin.visualizers.register_function(

@@ -97,12 +97,13 @@ def compare_richness(
     baseline: str | None = None,
     where: str | None = None,
     phylogeny: NewickFormat = None,
+    ratios: bool = False,
 ) -> None:
     from q2_dbotu.reports.richness import write_comparison_report
 
     question, settings = Question.among(given_among(locals())), _settings(locals())
     with in_users_terms():
-        comparison = compare(table, metadata, question, settings, n_resamples)
+        comparison = compare(table, metadata, question, settings, n_resamples, ratios)
     show_cautions(write_comparison_report(output_dir, comparison))
 
 

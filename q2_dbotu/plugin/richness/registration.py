@@ -131,14 +131,18 @@ def register(plugin: Plugin) -> None:
             **DESIGN,
             **{name: _PARAMETERS[name] for name in _OF_COMPARISON},
             "n_resamples": Int % Range(*RESAMPLE_RANGE, inclusive_end=True),
+            "ratios": Bool,
         },
         parameter_descriptions={
             **DESIGN_HELP,
             **{name: _PARAMETER_DESCRIPTIONS[name] for name in _OF_COMPARISON},
             "n_resamples": "Resamples behind the p-values and the intervals.",
+            "ratios": "Compare the groups on a log scale, which suits skewed measures. Effects are then fold changes.",
         },
         examples={"compare_habitats": examples.compare_habitats},
-        citations=cited("engen1974", "chao2014", "faith1992", "nipperess2013", "hall1992", "kline2012", "westfall1993"),
+        citations=cited(
+            "engen1974", "chao2014", "faith1992", "nipperess2013", "zou2008", "hosking1990", "kline2012", "westfall1993"
+        ),
     )
     plugin.visualizers.register_function(
         function=actions.check_richness,

@@ -6,20 +6,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from q2_dbotu.models import FittedModel
 from q2_dbotu.reports import GREY, PALETTE, Chart
+from q2_dbotu.reports.models.findings import Findings
 from q2_dbotu.reports.models.layout import BOX_WIDTH, Box, Edge, lay_out
+from q2_dbotu.stats.max_test import ALPHA
 
 _MOST_NUMBERED = 120
 _LETTERS_ACROSS = 16
 _LINE_HEIGHT = 14
 _PADDING = 16
+_FADED = 0.3
+_HIGHLIGHT = "#ffe9a8"
 
 
-def path_diagram(results: FittedModel) -> Chart:
+def path_diagram(findings: Findings) -> Chart:
     """Its axes are in pixels, at the least width at which the numbers fit."""
-    roles = results.variables["role"]
-    paths = results.paths[results.paths["kind"].isin(["loading", "regression", "covariance"])]
+    roles, paths = findings.results.variables["role"], _as_tested(findings)
+    paths = paths[paths["kind"].isin(["loading", "regression", "covariance"])]
     paths = paths[(paths["status"] != "fixed") | (paths["estimate"] != 0)]
     edges = [
         Edge(source, target, kind != "covariance")
@@ -33,8 +36,8 @@ def path_diagram(results: FittedModel) -> Chart:
 
     arrows = [_arrow(path, curve) for (_, path), curve in zip(paths.iterrows(), placed.curves, strict=True)]
     numbers = [
-        _text(x, y, f"{round(size, 2) + 0:.2f}") | {"bgcolor": "white", "borderpad": 0, "borderwidth": 0, "height": 12}
-        for size, (x, y) in zip(paths["standardized"], placed.numbers, strict=True)
+        _number(x, y, size, p_value)
+        for size, p_value, (x, y) in zip(paths["standardized"], paths["p-adjusted"], placed.numbers, strict=True)
         if is_numbered and np.isfinite(size)
     ]
     centres = {
@@ -58,6 +61,15 @@ def path_diagram(results: FittedModel) -> Chart:
     return Chart([*arrows, centres], x="", y="", layout=layout)
 
 
+def _as_tested(findings: Findings) -> pd.DataFrame:
+    """Return the paths, with `p-adjusted` for those that were tested. They show the estimate that was tested."""
+    paths = findings.results.paths.copy()
+    tests = findings.tests.reindex(paths.index)
+    tested = tests["estimate"].fillna(paths["estimate"])
+    paths["standardized"] *= (tested / paths["estimate"].replace(0, np.nan)).fillna(1)
+    return paths.assign(**{"estimate": tested, "p-adjusted": tests["p-adjusted"]})
+
+
 def _shared_causes(paths: pd.DataFrame, roles: pd.Series) -> list[str]:
     """Return the latent variables that only tie together outcomes with predictors of their own."""
     arrows = paths[paths["kind"] != "covariance"]
@@ -72,12 +84,19 @@ def _shared_causes(paths: pd.DataFrame, roles: pd.Series) -> list[str]:
 def _arrow(path: pd.Series, curve: np.ndarray) -> dict[str, Any]:
     size, is_covariance = np.nan_to_num(path["standardized"]), path["kind"] == "covariance"
     colour = GREY if is_covariance else PALETTE[0] if size >= 0 else PALETTE[1]
+    p_value = path["p-adjusted"]
+    verdict = "" if np.isnan(p_value) else f"\nAdjusted p = {p_value:.2g}"
     ends = f"{path['source']} {'↔' if is_covariance else '→'} {path['target']}"
     return {
         "mode": "lines+markers",
         "x": curve[:, 0].round(1),
         "y": curve[:, 1].round(1),
-        "line": {"color": colour, "width": 0.6 + 2.6 * min(abs(size), 1), "dash": "dot" if is_covariance else "solid"},
+        "opacity": _FADED if p_value > ALPHA else 1,
+        "line": {
+            "color": colour,
+            "width": 0.6 + 2.6 * min(abs(size), 1) + (p_value <= ALPHA),
+            "dash": "dot" if is_covariance else "solid",
+        },
         "marker": {
             "symbol": "arrow",
             "angleref": "previous",
@@ -86,7 +105,7 @@ def _arrow(path: pd.Series, curve: np.ndarray) -> dict[str, Any]:
             "opacity": 1,
             "line": {"width": 0},
         },
-        "text": f"{ends}\n{path['estimate']:.3g}, standardised {size:.2f}",
+        "text": f"{ends}\n{path['estimate']:.3g}, standardised {size:.2f}{verdict}",
         "hovertemplate": "%{text}<extra></extra>",
     }
 
@@ -101,6 +120,13 @@ def _outline(box: Box, role: str) -> dict[str, Any]:
         "fillcolor": "#f4f6f8" if role == "covariate" else "white",
         "line": {"width": 1, "color": "#566370"},
     }
+
+
+def _number(x: float, y: float, size: float, p_value: float) -> dict[str, Any]:
+    text, colour = f"{round(size, 2) + 0:.2f}", "white"
+    if p_value <= ALPHA:
+        text, colour = f"{text}*", _HIGHLIGHT
+    return _text(x, y, text) | {"bgcolor": colour, "borderpad": 0, "borderwidth": 0, "height": 12}
 
 
 def _text(x: float, y: float, text: str) -> dict[str, Any]:

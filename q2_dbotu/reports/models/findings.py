@@ -1,5 +1,6 @@
 """The results as a reader meets them: by predictor, and the strongest tests first."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,7 @@ from q2_dbotu.stats.max_test import ALPHA
 
 @dataclass(frozen=True)
 class Findings:
-    """`tests` are the hypotheses with `p-adjusted`, `found`, and the `term` whose effect each is, if it has one."""
+    """`tests` are the hypotheses with `p-adjusted`, `found`, a `label` in words, and their predictor's `term`."""
 
     results: FittedModel
     tests: pd.DataFrame
@@ -39,6 +40,18 @@ def read_findings(results: FittedModel) -> Findings:
     tests = results.hypotheses.copy()
     terms = results.variables["term"].to_dict()
     tests["term"] = [terms.get(name, "") for name in tests["predictor"]]
+    tests["label"] = [
+        f"{_in_words(predictor, results)} on {outcome}" if predictor else name
+        for name, outcome, predictor in tests[["outcome", "predictor"]].itertuples()
+    ]
     tests["p-adjusted"] = tests[results.verdict_column]
     tests["found"] = tests["p-adjusted"] <= ALPHA
     return Findings(results, tests.iloc[np.lexsort((-tests["statistic"].abs(), tests["p-adjusted"]))])
+
+
+def _in_words(predictor: str, results: FittedModel) -> str:
+    """Return "diet (fat)" for a level, and "diet (fat) × week" for an interaction."""
+    role, column, level = results.variables.loc[predictor, ["role", "column", "level"]]
+    if role == "covariate" and not column:
+        return re.sub(r"\[(.*?)](?=:|$)", r" (\1)", predictor).replace(":", " × ")
+    return f"{column} ({level})" if level else predictor

@@ -33,7 +33,7 @@ def write_model_report(output_dir: str | Path, results: FittedModel) -> None:
     """
     in_full, results = read_findings(results), with_short_labels(results)
     findings = read_findings(results)
-    charts = {"diagram": path_diagram(results)}
+    charts = {"diagram": path_diagram(findings)}
     forests = forest_plots(findings) if len(findings.tests) else {}
     if forests:
         charts["p-values"] = p_value_plot(findings)

@@ -20,7 +20,7 @@ def answers(findings: Findings) -> list[str]:
         test = tests.iloc[0]
         evidence = "There is evidence" if test["found"] else "There is no evidence"
         return [
-            f"{evidence} of the effect tested, {test.name} ({_p(test['p-adjusted'])}).{_doubt(findings)}",
+            f"{evidence} of the effect tested, {test['label']} ({_p(test['p-adjusted'])}).{_doubt(findings)}",
             f"In these data, {_effect(test, findings.results)}.",
         ]
     headline = " ".join(_of_term(term, rows) for term, rows in findings.by_term.items())
@@ -39,8 +39,8 @@ def strongest_findings(findings: Findings) -> list[tuple[str, str]]:
     """Return the name of each of the first findings, and what was found. A sole test is in the answers already."""
     tests = findings.found.head(_MOST_LISTED if len(findings.tests) > 1 else 0)
     return [
-        (str(name), f"{_effect(test, findings.results)}; adjusted {_p(test['p-adjusted'])}.")
-        for name, test in tests.iterrows()
+        (test["label"], f"{_effect(test, findings.results)}; adjusted {_p(test['p-adjusted'])}.")
+        for _, test in tests.iterrows()
     ]
 
 

@@ -39,13 +39,14 @@ def make_downloads(findings: Findings) -> list[Download]:
 def _tests(findings: Findings, full_names: pd.Index) -> Table:
     tests = findings.tests
     columns = [
-        Column("Effect", tests.index),
+        Column("Effect", tests["label"]),
+        Column("In the model's syntax", tests.index),
         Column("With IDs", full_names, "hidden"),
         Column("Adjusted p", tests["p-adjusted"], "p-value", _ADJUSTED),
         Column("Estimate", tests["estimate"], "number"),
         Column("From", tests["lower"], "number", "The simultaneous 95% interval"),
         Column("To", tests["upper"], "number", "The simultaneous 95% interval"),
-        Column("Standard error", tests["se"], "number", "By formula"),
+        Column("Standard error", tests["se"], "number", "By formula, with every sample counted alike"),
         Column("df", tests["df"], "number", "Degrees of freedom"),
     ]
     return Table(columns, selectable=True)

@@ -19,14 +19,23 @@ from q2_dbotu.reports import (
     rounded,
     write_page,
 )
-from q2_dbotu.reports.richness.methods import MEASURE_NAMES, describe_fit, describe_standard, percent, standard_of
+from q2_dbotu.reports.forest import forest_plot
+from q2_dbotu.reports.richness.methods import (
+    MEASURE_NAMES,
+    MEASURE_UNITS,
+    describe_fit,
+    describe_standard,
+    percent,
+    standard_of,
+)
 from q2_dbotu.richness.comparison import RichnessComparison
-from q2_dbotu.richness.effects import name_of
+from q2_dbotu.richness.effects import ANY, name_of
 from q2_dbotu.stats.max_test import ALPHA
 from q2_dbotu.study.design import Contrast, Design
 
 _MOST_FINDINGS_WORDED = 6
 _MOST_ERROR_BARS = 100
+_MOST_DIFFERENCES_DRAWN = 20  # of each measure
 _GOLDEN = 0.618  # spreads dots evenly, however many there are
 
 
@@ -35,15 +44,24 @@ def write_comparison_report(output_dir: Path | str, comparison: RichnessComparis
     design, standard = comparison.design, standard_of(comparison.fit)
     level, question = percent(comparison.fit.settings.credible_level), design.question
     samples = comparison.estimates.loc[design.sample_ids]
+    names = {measure: _capitalised(MEASURE_NAMES[measure]) for measure in comparison.fit.measures}
+    means, is_any = _means(comparison), question.comparisons == ANY
     charts = {
-        measure: _samples_chart(design, samples, measure, f"{name[0].upper()}{name[1:]} at {standard}")
-        for measure, name in MEASURE_NAMES.items()
-        if measure in comparison.fit.measures
+        measure: _samples_chart(design, samples, measure, f"{name} at {standard}", means.loc[measure])
+        for measure, name in names.items()
     }
-    charts["reads"] = _samples_chart(design, samples, "reads", "Reads")
+    charts["reads"] = _samples_chart(design, samples, "reads", "Reads", pd.Series(dtype=float))
+    charts |= {f"{measure}-effects": _effects_chart(comparison, measure) for measure in names if not is_any}
+    tables = {"tests": _tests_table(comparison, level)}
+    if not means.empty:
+        tables["means"] = _means_table(design, means, names)
     with_columns = pd.concat([samples, pd.DataFrame(design.columns, samples.index)], axis="columns")
     downloads = [
-        Download("tests.tsv", "Each measure and comparison, with its interval and p-values.", comparison.tests),
+        Download(
+            "tests.tsv",
+            "Each measure and comparison, with its interval, p-values and the groups' means.",
+            comparison.tests,
+        ),
         Download("samples.tsv", "The estimates and the metadata of the samples compared.", with_columns),
     ]
     if len(comparison.left_out):
@@ -53,84 +71,118 @@ def write_comparison_report(output_dir: Path | str, comparison: RichnessComparis
         output_dir,
         "richness/comparison.html",
         title=f"Richness by {' and '.join(filter(None, (question.group, question.interaction)))}",
-        summary=[*_findings(comparison, level), " ".join(choices)],
+        summary=[*_findings(comparison, means, level), " ".join(choices)],
         cautions=cautions,
         design=comparison.summary,
         methods=" ".join([_methods(comparison), *design_methods(comparison.summary)]),
         charts=charts,
-        tables={"tests": _tests_table(comparison.tests, level)},
+        tables=tables,
         downloads=downloads,
         level=level,
-        measures={measure: MEASURE_NAMES[measure] for measure in comparison.fit.measures},
+        measures=names,
+        ratios=comparison.ratios,
+        is_any=is_any,
+        has_means=not means.empty,
+        most_drawn=_MOST_DIFFERENCES_DRAWN if len(design.contrasts) > _MOST_DIFFERENCES_DRAWN else 0,
         question=question,
     )
     return cautions
 
 
-def _findings(comparison: RichnessComparison, level: str) -> list[str]:
-    tests, design = comparison.tests, comparison.design
+def _means(comparison: RichnessComparison) -> pd.DataFrame:
+    """Return measures × groups."""
+    levels = comparison.design.levels.get(comparison.design.question.group, [])
+    means = comparison.tests.drop_duplicates("measure").set_index("measure")[[f"mean[{level}]" for level in levels]]
+    return means.set_axis(levels, axis="columns")
+
+
+def _findings(comparison: RichnessComparison, means: pd.DataFrame, level: str) -> list[str]:
+    tests, design, question = comparison.tests, comparison.design, comparison.design.question
     found = tests[tests["p-adjusted"] <= ALPHA]
     scope = (
         f"{counted(int(tests['p-adjusted'].count()), 'test')} of {counted(len(design.sample_ids), 'sample')} at "
         f"{standard_of(comparison.fit)}"
     )
-    question = design.question
-    sought = (
-        f"change in the effect of {question.group} with {question.interaction}"
-        if question.interaction
-        else "difference"
-    )
+    sought = "difference" if question.group in design.levels else f"change with {question.group}"
+    if question.interaction:
+        sought = f"change in the effect of {question.group} with {question.interaction}"
     if found.empty:
+        how_large = "comparing the groups in pairs would" if question.comparisons == ANY else "the intervals"
         return [
-            f"No {sought} was found in richness or in either Hill number ({scope}; smallest adjusted p-value "
-            f"{tests['p-adjusted'].min():.3g}). That doesn't show that there is none: the intervals say how large one "
+            f"No {sought} was found in richness or diversity ({scope}; smallest adjusted p-value "
+            f"{tests['p-adjusted'].min():.3g}). That doesn't show that there is none: {how_large} say how large one "
             "could be."
         ]
-    contrasts = {name_of(contrast): contrast for contrast in design.contrasts}
-    return [
+    contrasts = {name_of(contrast, comparison.ratios): contrast for contrast in design.contrasts}
+    sentences = [
         f"Of {scope}, {len(found):,} found a {sought}, with the chance of any false finding (the family-wise error "
-        f"rate) held at {ALPHA:.0%}.",
-        *(
-            f"{_effect(contrasts[test['comparison']], MEASURE_NAMES[test['measure']], test['estimate'])} ({level} "
-            f"interval {rounded(test['lower'])} to {rounded(test['upper'])}; adjusted p-value "
-            f"{test['p-adjusted']:.3g})."
-            for _, test in found.nsmallest(_MOST_FINDINGS_WORDED, "p-adjusted").iterrows()
-        ),
+        f"rate) held at {ALPHA:.0%}."
     ]
+    for _, test in found.nsmallest(_MOST_FINDINGS_WORDED, "p-adjusted").iterrows():
+        name, p_value = _capitalised(MEASURE_NAMES[test["measure"]]), f"adjusted p-value {test['p-adjusted']:.3g}"
+        if question.comparisons != ANY:
+            effect, interval = _effect(contrasts[test["comparison"]], test, comparison.ratios)
+            sentences.append(f"{name}: {effect} ({level} interval {interval}; {p_value}).")
+        elif question.interaction:
+            sentences.append(f"{name}: the groups change differently with {question.interaction} ({p_value}).")
+        else:
+            own = means.loc[test["measure"]]
+            sentences.append(
+                f"{name} differs among the groups ({p_value}). Their means run from {rounded(own.min())} "
+                f"{MEASURE_UNITS[test['measure']]} in {own.idxmin()} to {rounded(own.max())} in {own.idxmax()}."
+            )
+    return sentences
 
 
-def _effect(contrast: Contrast, measure: str, estimate: float) -> str:
-    group, change = contrast.group, contrast.interaction
-    effect = f"difference in {measure}, {group.level} less {group.reference}," if group.level else ""
-    effect = effect or f"change in {measure} for each unit of {group.column}"
+def _effect(contrast: Contrast, test: pd.Series, ratios: bool) -> tuple[str, str]:
+    """Word a finding, as in "32 more features in palm than in gut", and its interval."""
+    group, change, unit = contrast.group, contrast.interaction, MEASURE_UNITS[test["measure"]]
+    values = test[["estimate", "lower", "upper"]].to_numpy(dtype=float)
+    way = "fewer" if values[0] < 0 else "more"
+    size, lower, upper = map(rounded, -values[[0, 2, 1]] if values[0] < 0 and change is None else values)
     if change is None:
-        return f"The {effect} is {rounded(estimate)}"
+        amount, than = (f"{size} times as many {unit}", "as") if ratios else (f"{size} {way} {unit}", "than")
+        where = f"in {group.level} {than} in {group.reference}" if group.level else f"for each unit of {group.column}"
+        return f"{amount} {where}", f"{lower} to {upper}"
+    effect = f"the effect of {group.level} against {group.reference}" if group.level else f"the slope of {group.column}"
     where = f"from {change.reference} to {change.level}" if change.level else f"with each unit of {change.column}"
-    return f"The {effect} changes {where} by {rounded(estimate)}"
+    return f"{effect} changes {where} by {f'a factor of {size}' if ratios else f'{size} {unit}'}", f"{lower} to {upper}"
 
 
 def _methods(comparison: RichnessComparison) -> str:
     question = comparison.design.question
     tested = question.group + (f" and its interaction with {question.interaction}" if question.interaction else "")
-    return (
-        f"{describe_fit(comparison.fit)} {describe_standard(comparison.fit, comparison.estimates)} Each measure was "
-        f"regressed on {tested}{f', adjusting for {listed(question.covariates)}' if question.covariates else ''}. "
-        "Standard errors combined a jackknife estimate"
-        f"{f', clustered by {question.subject},' if question.subject else ''} with the posterior variance of the "
-        f"estimates, and the statistics were corrected for skewness {cite('hall1992')}. P-values came from "
-        f"{comparison.n_resamples:,} resamples of a wild bootstrap of scores {cite('kline2012')}, and were adjusted "
-        f"over all measures and comparisons by the step-down max-test {cite('westfall1993')}."
-    )
+    sentences = [
+        describe_fit(comparison.fit),
+        describe_standard(comparison.fit, comparison.estimates),
+        f"{'The logarithm of each' if comparison.ratios else 'Each'} measure was regressed on {tested}"
+        f"{f', adjusting for {listed(question.covariates)}' if question.covariates else ''}.",
+        f"The samples of each subject ({question.subject}) were weighted as in a mixed model, and resampled together."
+        if question.subject
+        else "",
+        "Standard errors combined a jackknife estimate with the posterior variance of the estimates, and allowed for "
+        f"skewness {cite('hosking1990', 'zou2008')}.",
+        "Each measure was tested by the largest statistic among all pairs of groups."
+        if question.comparisons == ANY
+        else "",
+        f"P-values came from {comparison.n_resamples:,} resamples of a wild bootstrap of scores {cite('kline2012')}, "
+        f"and were adjusted over all measures and comparisons by the step-down max-test {cite('westfall1993')}.",
+    ]
+    return " ".join(filter(None, sentences))
 
 
-def _tests_table(tests: pd.DataFrame, level: str) -> Table:
+def _tests_table(comparison: RichnessComparison, level: str) -> Table:
+    tests, how = comparison.tests, "divided by" if comparison.ratios else "minus"
+    effects = [
+        Column("Comparison", tests["comparison"]),
+        Column("Estimate", tests["estimate"], "number", f"The first group {how} the second, or the slope"),
+        Column("From", tests["lower"], "number", f"Lower limit of the {level} interval"),
+        Column("To", tests["upper"], "number", f"Upper limit of the {level} interval"),
+    ]
     return Table(
         [
-            Column("Measure", tests["measure"].map(MEASURE_NAMES)),
-            Column("Comparison", tests["comparison"]),
-            Column("Estimate", tests["estimate"], "number", "The first group less the second, or the slope"),
-            Column("From", tests["lower"], "number", f"Lower limit of the {level} interval"),
-            Column("To", tests["upper"], "number", f"Upper limit of the {level} interval"),
+            Column("Measure", tests["measure"].map(MEASURE_NAMES).map(_capitalised)),
+            *([] if comparison.design.question.comparisons == ANY else effects),
             Column("p-value", tests["p-value"], "p-value"),
             Column("Adjusted p-value", tests["p-adjusted"], "p-value", "Over all rows of this table"),
         ],
@@ -138,7 +190,26 @@ def _tests_table(tests: pd.DataFrame, level: str) -> Table:
     )
 
 
-def _samples_chart(design: Design, samples: pd.DataFrame, column: str, title: str) -> Chart:
+def _means_table(design: Design, means: pd.DataFrame, names: dict[str, str]) -> Table:
+    sizes = Column("Subjects" if design.question.subject else "Samples", list(design.group_sizes().values()), "integer")
+    columns = (Column(name, means.loc[measure], "number") for measure, name in names.items())
+    return Table([Column("Group", means.columns), sizes, *columns])
+
+
+def _effects_chart(comparison: RichnessComparison, measure: str) -> Chart:
+    tests = comparison.tests[comparison.tests["measure"] == measure].dropna(subset="p-adjusted")
+    shown = tests.sort_values(["p-adjusted", "p-value"]).head(_MOST_DIFFERENCES_DRAWN).sort_index()
+    group = comparison.design.question.group
+    title = "Ratio" if comparison.ratios else f"Difference in {MEASURE_UNITS[measure]}"
+    title += "" if group in comparison.design.levels else f" for each unit of {group}"
+    return forest_plot(shown.rename(columns={"comparison": "label"}), title, comparison.ratios)
+
+
+def _capitalised(text: str) -> str:
+    return text[0].upper() + text[1:]
+
+
+def _samples_chart(design: Design, samples: pd.DataFrame, column: str, title: str, means: pd.Series) -> Chart:
     """Plot a column against the group, coloured by the interaction's levels if it has any."""
     group, interaction = design.question.group, design.question.interaction
     coloured_by = interaction if interaction and interaction in design.levels else group
@@ -161,6 +232,10 @@ def _samples_chart(design: Design, samples: pd.DataFrame, column: str, title: st
             above, below = rows[f"{column}-upper"] - rows[column], rows[column] - rows[f"{column}-lower"]
             trace["error_y"] = {"array": above, "arrayminus": below, "color": colour, "thickness": 1, "width": 0}
         traces.append(trace)
+    layout["shapes"] = [
+        {"type": "line", "x0": place - 0.35, "x1": place + 0.35, "y0": mean, "y1": mean, "line": {"width": 2}}
+        for place, mean in enumerate(means)
+    ]
     return Chart(
         traces, x=group, y=title, layout=layout | {"yaxis": {"rangemode": "tozero"}}, title=f"{title} by {group}"
     )

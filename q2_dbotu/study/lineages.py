@@ -74,7 +74,7 @@ def read_lineages(taxa: Iterable[str]) -> dict[str, Lineage]:
 def _as_written(taxon: str) -> Lineage:
     separator = ";" if ";" in taxon.rstrip("; ") else "|" if "__" in taxon else ","
     pieces = taxon.rstrip("; ").split(separator) if separator != "," or _PREFIX.match(taxon) else [taxon.rstrip("; ")]
-    parts = [_CONFIDENCE.sub("", piece.strip()) for piece in pieces]
+    parts = [_CONFIDENCE.sub("", " ".join(piece.split())) for piece in pieces]
     names, ranks = zip(*map(_read_part, parts), strict=True)
     return Lineage(tuple(parts), names, ranks)
 

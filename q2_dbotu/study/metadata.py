@@ -2,7 +2,7 @@
 
 import re
 import sqlite3
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from contextlib import closing
 from typing import Any, Protocol, TypeAlias
 
@@ -42,7 +42,11 @@ def as_frame(metadata: Metadata) -> pd.DataFrame:
             f"The metadata has more than one row for {name_some(ids[ids.duplicated()].unique())}. Give each sample "
             "one row and its own ID, and name the column of their subjects in `subject`."
         )
-    return frame.set_axis(ids)
+    frame = frame.set_axis(ids)
+    for at in np.flatnonzero(frame.dtypes == "object"):
+        if pd.api.types.infer_dtype(frame.iloc[:, at]).startswith("mixed"):  # lists can't be counted or compared
+            frame.isetitem(at, frame.iloc[:, at].map(lambda cell: cell if isinstance(cell, Hashable) else str(cell)))
+    return frame
 
 
 def require_columns(data: pd.DataFrame, names: Iterable[str], others: Iterable[str] = ()) -> None:

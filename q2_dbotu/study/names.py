@@ -40,7 +40,7 @@ _CREATURES = _any_of(
 _HOUSING = _any_of(
     "cage litter tank pen household family aquarium isolator hive nest coop kennel paddock herd flock mesocosm "
     "microcosm reactor bioreactor digester chamber pot dam mother mom sow twin twinpair sibship couple housing "
-    "clutch brood enclosure vial jar flask"
+    "sire clutch brood enclosure vial jar flask vessel incubator tray rack box"
 )
 _SOURCES = _any_of(
     "site plot subplot block station transect quadrat location locality field farm barn house home room village "
@@ -48,13 +48,14 @@ _SOURCES = _any_of(
 )
 _TECHNICAL = _any_of(
     "run plate batch kit lane flowcell library lib extraction extract centre center hospital clinic lab laboratory "
-    "sequencer sequencing instrument platform pcr lot operator technician mastermix chip"
+    "sequencer sequencing instrument platform pcr lot operator technician mastermix chip robot plating"
 )
 _CLASSES = _any_of(
     "group grp arm type subtype class category genotype strain breed cultivar variety species diet sex gender race "
     "ethnicity diagnosis condition status cluster enterotype cst tissue organ habitat biome method"
 )
-_TIMES = _any_of("time timepoint date day week wk month year yr hour hr minute visit dpi dol season")
+_CODES = _any_of("id code cohort pair rep replicate experiment exp trial study")
+_TIMES = _any_of("time timepoint timestamp date day week wk month year yr hour hr minute visit dpi dol season")
 _AMOUNTS = _any_of(
     r"age dose dosage ph bmi weight mass height length width size depth elevation altitude latitude longitude lat lon "
     r"temp temperature humidity moisture salinity conc\w* count total score index level percent\w* pct ratio rate "
@@ -69,7 +70,9 @@ _QUALIFIER = _any_of(
 # Words that may follow a noun and leave it the column's meaning, as in `extraction_date` or `cage_group`.
 _NAMING = re.compile(_ID)
 _DETAIL = re.compile(rf"{_ID}|group|set|round")
-_TECHNICAL_DETAIL = re.compile(rf"{_DETAIL.pattern}|date|day|method|protocol|robot|prep|type|model|version|by")
+_TECHNICAL_DETAIL = re.compile(
+    rf"{_DETAIL.pattern}|date|day|method|protocol|robot|prep|type|model|version|by|prefix|construction|layout"
+)
 _RECRUITING = re.compile(r"(clinical|trial|recruit\w*|enrol\w*|sequencing)site")
 
 
@@ -90,13 +93,13 @@ def meaning_of(name: object) -> Meaning:
     if not _has(words[:-1], f"{_AMOUNTS}|{_TIMES}"):  # days_in_cage
         if _ends_in(words, _HOUSING, _DETAIL):
             return Meaning.HOUSING
-        if _ends_in(words, f"{_SOURCES}|{_CREATURES}", _NAMING):
+        if _ends_in(words, f"{_SOURCES}|{_CREATURES}|{_SUBJECTS}", _NAMING):
             return Meaning.SOURCE
     if _ends_in(words, _CLASSES, _DETAIL):
         return Meaning.CLASS
     if _has(words, f"{_AMOUNTS}|{_TIMES}"):
         return Meaning.AMOUNT
-    return Meaning.CODE if re.search(r"(^| )(id|code|cohort|pair|rep|replicate)$", " ".join(words)) else Meaning.UNKNOWN
+    return Meaning.CODE if _ends_in(words, _CODES, _NAMING) else Meaning.UNKNOWN
 
 
 def names_subjects(name: object) -> bool:

@@ -11,6 +11,7 @@ from q2_dbotu.study.names import Meaning, meaning_of
 from q2_dbotu.study.times import time_order
 
 _LEAST_COMPANY = 0.2  # others that share a subject's value, on average. Derived: fewer can't add a fifth to a variance
+_ANSWERS = ("yes", "no", "true", "false")
 _BODY_SITE = re.compile(
     r"gut|stool|fa?ec(es|al)|skin|\boral|mouth|tongue|saliva|palm|nasal|nose|nares|throat|vagina|lung|ile(um|al)"
     r"|colon(ic)?\b|\bca?ec(um|a|al)\b|rect(um|al)|jejun|duoden|stomach|rumen|intestin|mucosa|gill|digesta|plaque"
@@ -50,6 +51,14 @@ class Partition:
     @property
     def is_fractional(self) -> bool:
         return self.numbers is not None and bool((self.numbers % 1 > 0).any())
+
+    @property
+    def is_yes_or_no(self) -> bool:
+        return self.n_values <= 2 and any(str(cell).strip().casefold() in _ANSWERS for cell in self._cells)
+
+    @property
+    def has_digits(self) -> bool:
+        return any(re.search(r"\d", str(cell)) for cell in self._cells)
 
     @property
     def is_time_or_body_site(self) -> bool:

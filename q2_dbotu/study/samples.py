@@ -32,7 +32,7 @@ def match_samples(sample_ids: Sequence[str], metadata: pd.DataFrame) -> np.ndarr
         missing = ids[~is_known]
         remedy = suggest_retyped(missing, metadata.index.difference(ids))
         if remedy or not is_known.any():
-            other = f"Its IDs are such as {name_some(metadata.index[:2])}. Give the metadata of the same study."
+            other = f"It has {name_some(metadata.index) or 'no rows'}. Give the metadata of the same study."
             raise ValueError(
                 f"The metadata lacks {len(missing):,} of the table's samples: {name_some(missing)}. {remedy or other}"
             )

@@ -52,6 +52,7 @@ class Units:
             for each in partitions
             if each.name not in used and each.meaning not in (Meaning.AMOUNT, Meaning.CLASS)
             if each.n_values and each.n_codes < len(subjects) and not any(map(each.is_like, heeded))
+            if each.meaning is Meaning.TECHNICAL or not (each.is_yes_or_no or self._names_kinds(each))
         ]
 
     def require_heeded(self) -> list[Fact]:
@@ -94,6 +95,14 @@ class Units:
                 [unit.name],
             )
         return facts
+
+    def _names_kinds(self, unit: Partition) -> bool:
+        """Tell whether a column such as `subject` only renames the groups, as Patient and Control."""
+        return (
+            unit.meaning is Meaning.SUBJECT
+            and any(each.levels and unit.is_like(self._groups[each]) for each in self._tested)
+            and not unit.has_digits
+        )
 
     def _is_unheeded_subject(self, unit: Partition) -> bool:
         if self._subject is not None or unit.meaning is not Meaning.SUBJECT:

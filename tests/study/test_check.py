@@ -83,8 +83,23 @@ def test_a_unit_without_a_name_is_judged_by_its_subjects_not_their_samples(simul
         {"x7": CAGE, "drug": CAGE % 2, "sex": CAGE % 3},
         {"site": np.repeat(["gut", "stool", "left palm", "skin"], 12)},
         {"site": GROUP},
+        {"subject": np.repeat(["Patient", "Control"], 24)},
+        {"farm": np.repeat(["yes", "no"], [22, 26])},
+        {"notes": CAGE // 3, "tags": [["x"]] * 48},
     ],
-    ids=["amount", "fractions", "times", "two a group", "crossed", "crossed twice", "body sites", "renamed"],
+    ids=[
+        "amount",
+        "fractions",
+        "times",
+        "two a group",
+        "crossed",
+        "crossed twice",
+        "body sites",
+        "renamed",
+        "kinds",
+        "answers",
+        "lists",
+    ],
 )
 def test_what_is_no_unit_is_not_asked_for_however_alike(simulate, asked, columns):
     assert asked(simulate(next(iter(columns.values())), group=GROUP, **columns)) == {}

@@ -55,7 +55,8 @@ def find_controls(metadata: pd.DataFrame, skipped: Collection[str] = ()) -> list
             continue
         cells = [cell for cell in dict.fromkeys(column.tolist()) if cell is not pd.NA]
         sure, likely = _named(cells)
-        arms = likely if likely and (name in skipped or names_treatments(name) or _is_common(column, likely)) else []
+        is_arm = likely and not _KIND_COLUMN.fullmatch(_spaced(name)) and _is_common(column, likely)
+        arms = likely if likely and (is_arm or name in skipped or names_treatments(name)) else []
         arms = [*arms, *sure] if sure and names_treatments(name) and _is_common(column, sure) else arms
         is_treated |= column.isin(arms).to_numpy() if arms else False
         flags = [cell for cell in cells if re.fullmatch(r"true|yes|y|1(\.0)?", str(cell).casefold())] if is_flag else []

@@ -198,7 +198,7 @@ def _from_frame(frame: pd.DataFrame) -> pd.Series:
         return pd.Series(taxa, frame.index, dtype=object)
     if frame.shape[1] != 1:
         raise ValueError(
-            f"The taxonomy has the columns {name_some(frame.columns) or 'none'}. Name the one with the lineages 'Taxon', or "
+            f"The taxonomy's columns are {name_some(frame.columns) or 'none'}. Name that of the lineages 'Taxon', or "
             "name a column for each rank, such as 'Family' and 'Genus'."
         )
     return frame.iloc[:, 0]

@@ -57,24 +57,25 @@ class Units:
 
     def require_heeded(self) -> list[Fact]:
         """Raise FaultError for the largest unit that is overlooked. Point out one that lies within an ignored one."""
-        repeated = list(filter(self._is_unheeded_subject, self._candidates))
         shared = [each for each in self._candidates if each.n_values > 1 and each.repeats_among(self._subjects)]
         pairs = [(each, column) for each in shared for column in self._tested]
         nested = [pair for pair in pairs if self._lies_within(*pair)]
         evident = [pair for pair in nested if self._is_evident(*pair)]
+        repeated = list(filter(self._is_unheeded_subject, self._candidates))
+        # Of donors and their mice, the donors are the subjects only if they were given one treatment each.
+        larger = (unit for unit, column in nested if unit in repeated)
+        subjects = next(larger, repeated[-1]) if repeated else None
         level, facts = _ALIKE_LEVEL / max(len(nested) - len(evident), 1), list[Fact]()
         for unit, column in nested:
-            is_doubtful = (unit, column) not in evident
-            if unit in repeated or (is_doubtful and any(unit.is_like(other) for other, _ in evident)):
+            if unit in repeated or (subjects and unit.lies_within(subjects.codes)):
                 continue
-            if is_doubtful and not self._are_alike(unit, column, level):
+            if (unit, column) not in evident and (
+                any(unit.is_like(other) for other, _ in evident) or not self._are_alike(unit, column, level)
+            ):
                 continue
-            larger = [
-                each for each in self._ignored if unit.lies_within(each.codes) and self._lies_within(each, column)
-            ]
-            if not larger:
+            if not (ignored := self._ignored_around(unit, column)):
                 raise self._fault(unit, column, repeated)
-            facts = facts or [UnitsWithinIgnored(unit.name, unit.n_values, larger[0].name)]
+            facts = facts or [UnitsWithinIgnored(unit.name, unit.n_values, ignored.name)]
         for unit, column in pairs:
             if self._is_numbered_by_group(unit, column):
                 raise FaultError(
@@ -84,24 +85,34 @@ class Units:
                     {"subject": unit.name},
                     [unit.name],
                 )
-        if repeated:
-            unit = repeated[0]
+        if subjects:
             raise FaultError(
-                f"Column {unit.name!r} says that the {unit.is_stated.sum():,} samples come from {unit.n_values:,} "
-                "subjects, and taking them as independent would give false findings. Give it as `subject`, for "
-                "conclusions about the population; or as a covariate, for conclusions about these subjects alone; or "
-                f"set `independent` if the samples really are.{unit.loss}",
-                {"subject": unit.name},
-                [unit.name],
+                f"Column {subjects.name!r} says that the {subjects.is_stated.sum():,} samples come from "
+                f"{subjects.n_values:,} subjects, and taking them as independent would give false findings. Give it as "
+                "`subject`, for conclusions about the population; or as a covariate, for conclusions about these "
+                f"subjects alone; or set `independent` if the samples really are.{subjects.loss}",
+                {"subject": subjects.name},
+                [subjects.name],
             )
         return facts
 
+    def _renames(self, unit: Partition, column: Column) -> bool:
+        return bool(column.levels) and unit.is_like(self._groups[column])
+
     def _names_kinds(self, unit: Partition) -> bool:
         """Tell whether a column such as `subject` only renames the groups, as Patient and Control."""
-        return (
-            unit.meaning is Meaning.SUBJECT
-            and any(each.levels and unit.is_like(self._groups[each]) for each in self._tested)
-            and not unit.has_digits
+        renames = (self._renames(unit, each) for each in self._tested)
+        return unit.meaning is Meaning.SUBJECT and any(renames) and not unit.has_digits
+
+    def _ignored_around(self, unit: Partition, column: Column) -> Partition | None:
+        """Return the larger unit with which this one is ignored. Subjects and cages never are."""
+        if unit.meaning in (Meaning.SUBJECT, Meaning.HOUSING):
+            return None
+        around = (
+            each for each in self._ignored if unit.lies_within(each.codes) and each.meaning is not Meaning.TECHNICAL
+        )
+        return next(
+            (each for each in around if self._lies_within(each, column) and not self._renames(each, column)), None
         )
 
     def _is_unheeded_subject(self, unit: Partition) -> bool:
@@ -120,9 +131,9 @@ class Units:
             return False
         if unit.meaning is Meaning.TECHNICAL:  # otherwise it can be a covariate, or cancels out of an interaction
             return is_exact and column in self._main_effects
-        if unit.meaning in (Meaning.HOUSING, Meaning.SUBJECT):
+        if unit.meaning is Meaning.HOUSING:
             return True
-        if (column.levels and unit.is_like(groups)) or unit.is_fractional or unit.is_time_or_body_site:
+        if self._renames(unit, column) or unit.is_fractional or unit.is_time_or_body_site:
             return False
         return is_named or (self._are_enough(unit, column) and not self._is_derived(unit, column))
 
@@ -198,8 +209,7 @@ class Units:
         if not is_exact and (too_few or not holds_subjects):
             cause = "What differs between them would pass for its effect, unless it is among the `covariates`."
             return FaultError(f"{found} {cause}{unit.loss}", {"covariates": (unit.name,)}, [unit.name])
-        is_group = column.levels and unit.is_like(groups)
-        if is_group or not holds_subjects or (unit.meaning is Meaning.TECHNICAL and too_few):
+        if self._renames(unit, column) or not holds_subjects or (unit.meaning is Meaning.TECHNICAL and too_few):
             cause = "The two are confounded: this study can't tell them apart, so a difference could be due to either."
             return FaultError(f"{found} {cause}", {"ignore": (unit.name,)})
         found += "" if unit.meaning.is_label else " The samples of a set are clearly alike."

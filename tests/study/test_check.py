@@ -52,6 +52,17 @@ def test_smaller_sets_are_ignored_with_a_larger_one_and_pointed_out(simulate, re
     assert UnitsWithinIgnored("bottle", 24, "site") in study.facts
 
 
+def test_cages_are_not_ignored_with_a_run_or_a_donor_that_is_the_group(simulate, asked):
+    assert asked(simulate(group=GROUP, run=GROUP, plot=CAGE)) == {"ignore": ("run",), "subject": "plot"}
+    assert asked(simulate(group=GROUP, donor=CAGE // 6, cage=CAGE, mouse=np.arange(48) // 2)) == {"subject": "cage"}
+
+
+def test_the_subjects_are_the_mice_unless_their_donors_lie_within_groups(simulate, asked):
+    columns = {"donor": CAGE // 2, "mouse": CAGE, "sample": np.arange(48) // 2}
+    assert asked(simulate(group=np.arange(48) // 2 % 2, **columns)) == {"subject": "mouse"}
+    assert asked(simulate(group=GROUP, **columns)) == {"subject": "donor"}
+
+
 def test_a_few_mixed_cages_change_nothing_and_all_mixed_ones_are_no_units(simulate, asked):
     assert asked(simulate(group=np.roll(GROUP, 2), cage=CAGE)) == {"subject": "cage"}
     assert asked(simulate(CAGE, group=["a", "b"] * 24, cage=CAGE)) == {}
@@ -65,6 +76,14 @@ def test_cages_numbered_afresh_in_each_group_are_asked_for(simulate, asked):
 def test_a_unit_without_a_name_is_asked_for_if_its_samples_are_alike(simulate, asked, group):
     assert asked(simulate(CAGE, group=group, x7=CAGE)) == {"subject": "x7"}
     assert asked(simulate(group=group, x7=CAGE)) == {}
+
+
+def test_sets_that_differ_in_nothing_or_only_in_depth_are_seldom_asked_for(simulate, asked):
+    (table, metadata), n_asked = simulate(group=GROUP, x7=[f"k{each}" for each in CAGE]), 0
+    for rng in map(np.random.default_rng, range(12)):
+        counts = rng.poisson(rng.lognormal(0, 2, (40, 1)) * np.where(CAGE % 2, 2, 8) * rng.lognormal(0, 0.7, (40, 48)))
+        n_asked += bool(asked((biom.Table(counts, table.ids("observation"), table.ids()), metadata)))
+    assert n_asked <= 1
 
 
 def test_a_unit_without_a_name_is_judged_by_its_subjects_not_their_samples(simulate, asked):
@@ -121,6 +140,19 @@ def test_a_run_that_goes_with_the_group_is_asked_for_once(simulate, asked):
     assert asked(inputs, covariates=["age"]) == {"covariates": ("age", "run")}
     assert asked(inputs, independent=True) == {"covariates": ("run",)}
     assert asked(inputs, ignore=["run"]) == asked(simulate(group=GROUP, run=np.arange(48) % 4)) == {}
+
+
+def test_chance_is_allowed_for_over_all_the_runs(simulate, asked):
+    slight, clear = (np.repeat([1, 2, 1, 2], [n, 24 - n, 24 - n, n]) for n in (15, 17))  # p = 0.09 and 0.003
+    balanced = {f"batch{size}": np.arange(48) % 24 % size for size in range(2, 9)}
+    assert asked(simulate(group=GROUP, run=slight)) == asked(simulate(group=GROUP, run=clear, **balanced)) == {}
+    assert asked(simulate(group=GROUP, run=clear)) == {"covariates": ("run",)}
+
+
+def test_plates_that_go_with_the_group_only_through_their_run_follow_it(simulate, asked):
+    inputs = simulate(group=GROUP, run=RUN, plate=2 * RUN + np.arange(48) % 2)
+    assert asked(inputs) == {"covariates": ("run",)}
+    assert asked(inputs, ignore=["run"]) == {}
 
 
 def test_a_run_is_weighed_by_subjects(simulate, asked):

@@ -77,6 +77,11 @@ def test_dates_are_days_in_any_spelling(cells):
     assert column(cells).values.tolist() == list(range(0, 90, 3))
 
 
+def test_the_time_of_day_counts():
+    clocks = ["12:00 AM", "6:00 AM", "12:00 PM", "18:00"]
+    assert column([f"2021-03-04 {clock}" for clock in clocks]).values.tolist() == [0, 0.25, 0.5, 0.75]
+
+
 @pytest.mark.parametrize(
     ("cells", "message"),
     [

@@ -76,12 +76,19 @@ def test_a_sample_fails_far_below_the_others_unless_its_group_is_shallow(medians
     assert failure_limit(reads, [reads]) == limit
 
 
+def test_a_lone_group_is_set_aside_unless_it_is_the_reference(simulate, read):
+    inputs = simulate(group=["odd", *GROUP])
+    assert read(inputs).design.levels["group"] == ["a", "b"]
+    assert read(inputs, reference="odd").design.levels["group"] == ["odd", "a", "b"]
+
+
 def test_the_summary_counts_subjects_and_survives_json(simulate, read):
     table, metadata = simulate(group=[*GROUP[:-1], "odd"], who=np.arange(24) % 6, age=[None, *np.arange(23) + 0.5])
     counts = table.matrix_data.toarray()
     counts[:, 1] = np.arange(40) == 0
     study = read((biom.Table(counts, table.ids("observation"), table.ids()), metadata), subject="who", covariates="age")
     summary = study.summary
+    assert study.reads.tolist() == np.ravel(study.counts.sum(axis=1)).tolist() == counts[:, 2:-1].sum(axis=0).tolist()
     assert summary.groups == (GroupSize("group", "a", 3, 11), GroupSize("group", "b", 3, 10))
     assert summary.columns[1:] == (ColumnUse("age", "covariate", "number"), ColumnUse("who", "subject", "labels"))
     assert dict(summary.left_out) == {"no value for 'age'": 1, "too few reads": 1, "its group has too few subjects": 1}

@@ -269,7 +269,9 @@ def _with_parent(label: str, lineage: Lineage) -> str:
 
 def _short_id(feature: str, lineage: Lineage | None) -> str:
     if lineage:
-        return _clipped(taxon_name(lineage) or UNASSIGNED, _LONGEST_NAME)
+        # A lineage cut short shows too little of its scheme for a rank to be put before its last name.
+        is_bare = lineage.names[-1] and "__" not in lineage.parts[-1] and lineage.ranks[-1] != "s"
+        return _clipped(lineage.names[-1] if is_bare else taxon_name(lineage) or UNASSIGNED, _LONGEST_NAME)
     if len(feature) <= _LONGEST_ID:
         return feature
     if _HASH.fullmatch(feature):

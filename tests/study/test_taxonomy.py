@@ -149,3 +149,7 @@ def test_taxa_are_named_as_features_and_the_unassigned_are_no_taxon(simulate):
     assert tested(level="family") == tested(level=5) == [f"Family{n}" for n in range(8)]
     with pytest.raises(ValueError, match="Did you mean 'Genus3'"):
         tested(level="genus", features=["genus3"])
+
+
+def test_a_short_lineage_is_labelled_by_its_last_name():
+    assert feature_labels(["Stramenopiles;Raphidophyceae", "Unassigned;__"]) == ["Raphidophyceae", "Unassigned"]

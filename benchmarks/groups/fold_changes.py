@@ -7,9 +7,17 @@ import numpy as np
 from benchmarks.common import load_table, load_tsv, parser_with_data, print_table
 from benchmarks.groups import implants
 from benchmarks.groups.studies import Trial, log_normal_abundances, rate, sequence
+from q2_dbotu.groups.effects import SHOWN
 from q2_dbotu.latent import compare_groups
 
 GROUPS = np.arange(60) >= 30
+# None of these shaped the choice of effects.
+REAL_LABELS = [
+    *((f"case-control/{name}", "group", {}) for name in ("ravel-vaginal", "gastrectomy", "throat-smoking")),
+    ("atacama", "AverageSoilRelativeHumidity", {"subject": "SiteName"}),
+    ("barlow", "group", {"subject": "mouse"}),
+    ("udca-trial", "treatmentgroup", {"subject": "host_subject_id", "covariates": ["MiSeqRun"]}),
+]
 
 
 def simulated(n_trials: int) -> None:
@@ -27,10 +35,10 @@ def simulated(n_trials: int) -> None:
     for kind, fold, (estimates, lower, upper) in zip(
         np.repeat(list(kinds), 2), folds, np.transpose(found, (1, 2, 0)), strict=True
     ):
-        covers = rate((lower <= np.log2(fold)) & (np.log2(fold) <= upper))
-        rows.append(
-            {"Feature": kind, "True fold": fold, "Median": f"{2 ** np.nanmedian(estimates):.1f}", "Covers": covers}
-        )
+        is_given = ~np.isnan(estimates)
+        covers = rate(((lower <= np.log2(fold)) & (np.log2(fold) <= upper))[is_given])
+        median = f"{2 ** np.nanmedian(estimates):.1f}"
+        rows.append({"Feature": kind, "True fold": fold, "Given": rate(is_given), "Median": median, "Covers": covers})
     print_table(f"Simulated fold changes, {n_trials} trials", rows)
 
 
@@ -51,17 +59,30 @@ def in_real_samples(data: Path, n_trials: int) -> None:
         rows.append({"Studies": name, "Changed 4-fold": rate(covered[True]), "Unchanged": rate(covered[False])})
     print_table("Intervals that cover, in 20 + 20 real samples, %", rows)
 
-    folder = data / "soilrep"
-    results = compare_groups(
-        load_table(folder), load_tsv(folder / "metadata.tsv"), "warmed", subject="Sample", n_resamples=0
-    )
-    tests = results.hypotheses.query("`n-detected-level` >= 3 and `n-detected-reference` >= 3")
-    print(f"\nsoilrep: {np.isfinite(tests['upper'] - tests['lower']).sum():,} of {len(tests):,} intervals are finite.")
+
+def shown_effects(data: Path) -> None:
+    """Count the findings, with real labels, whose effect is missing, points the other way or includes no change."""
+    rows = []
+    for name, group, options in REAL_LABELS:
+        table, metadata = load_table(data / name), load_tsv(data / name / "metadata.tsv")
+        columns = [group, *options.get("covariates", []), *filter(None, [options.get("subject")])]
+        tests = compare_groups(table, metadata[columns], group, control="fdr", **options).hypotheses
+        found = tests[tests["q-value"] <= 0.05]
+        estimates, lower, upper = found[SHOWN].to_numpy().T
+        counts = {
+            "No effect": np.isnan(estimates),
+            "Opposed": estimates * found["statistic"] < 0,
+            "Includes no change": lower * upper <= 0,
+            "One limit only": np.isinf(estimates),
+        }
+        rows.append({"Study": name, "Findings": len(found), **{kind: each.sum() for kind, each in counts.items()}})
+    print_table("The effects that show findings", rows)
 
 
 def run(data: Path) -> None:
     simulated(200)
     in_real_samples(data, 48)
+    shown_effects(data)
 
 
 if __name__ == "__main__":

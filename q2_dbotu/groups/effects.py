@@ -170,7 +170,7 @@ def _unbounded(highs: np.ndarray, lows: np.ndarray, factors: list[np.ndarray]) -
 
 def _opened(effects: np.ndarray, rises: np.ndarray, falls: np.ndarray) -> np.ndarray:
     """Keep only the limit that the data give, of estimates with their lower and upper limits."""
-    effects[np.ix_([0, 2], rises)], effects[np.ix_([0, 1], falls)] = np.inf, -np.inf
+    effects[::2, rises], effects[:2, falls] = np.inf, -np.inf
     return np.where(rises & falls, np.nan, effects)
 
 

@@ -25,8 +25,9 @@ def write_tsv(frame: pd.DataFrame, path: Path | str) -> None:
     texts = [header, *(cells for cells, dtype in zip(columns, dtypes, strict=True) if dtype.kind == "O")]
     has_return = any("\r" in cell for cells in texts for cell in set(cells) if isinstance(cell, str))
     with Path(path).open("w", encoding="utf-8", newline="") as file:
-        quoting = csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL
-        writer = csv.writer(file, delimiter="\t", lineterminator="\n", quoting=quoting)
+        writer = csv.writer(
+            file, delimiter="\t", lineterminator="\n", quoting=csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL
+        )
         writer.writerows(chain([header], zip(*columns, strict=True)))
 
 

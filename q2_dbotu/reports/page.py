@@ -33,7 +33,7 @@ def write_page(
     charts: Mapping[str, Chart] | None = None,
     tables: Mapping[str, Table] | None = None,
     downloads: Sequence[Download] = (),
-    script: str | Sequence[str] = (),
+    script: str | Sequence[str] | None = None,
     data: object = None,
     **context: object,
 ) -> None:
@@ -60,7 +60,7 @@ def write_page(
     """
     directory = Path(output_dir)
     directory.mkdir(parents=True, exist_ok=True)
-    scripts = [*_SCRIPTS, *([script] if isinstance(script, str) else script)]
+    scripts = [*_SCRIPTS, *([script] if isinstance(script, str) else script or ())]
     # Bytes, not file copies, which would keep the modes of a read-only install.
     (directory / "plotly.min.js").write_bytes(files("plotly").joinpath("package_data/plotly.min.js").read_bytes())
     for asset in (_STYLE, *scripts):

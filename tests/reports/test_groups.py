@@ -319,7 +319,7 @@ def test_the_methods_give_the_reasons_for_exclusion_that_applied():
 def test_a_finding_whose_intervals_include_no_change_says_so(compared):
     wide = replace(compared, hypotheses=compared.hypotheses.assign(**{"effect-lower": -9.0, "effect-upper": 9.0}))
     for results, expected in [(compared, []), (wide, ["Dorea (f0)", "f1", "f2"])]:
-        assert sorted(label for label, text in strongest_findings(Findings(results)) if "too few" in text) == expected
+        assert sorted(label for label, text in strongest_findings(Findings(results)) if "size open" in text) == expected
 
 
 def test_an_interaction_of_yes_and_no_names_its_columns(opened):

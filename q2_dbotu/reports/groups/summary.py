@@ -161,7 +161,7 @@ def _finding(test: pd.Series, findings: Findings) -> str:
         direction += f", for {test['comparison']}"
     parts = [f"{direction} ({findings.p_name} = {number(test['p-adjusted'])}).", _effect(test, findings)]
     if not test["effect-lower"] * test["effect-upper"] > 0:
-        parts.append("The test shows a change, but the data are too few to show its size.")
+        parts.append("The test shows a change, but the data leave its size open.")
     if test["lower"] > 0 > test["presence-upper"] or test["upper"] < 0 < test["presence-lower"]:
         parts.append("Its presence and its abundance where present change in opposite directions.")
     if not findings.has_sightings:

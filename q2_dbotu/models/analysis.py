@@ -9,15 +9,15 @@ import numpy as np
 from q2_dbotu.common.facts import Caution, Choice, worded
 from q2_dbotu.common.options import checked_seed, checked_whole, require_choice
 from q2_dbotu.models import facts, review, tables
-from q2_dbotu.models.fit.fitted import Fitted, require_determined, require_identified
+from q2_dbotu.models.constants import MAX_LINKS, MAX_RESAMPLES
+from q2_dbotu.models.fit.fitted import Fitted, require_affordable, require_determined, require_identified
 from q2_dbotu.models.fit.likelihood import Likelihood
 from q2_dbotu.models.fit.measures import measure_fit
 from q2_dbotu.models.inference.family import infer
 from q2_dbotu.models.inference.score_tests import score_links
-from q2_dbotu.models.limits import MAX_RESAMPLES, require_affordable
 from q2_dbotu.models.methods import with_methods
 from q2_dbotu.models.results import FittedModel
-from q2_dbotu.models.setup.links import MAX_LINKS, default_links, named_links, read_links
+from q2_dbotu.models.setup.links import default_links, named_links, read_links
 from q2_dbotu.models.setup.logs import ask_for_logarithms, have_short_tails
 from q2_dbotu.models.setup.prepared import prepare
 from q2_dbotu.models.setup.specification import require_no_star_interactions

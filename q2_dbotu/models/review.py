@@ -7,18 +7,16 @@ import pandas as pd
 
 from q2_dbotu.common.facts import Fact
 from q2_dbotu.models import facts
+from q2_dbotu.models.constants import MAX_LINKS, WEAK_MARKER
 from q2_dbotu.models.fit.fitted import Fitted
 from q2_dbotu.models.inference.family import Inference
 from q2_dbotu.models.inference.score_tests import ScoreTests
 from q2_dbotu.models.setup.hypotheses import Family
-from q2_dbotu.models.setup.links import MAX_LINKS
 from q2_dbotu.models.setup.specification import Specification
 from q2_dbotu.models.setup.syntax import ParsedModel, Relation
 from q2_dbotu.models.setup.variables import Predictor
-from q2_dbotu.stats.flips import FEWEST_SUBJECTS
+from q2_dbotu.stats.measures.constants import FEWEST_SUBJECTS
 from q2_dbotu.study.facts import TooFewSubjects
-
-_WEAK_MARKER = 3  # a loading's t statistic, below which the sign and size of effects in its unit are in doubt
 
 
 def of_model(parsed: ParsedModel, model: Specification, linked: tuple[str, ...]) -> Iterator[Fact]:
@@ -71,7 +69,7 @@ def of_markers(model: Specification, family: Family, fitted: Fitted, paths: pd.D
     """Point out a tested latent variable whose unit comes from an indicator that says little about it."""
     names = _tested_parameters(model, family, fitted)
     involved = {name for each in model.parameters if each.name in names for name in (each.source, each.target)}
-    weak = _WEAK_MARKER / np.sqrt(len(fitted.subjects) + _WEAK_MARKER**2)
+    weak = WEAK_MARKER / np.sqrt(len(fitted.subjects) + WEAK_MARKER**2)
     for latent in (name for name in model.variables.latents if name in involved):
         loadings = [each for each in model.parameters if each.kind == "loading" and each.source == latent]
         fixed, sizes = [each for each in loadings if each.cell.value], paths["standardized"].abs()

@@ -15,8 +15,8 @@ from q2_dbotu.models.setup.definitions import evaluate
 from q2_dbotu.models.setup.hypotheses import Family
 from q2_dbotu.models.setup.specification import Specification
 from q2_dbotu.models.setup.variables import Parameter, Predictor, Variables
-from q2_dbotu.stats.flips import WILD_BOOTSTRAP, Resampled
 from q2_dbotu.stats.max_test import two_sided_p
+from q2_dbotu.stats.measures.flips import WILD_BOOTSTRAP, Resampled
 from q2_dbotu.stats.multiplicity import bonferroni
 
 PARAMETER_COLUMNS = ["estimate", "se", "df"]

@@ -13,7 +13,7 @@ from q2_dbotu.common.options import checked_whole
 from q2_dbotu.richness.effects import judge_effects, name_of
 from q2_dbotu.richness.fit import ID_HEADER, RichnessFit
 from q2_dbotu.richness.settings import Phylogeny, Settings
-from q2_dbotu.stats.flips import FEWEST_SUBJECTS
+from q2_dbotu.stats.measures.constants import FEWEST_SUBJECTS
 from q2_dbotu.study.design import Design
 from q2_dbotu.study.facts import TooFewSubjects
 from q2_dbotu.study.metadata import Metadata

@@ -7,10 +7,11 @@ import pandas as pd
 
 from q2_dbotu.common.facts import Caution
 from q2_dbotu.common.messages import name_some
-from q2_dbotu.stats.flips import FEWEST_SUBJECTS, Evidence, flip_singly, step_down
 from q2_dbotu.stats.max_test import ALPHA
-from q2_dbotu.stats.scores import Scores, linear_scores
-from q2_dbotu.stats.weights import fit_whitening
+from q2_dbotu.stats.measures.constants import FEWEST_SUBJECTS
+from q2_dbotu.stats.measures.flips import Evidence, flip_singly, step_down
+from q2_dbotu.stats.measures.scores import Scores, linear_scores
+from q2_dbotu.stats.measures.weights import fit_whitening
 from q2_dbotu.study.design import Contrast, Design
 
 ANY = "any"

@@ -17,6 +17,7 @@ from scipy.stats import qmc
 ALPHA = 0.05
 FEWEST_USEFUL_RESAMPLES = 19  # with fewer, no p-value reaches ALPHA
 
+# The sizes of the integration, chosen for errors of about 0.0002 by quadrature and 0.0015 by simulation.
 _GRID = np.concatenate([6.0 * np.linspace(0, 1, 68) ** 2, [6.3, 6.7, 7.2, 8, 9, 10.5, 12.5, 15, 19, 24, 30]])
 _GRID_TAIL = 2 * special.ndtr(-_GRID)
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(28)

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from q2_dbotu.models.fit.estimates import Estimates
+from q2_dbotu.models.fit.forms import absorbed_columns
 from q2_dbotu.models.fit.likelihood import Likelihood, Moments, gradient_by_cell, information_by_cell, weigh
 from q2_dbotu.models.fit.matrices import invert, invert_information, matrix_power
-from q2_dbotu.models.fit.origins import absorbed_columns
 from q2_dbotu.models.setup.structure import Point, Slopes, Structure, flip
 from q2_dbotu.stats.resampling import chunk_sizes
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from q2_dbotu.models.fit.forms import Centred, absorbed_columns
 from q2_dbotu.models.fit.likelihood import Likelihood, Moments, information_by_cell
 from q2_dbotu.models.fit.matrices import invert, invert_information
 from q2_dbotu.models.fit.optimizer import Minima, minimize
-from q2_dbotu.models.fit.origins import Centred, absorbed_columns
 from q2_dbotu.models.fit.starts import starting_values
 from q2_dbotu.models.setup.structure import Cell, Point, Structure, flip
 from q2_dbotu.models.setup.values import mean_filled

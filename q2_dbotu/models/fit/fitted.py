@@ -5,11 +5,12 @@ from functools import cached_property
 import numpy as np
 
 from q2_dbotu.common.messages import name_some
+from q2_dbotu.models.constants import MOST_NUMBERS, MOST_RESAMPLING_WORK, WORK_OF_A_SIGN
 from q2_dbotu.models.fit.clusters import corrected_sandwich, plain_sandwich
-from q2_dbotu.models.fit.conditional import conditional_form
 from q2_dbotu.models.fit.correction import CorrectedEstimates, allow_for_missing, corrected_estimates
 from q2_dbotu.models.fit.estimates import Estimates, inverse_information
 from q2_dbotu.models.fit.estimation import maximize, unidentified_parameters
+from q2_dbotu.models.fit.forms import conditional_form
 from q2_dbotu.models.fit.likelihood import Likelihood
 from q2_dbotu.models.setup.hypotheses import Family
 from q2_dbotu.models.setup.specification import Specification
@@ -61,6 +62,27 @@ class Fitted:
         if self.is_clustered:
             return corrected_sandwich(likelihood, plain, self.correction.theta, self.subjects)
         return allow_for_missing(likelihood, plain, self.correction)
+
+
+def require_affordable(likelihood: Likelihood, subjects: np.ndarray | None, n_tests: int, n_resamples: int) -> None:
+    """Refuse, before any fitting, a job whose model and data together are too large."""
+    n_subjects = len(likelihood.design) if subjects is None else int(subjects.max()) + 1
+    n_parameters = likelihood.structure.n_parameters
+    if not likelihood.is_complete and likelihood.cells_per_point > MOST_NUMBERS:
+        raise ValueError(
+            f"{np.isnan(likelihood.outcomes).sum():,} missing values are too many for a model of {n_parameters:,} "
+            "parameters. Remove the outcomes that lack most, or set `missing` to 'drop'."
+        )
+    if subjects is not None and n_subjects > (most := int(MOST_NUMBERS / n_parameters**2)):
+        raise ValueError(
+            f"{n_subjects:,} subjects are too many for cluster-robust errors of {n_parameters:,} parameters: the limit "
+            f"is {most:,}. Use a smaller model, or average each subject's samples."
+        )
+    if n_resamples > (most := int(MOST_RESAMPLING_WORK / ((n_subjects + 100) * (n_tests + WORK_OF_A_SIGN)))):
+        raise ValueError(
+            f"{n_resamples:,} resamples would take too long for a model and data of this size: the limit is {most:,}. "
+            "Lower n_resamples, or use a smaller model."
+        )
 
 
 def require_identified(model: Specification) -> None:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from q2_dbotu.models.constants import MOST_STARTS
 from q2_dbotu.models.fit.likelihood import Moments
 from q2_dbotu.models.fit.matrices import invert
 from q2_dbotu.models.setup.structure import Point, Structure, flip
 
-MOST_STARTS = 21
 _NOISE = 0.25  # added to a score's variance, so that it explains no outcome perfectly
 
 

@@ -5,15 +5,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from q2_dbotu.models.fit.fitted import Fitted
-from q2_dbotu.models.inference.intervals import inverted_intervals
-from q2_dbotu.models.inference.lone import find_lone
-from q2_dbotu.models.inference.profile import Profile
+from q2_dbotu.models.fit.likelihood import Likelihood
+from q2_dbotu.models.inference.profile import Profile, inverted_intervals
 from q2_dbotu.models.inference.shared_design import SharedDesign, as_shared_design
 from q2_dbotu.models.inference.wald import GlobalTest, SingleTests, chi_squared_test, f_test, single_tests
 from q2_dbotu.models.inference.weighting import weigh_subjects
 from q2_dbotu.models.setup.hypotheses import Family, independent_rows
-from q2_dbotu.stats.flips import WILD_BOOTSTRAP, Evidence, Resampled, flip_jointly, flip_singly
 from q2_dbotu.stats.max_test import FEWEST_USEFUL_RESAMPLES, MaxTest
+from q2_dbotu.stats.measures.flips import WILD_BOOTSTRAP, Evidence, Resampled, flip_jointly, flip_singly
+
+_ROUNDING = 1e-6
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def resample(
 ) -> tuple[Resampled, Verdict | None]:
     """Return the resampled test, and its verdict if there are resamples enough for one."""
     gradients = family.at(fitted.best.theta).matrix
-    is_lone, is_untestable = find_lone(fitted.likelihood, gradients)
+    is_lone, is_untestable = _find_lone(fitted.likelihood, gradients)
     weighted, moved = weigh_subjects(fitted, gradients), _moved_outcomes(fitted, gradients)
     is_least_squares = as_shared_design(weighted.likelihood, family, weighted.best.theta) is not None
     profile = Profile(weighted, family, is_least_squares, is_lone)
@@ -136,3 +137,19 @@ def _analytic_overall(shared: SharedDesign | None, corrected: SingleTests) -> Gl
 def _largest(method: str, statistics: np.ndarray, adjusted: MaxTest) -> GlobalTest:
     top = np.lexsort((-np.abs(statistics), adjusted.p_values))[0]
     return GlobalTest(method, abs(statistics[top]), np.nan, np.nan, adjusted.p_values[top], adjusted.errors[top])
+
+
+def _find_lone(likelihood: Likelihood, gradients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Mark the samples that the covariates fit exactly, and the hypotheses whose estimates those would move."""
+    structure = likelihood.structure
+    effects = slice(structure.n_paths, structure.n_coefficients)
+    used, columns = np.unique(structure.columns[effects] - structure.n_variables, return_inverse=True)
+    sizes = np.linalg.norm(likelihood.design[:, used], axis=0)
+    design = likelihood.design[:, used] / sizes
+    inverse = np.linalg.pinv(design)
+    is_lone = np.einsum("nq,qn->n", design, inverse) > 1 - _ROUNDING
+    pulls = inverse[:, is_lone][columns]
+    weights, targets = gradients[:, structure.owners[effects]] / sizes[columns], structure.rows[effects]
+    noise = _ROUNDING * np.abs(weights) @ np.linalg.norm(inverse, axis=1)[columns]
+    moves = (np.abs(weights[:, targets == each] @ pulls[targets == each]).sum(axis=1) for each in np.unique(targets))
+    return is_lone, sum(moves) > noise

@@ -1,4 +1,4 @@
-"""Scores at the best fit that obeys a hypothesis.
+"""Scores at the best fit that obeys a hypothesis, and the intervals of values that their test doesn't reject.
 
 There the loadings and covariances owe nothing to the tested effect, so the scores' spread allows for estimating them.
 """
@@ -8,20 +8,26 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from q2_dbotu.common.progress import progress_bar
+from q2_dbotu.models.constants import RIDGE
 from q2_dbotu.models.fit.fitted import Fitted
+from q2_dbotu.models.fit.forms import Centred
 from q2_dbotu.models.fit.likelihood import Derivatives
 from q2_dbotu.models.fit.matrices import invert_information, matrix_power
 from q2_dbotu.models.fit.optimizer import minimize
-from q2_dbotu.models.fit.origins import Centred
 from q2_dbotu.models.inference.scores import batches, subject_scores
 from q2_dbotu.models.setup.hypotheses import Family
 from q2_dbotu.models.setup.structure import Point, flip
-from q2_dbotu.stats.scores import Scores
+from q2_dbotu.stats.max_test import ALPHA
+from q2_dbotu.stats.measures.flips import Evidence, Resampled
+from q2_dbotu.stats.measures.scores import Scores
 
 _STIFFNESS = 1e3  # of a constraint, against the data's own pull; `Scores.shifted` takes up the slack
 _TOLERANCE = 1e-3  # in log-likelihood
 _MOST_STEPS = 30
-_RIDGE = 0.5  # times the hypotheses per sample
+_MOST_ROUNDS = 8
+_CLOSE = 0.02  # in the logarithm of the statistic; one more step follows
+_LARGEST_STEP = np.log(4)
+_FLATTEST = 0.1
 
 
 class Profile:
@@ -78,7 +84,7 @@ class Profile:
         among = moves @ gradients.T
         nuisance = covariance - moves.T @ invert_information(among[None])[0] @ moves
         spreads = np.sqrt(np.maximum(np.diag(among), 1e-300))
-        ridge = _RIDGE * len(among) / len(self._subjects) * np.eye(len(among))
+        ridge = RIDGE * len(among) / len(self._subjects) * np.eye(len(among))
         whitening = matrix_power(among / np.outer(spreads, spreads) + ridge, -0.5) / spreads
         directions = whitening @ moves
         parts = [self._along(point, directions[rows], nuisance) for rows in batches(self._likelihood, len(directions))]
@@ -137,3 +143,59 @@ class _Constraints:
         gradient = np.einsum("br,brk->bk", values - self.targets[members], weighted)
         hessian = flip(weighted) @ gradients
         return Derivatives(slope.gradient + gradient, slope.hessian + hessian, slope.information + hessian)
+
+
+def inverted_intervals(
+    profile: Profile, evidence: Evidence, test: Resampled, is_untestable: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the bounds at which the statistics reach their critical values."""
+    estimates = profile.contrasts.values
+    bounded = np.flatnonzero(np.isfinite(test.criticals).all(axis=0) & ~is_untestable)
+    if not len(bounded):
+        return estimates - np.inf, estimates + np.inf
+    rows, sides = np.tile(bounded, 2), np.repeat([-1.0, 1.0], len(bounded))
+    criticals, errors = (each[:, bounded].ravel() for each in (test.criticals, evidence.standard_errors))
+    reaches = np.full(test.criticals.shape, np.inf)
+    reaches[:, bounded] = _reach(profile, evidence, rows, sides, criticals * errors, criticals).reshape(2, -1)
+    # Zero has been tested itself, which settles a bound that the search leaves on its wrong side.
+    found, sizes, inward = (
+        test.adjusted.p_values <= ALPHA,
+        np.abs(estimates),
+        (1 * (estimates < 0), np.arange(len(estimates))),
+    )
+    by_test = sizes / np.maximum(np.abs(test.statistics) / test.criticals[inward], 1)
+    reaches[inward] = np.where(found == (reaches[inward] < sizes), reaches[inward], by_test)
+    return estimates - reaches[0], estimates + reaches[1]
+
+
+def _reach(
+    profile: Profile,
+    evidence: Evidence,
+    rows: np.ndarray,
+    sides: np.ndarray,
+    guesses: np.ndarray,
+    criticals: np.ndarray,
+) -> np.ndarray:
+    """Return how far from its estimate each statistic reaches its critical value, by the secant method on logarithms.
+
+    It is infinitely far if the statistic levels off below that.
+    """
+    logs, misses, slopes = np.log(guesses), np.zeros(len(rows)), np.ones(len(rows))
+    steps, below, above = np.zeros(len(rows)), np.full(len(rows), -np.inf), np.full(len(rows), np.inf)
+    at = np.arange(len(rows))
+    for _ in range(_MOST_ROUNDS):
+        targets = profile.contrasts.values[rows[at]] + sides[at] * np.exp(logs[at])
+        statistics = -sides[at] * evidence.statistics_of(profile.singly(rows[at], targets), rows[at])
+        missed = np.log(np.maximum(statistics / criticals[at], 1e-3))
+        if steps[at].all():
+            slopes[at] = np.maximum((missed - misses[at]) / steps[at], _FLATTEST)
+        below[at], above[at] = np.where(missed < 0, logs[at], below[at]), np.where(missed < 0, above[at], logs[at])
+        proposed = logs[at] - np.clip(missed / slopes[at], -_LARGEST_STEP, _LARGEST_STEP)
+        outside = (proposed < below[at]) | (proposed > above[at])
+        proposed[outside] = (below[at][outside] + above[at][outside]) / 2
+        steps[at], logs[at], misses[at] = proposed - logs[at], proposed, missed
+        at = at[np.abs(missed) > _CLOSE]
+        if not len(at):
+            break
+    logs[at[np.isinf(above[at])]] = np.inf
+    return np.exp(logs)

@@ -7,14 +7,14 @@ import numpy as np
 
 from q2_dbotu.common.progress import progress_bar
 from q2_dbotu.models.fit.fitted import Fitted
+from q2_dbotu.models.fit.forms import Centred
 from q2_dbotu.models.fit.likelihood import Likelihood
 from q2_dbotu.models.fit.matrices import invert_information
-from q2_dbotu.models.fit.origins import Centred
 from q2_dbotu.models.inference.scores import batches, subject_scores
 from q2_dbotu.models.setup.structure import Cell
-from q2_dbotu.stats.flips import Evidence, Resampled, flip_singly
 from q2_dbotu.stats.max_test import MaxTest, max_test
-from q2_dbotu.stats.scores import Scores
+from q2_dbotu.stats.measures.flips import Evidence, Resampled, flip_singly
+from q2_dbotu.stats.measures.scores import Scores
 
 _IDENTIFIED = 1e-7  # the share of a link's information that the model's parameters must leave
 

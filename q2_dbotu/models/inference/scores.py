@@ -4,8 +4,8 @@ import numpy as np
 
 from q2_dbotu.models.fit.likelihood import Likelihood
 from q2_dbotu.models.setup.structure import Point, flip
+from q2_dbotu.stats.measures.scores import Scores, sides_of
 from q2_dbotu.stats.resampling import chunk_sizes
-from q2_dbotu.stats.scores import Scores, sides_of
 from q2_dbotu.stats.subjects import summing_matrix
 
 

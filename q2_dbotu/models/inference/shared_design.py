@@ -5,12 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, special
 
+from q2_dbotu.models.constants import MOST_OUTCOMES_PER_DF
+from q2_dbotu.models.fit.forms import absorbed_columns
 from q2_dbotu.models.fit.likelihood import Likelihood
-from q2_dbotu.models.fit.origins import absorbed_columns
 from q2_dbotu.models.inference.wald import GlobalTest
 from q2_dbotu.models.setup.hypotheses import Family, independent_rows
-
-_MOST_OUTCOMES_PER_DF = 2 / 3  # Wilks' test is valid up to 1, but by then has almost no power
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class SharedDesign:
             _basis(self.weights.reshape(-1, q)),
         )
         p, r, df = len(combinations), len(contrasts), n - q
-        if p * r != len(independent_rows(self.weights.reshape(m, -1))) or p > _MOST_OUTCOMES_PER_DF * df:
+        if p * r != len(independent_rows(self.weights.reshape(m, -1))) or p > MOST_OUTCOMES_PER_DF * df:
             return None
         basis, triangle = np.linalg.qr(self.design)
         outcomes = self.outcomes @ combinations.T

@@ -5,8 +5,8 @@ import numpy as np
 from q2_dbotu.models.fit.fitted import Fitted
 from q2_dbotu.models.fit.likelihood import Likelihood
 from q2_dbotu.models.setup.values import mean_filled
+from q2_dbotu.stats.measures.weights import changes_estimates, fit_whitening
 from q2_dbotu.stats.regression import least_squares_fit
-from q2_dbotu.stats.weights import changes_estimates, fit_whitening
 
 
 def weigh_subjects(fitted: Fitted, gradients: np.ndarray) -> Fitted:

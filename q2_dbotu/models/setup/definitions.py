@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from q2_dbotu.common.messages import name_some, suggest
+from q2_dbotu.models.constants import MAX_DEFINITIONS
 from q2_dbotu.models.setup.reader import Reader
-
-MAX_DEFINITIONS = 1_000
 
 _MOST_NESTING = 30
 # Each gives its value and then its derivative in each operand.

@@ -8,12 +8,11 @@ import numpy as np
 from scipy import linalg
 
 from q2_dbotu.common.messages import suggest
+from q2_dbotu.models.constants import MAX_HYPOTHESES
 from q2_dbotu.models.setup.definitions import Definition, evaluate
 from q2_dbotu.models.setup.specification import Specification
 from q2_dbotu.models.setup.syntax import Relation, parse_combination
 from q2_dbotu.models.setup.variables import Parameter
-
-MAX_HYPOTHESES = 1_000
 
 Quantity = Parameter | Definition
 

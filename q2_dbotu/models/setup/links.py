@@ -3,11 +3,10 @@
 from collections.abc import Collection, Sequence
 from itertools import combinations, product
 
+from q2_dbotu.models.constants import MAX_LINKS
 from q2_dbotu.models.setup.specification import Specification
 from q2_dbotu.models.setup.syntax import Relation, parse_combination
 from q2_dbotu.models.setup.variables import Columns, Parameter, Roles, covariates_among
-
-MAX_LINKS = 1_000
 
 
 def read_links(texts: Sequence[str], known: Collection[str]) -> list[Relation]:

@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 
 from q2_dbotu.common.messages import name_some, suggest
+from q2_dbotu.models.constants import MOSTLY_LOWEST, STRONG_SKEWNESS
 from q2_dbotu.models.facts import NeedLogarithms
 from q2_dbotu.models.setup.reader import LOGARITHM, quote
 from q2_dbotu.study.columns import numbers, without_missing_words
 
 _FUNCTIONS: dict[str, np.ufunc] = {"log": np.log, "log2": np.log2, "log10": np.log10}
-_MOSTLY_LOWEST = 0.25  # an outcome with this share of its values at its lowest is like a sparse feature
-_SKEWED = 1.0  # the usual rule of thumb for strong skewness
 
 
 def with_logarithms(data: pd.DataFrame, names: Iterable[str], features: Collection[str]) -> pd.DataFrame:
@@ -35,12 +34,14 @@ def with_logarithms(data: pd.DataFrame, names: Iterable[str], features: Collecti
 def have_short_tails(names: Sequence[str], outcomes: np.ndarray, features: Collection[str]) -> np.ndarray:
     """Mark the outcomes whose skew comes from a floor, such as that of undetected features, and not from a tail."""
     at_lowest = (outcomes == np.nanmin(outcomes, axis=0)).sum(axis=0) / np.isfinite(outcomes).sum(axis=0)
-    return np.array([name in features for name in names]) | (at_lowest >= _MOSTLY_LOWEST)
+    return np.array([name in features for name in names]) | (at_lowest >= MOSTLY_LOWEST)
 
 
 def ask_for_logarithms(outcomes: pd.DataFrame, has_finding: bool) -> list[NeedLogarithms]:
     """Ask for the logarithms of outcomes that left a test open. Without any finding to report, that is a refusal."""
-    skewed = tuple(name for name in outcomes if not re.fullmatch(LOGARITHM, name) and outcomes[name].skew() > _SKEWED)
+    skewed = tuple(
+        name for name in outcomes if not re.fullmatch(LOGARITHM, name) and outcomes[name].skew() > STRONG_SKEWNESS
+    )
     if not skewed:
         return []
     fact = NeedLogarithms(skewed, tuple(_positive("log", name, outcomes[name]) for name in skewed))

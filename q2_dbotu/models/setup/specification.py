@@ -7,13 +7,12 @@ from functools import cached_property
 from itertools import chain, combinations
 
 from q2_dbotu.common.messages import name_some, suggest
+from q2_dbotu.models.constants import MAX_PARAMETERS
 from q2_dbotu.models.setup.definitions import Definition, bind
 from q2_dbotu.models.setup.reader import quote
 from q2_dbotu.models.setup.structure import Structure
 from q2_dbotu.models.setup.syntax import INTERCEPT, ParsedModel, Relation
 from q2_dbotu.models.setup.variables import Parameter, Variables, require_size
-
-MAX_PARAMETERS = 1_000
 
 
 @dataclass(frozen=True)

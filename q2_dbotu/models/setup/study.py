@@ -11,8 +11,9 @@ import pandas as pd
 from q2_dbotu.common.facts import Fact
 from q2_dbotu.common.messages import name_some, suggest
 from q2_dbotu.models import facts
+from q2_dbotu.models.constants import FEWEST_CLUSTERS, FEWEST_VALUES, MANY_LEFT_OUT, MAX_COVARIATES, MAX_SAMPLES
 from q2_dbotu.models.setup.values import mean_filled, require_usable_values
-from q2_dbotu.models.setup.variables import MAX_COVARIATES, Columns, Predictor, Roles, Variables, require_size
+from q2_dbotu.models.setup.variables import Columns, Predictor, Roles, Variables, require_size
 from q2_dbotu.stats.collinearity import require_subjects
 from q2_dbotu.study.check import check_design
 from q2_dbotu.study.coding import Coded, Column, Tested, code_columns, read_column, subject_codes, subject_labels
@@ -25,12 +26,7 @@ from q2_dbotu.study.samples import NOT_CHOSEN
 from q2_dbotu.study.summary import ColumnUse, DesignSummary, summarise
 from q2_dbotu.study.table import TableKind
 
-MAX_SAMPLES = 100_000
 MISSING_POLICIES = ("fiml", "drop")
-
-_MANY_LEFT_OUT = 0.2
-_FEWEST_VALUES = 3
-_FEWEST_CLUSTERS = 3
 
 
 @dataclass(frozen=True)
@@ -63,7 +59,7 @@ def chosen_rows(data: pd.DataFrame, where: str | None) -> tuple[pd.DataFrame, pd
     if len(data) > MAX_SAMPLES:
         raise ValueError(f"The metadata has {len(data):,} samples, and the limit is {MAX_SAMPLES:,}. Use fewer.")
     is_chosen = rows_where(data, where)
-    others = pd.DataFrame([("sample", each, NOT_CHOSEN) for each in data.index[~is_chosen]], columns=LEFT_OUT_COLUMNS)
+    others = pd.DataFrame(dict(zip(LEFT_OUT_COLUMNS, ("sample", data.index[~is_chosen], NOT_CHOSEN), strict=True)))
     return data[is_chosen], others, [SamplesChosen(where, int(is_chosen.sum()), len(data))] if where else []
 
 
@@ -167,7 +163,7 @@ def _usable_rows(stated: pd.DataFrame, outcomes: Columns, optional: Sequence[str
 
 def _measurements(column: pd.Series) -> np.ndarray:
     present = ~pd.isna(column.to_numpy())
-    if present.sum() < _FEWEST_VALUES:
+    if present.sum() < FEWEST_VALUES:
         raise ValueError(
             f"The outcome {column.name!r} is missing for {(~present).sum()} of {len(column)} samples, which leaves too "
             "few values. Fill it in, or remove it from the model."
@@ -194,10 +190,10 @@ def code_predictors(covariates: Sequence[Columns], coded: Coded) -> dict[Predict
 
 def _subjects(column: pd.Series) -> np.ndarray:
     labels = subject_labels(column)
-    if labels.nunique() < _FEWEST_CLUSTERS:
+    if labels.nunique() < FEWEST_CLUSTERS:
         raise ValueError(
             f"Too few subjects: {column.name!r} names {labels.nunique()}, and standard errors need at least "
-            f"{_FEWEST_CLUSTERS}. For conclusions about these subjects alone, make it a covariate instead."
+            f"{FEWEST_CLUSTERS}. For conclusions about these subjects alone, make it a covariate instead."
         )
     return labels.to_numpy(dtype=object)
 
@@ -207,7 +203,7 @@ def _missing_facts(outcomes: np.ndarray, left_out: pd.DataFrame) -> list[Fact]:
     absent, n_samples = np.isnan(outcomes), len(outcomes) + len(left_out)
     if absent.any():
         found.append(facts.MissingValuesKept(int(absent.sum()), int(absent.any(axis=1).sum())))
-    if len(left_out) > _MANY_LEFT_OUT * n_samples:
+    if len(left_out) > MANY_LEFT_OUT * n_samples:
         found.append(ManyLeftOut(len(left_out), n_samples, left_out["reason"].mode()[0]))
     return found
 

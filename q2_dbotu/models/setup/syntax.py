@@ -4,10 +4,10 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from q2_dbotu.models.constants import MAX_RELATIONS
 from q2_dbotu.models.setup.definitions import Definition, read_definition
 from q2_dbotu.models.setup.reader import OPERATORS, Reader, quote
 
-MAX_RELATIONS = 10_000
 INTERCEPT = ""  # the name on the right of ``y ~ 1``; no column can be written with it
 
 Factor = tuple[str, str]  # a name, and its level or nothing

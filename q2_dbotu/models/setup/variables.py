@@ -5,13 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from q2_dbotu.common.messages import suggest
+from q2_dbotu.models.constants import MAX_COVARIATES, MAX_LATENTS, MAX_OUTCOMES
 from q2_dbotu.models.setup.structure import Cell
 from q2_dbotu.models.setup.syntax import INTERCEPT, Relation
 from q2_dbotu.study.coding import Term
-
-MAX_OUTCOMES = 100
-MAX_LATENTS = 20
-MAX_COVARIATES = 100
 
 Columns = tuple[str, ...]  # one column's name, or the names in an interaction
 

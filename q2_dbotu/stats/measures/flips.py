@@ -15,17 +15,12 @@ from scipy import special
 
 from q2_dbotu.common.progress import progress_bar
 from q2_dbotu.stats.max_test import ALPHA, MaxTest, resampled_max_test
+from q2_dbotu.stats.measures.constants import LEAST_LEFT, NEGLIGIBLE, OVERLAP, TIE
+from q2_dbotu.stats.measures.scores import Scores
+from q2_dbotu.stats.measures.skewness import Sides
 from q2_dbotu.stats.resampling import sign_flips
-from q2_dbotu.stats.scores import Scores
-from q2_dbotu.stats.skewness import Sides
 
 WILD_BOOTSTRAP = "wild bootstrap of scores"
-FEWEST_SUBJECTS = 6  # with fewer, the signs have under 20 patterns, and no p-value reaches 0.05
-
-_LEAST_LEFT = 0.05  # a subject that alone decides an estimate has no residual to scale up
-_OVERLAP = 6  # if a normal statistic is significant, another is too with about their correlation to this power
-_TIE = 1e-6  # a resample that repeats the data must count as reaching them
-_UNINFORMATIVE = 1e-12
 
 
 class Evidence:
@@ -90,7 +85,7 @@ class Evidence:
         """About as many independent tests would give a false finding as often."""
         residuals = self.scores.residuals
         units = residuals / (np.linalg.norm(residuals, axis=0) + 1e-300)
-        overlaps = ((units.T @ units) ** _OVERLAP).sum(axis=0)
+        overlaps = ((units.T @ units) ** OVERLAP).sum(axis=0)
         return max(float((1 / overlaps[overlaps > 0.5]).sum()), 1)
 
     def null_statistics(self, n_resamples: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
@@ -107,7 +102,7 @@ class Evidence:
     @cached_property
     def _rarest(self) -> np.ndarray:
         """The data are themselves two of the patterns of signs, so no p-value is below that share."""
-        return 0.5 ** np.maximum((self.scores.variances > _UNINFORMATIVE).sum(axis=0) - 1.0, 0)
+        return 0.5 ** np.maximum((self.scores.variances > NEGLIGIBLE).sum(axis=0) - 1.0, 0)
 
     @cached_property
     def _welch_errors(self) -> np.ndarray:
@@ -159,8 +154,8 @@ def flip_singly(evidence: Evidence, n_resamples: int, rng: np.random.Generator) 
 def step_down(evidence: Evidence, level: float, n_resamples: int, rng: np.random.Generator) -> SteppedDown:
     """Compare each statistic with the largest of those that are no larger in the data (Westfall and Young 1993)."""
     sizes = np.abs(evidence.statistics)
-    order, n_beyond = np.argsort(sizes, kind="stable"), max(int((1 - level) * (n_resamples + 1) + _TIE), 1)
-    cuts, (by_own, by_largest) = sizes[order] - _TIE * (1 + sizes[order]), np.ones((2, 2, len(sizes)))
+    order, n_beyond = np.argsort(sizes, kind="stable"), max(int((1 - level) * (n_resamples + 1) + TIE), 1)
+    cuts, (by_own, by_largest) = sizes[order] - TIE * (1 + sizes[order]), np.ones((2, 2, len(sizes)))
     highest, maxima = np.zeros((2, len(sizes), n_beyond), np.float32), []
     for chunk in evidence.null_statistics(n_resamples, rng):
         null = chunk.astype(np.float32)[:, :, order]
@@ -202,8 +197,8 @@ class _Sums:
     """
 
     def __init__(self, scores: Scores, values: np.ndarray, taken: np.ndarray) -> None:
-        shares, informative = scores.shares, scores.variances > _UNINFORMATIVE
-        evenly = informative / (np.maximum(scores.variances, _UNINFORMATIVE) * np.maximum(informative.sum(axis=0), 1))
+        shares, informative = scores.shares, scores.variances > NEGLIGIBLE
+        evenly = informative / (np.maximum(scores.variances, NEGLIGIBLE) * np.maximum(informative.sum(axis=0), 1))
         gains = 1 / (_left(taken) * _left(shares))
         weights = np.array([gains, gains * evenly])
         # The square of a residual is expanded, so that no array is resamples × subjects × tests.
@@ -259,4 +254,4 @@ def _larger(chunks: list[np.ndarray]) -> np.ndarray:
 
 
 def _left(taken: np.ndarray) -> np.ndarray:
-    return np.maximum(1 - taken, _LEAST_LEFT)
+    return np.maximum(1 - taken, LEAST_LEFT)

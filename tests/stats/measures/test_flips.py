@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from q2_dbotu.stats.flips import Evidence, flip_jointly, flip_singly, step_down
+from q2_dbotu.stats.measures.flips import Evidence, flip_jointly, flip_singly, step_down
+from q2_dbotu.stats.measures.scores import linear_scores
 from q2_dbotu.stats.resampling import sign_flips
-from q2_dbotu.stats.scores import linear_scores
 
 EVERY_FLIP = 1 - 2 * (np.arange(2**12)[:, None] >> np.arange(12) & 1)
 

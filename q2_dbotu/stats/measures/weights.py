@@ -9,16 +9,10 @@ from itertools import product
 import numpy as np
 from scipy import linalg
 
+from q2_dbotu.stats.measures.constants import FANNING, INTERCEPT_VARIANCES, SLOPE_VARIANCES
 from q2_dbotu.stats.regression import least_squares_fit
 from q2_dbotu.stats.subjects import summing_matrix
 
-# The variances of subjects' intercepts and slopes that are tried, over that within subjects. Power hardly changes
-# within a step. None is zero, since a few subjects can easily seem alike by chance.
-_INTERCEPT_VARIANCES = (0.3, 1.0, 3.0, 10.0, 30.0)
-_SLOPE_VARIANCES = (0.03, 0.3, 3.0, 30.0)  # for a step of one standard deviation
-# Subjects' lines may fan out from any point, such as the first visit, so their slopes spread their means too. With
-# none of this, two long series among ten short ones gave 13% false findings in simulations.
-_FANNING = 8.0
 _ROUNDING = 1e-9
 
 
@@ -54,8 +48,8 @@ def fit_whitening(design: np.ndarray, outcomes: np.ndarray, subjects: np.ndarray
         of_design = 2 * np.log(np.abs(np.diag(triangle))).sum()
         return whitening.log_determinant + of_design + (n - q) * np.log(squares + 1e-300).mean()
 
-    variances = product(_INTERCEPT_VARIANCES, _SLOPE_VARIANCES if slopes.size else (0.0,))
-    effects = (np.c_[np.full(n, (own + _FANNING * along) ** 0.5), slopes * along**0.5] for own, along in variances)
+    variances = product(INTERCEPT_VARIANCES, SLOPE_VARIANCES if slopes.size else (0.0,))
+    effects = (np.c_[np.full(n, (own + FANNING * along) ** 0.5), slopes * along**0.5] for own, along in variances)
     return min((Whitening(each, subjects) for each in effects), key=deviance)
 
 

@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from q2_dbotu.stats.measures.constants import CLEARLY_SUBTRACTED
 from q2_dbotu.stats.subjects import summing_matrix
-
-_CLEARLY = 0.5  # midway between a subject whose weights cancel, which has 0, and a single sample, which has 1
 
 
 @dataclass(frozen=True)
@@ -72,4 +71,4 @@ def linear_scores(design: np.ndarray, outcomes: np.ndarray, subjects: np.ndarray
 
 def sides_of(sums: np.ndarray, squares: np.ndarray) -> np.ndarray:
     """Return each subject's side, from the sum of its samples' weights and that of their squares."""
-    return np.where(sums < -_CLEARLY * np.sqrt(squares), -1.0, 1.0)
+    return np.where(sums < -CLEARLY_SUBTRACTED * np.sqrt(squares), -1.0, 1.0)

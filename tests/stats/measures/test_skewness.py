@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from q2_dbotu.stats.flips import Evidence, flip_singly
-from q2_dbotu.stats.scores import linear_scores
+from q2_dbotu.stats.measures.flips import Evidence, flip_singly
+from q2_dbotu.stats.measures.scores import linear_scores
 
 
 def evidence_of(values, n_first, **options):

@@ -8,21 +8,21 @@ variance estimates recovery (Zou and Donner 2008).
 
 import numpy as np
 
-from q2_dbotu.stats.scores import Scores
-
-# Fitted together on simulated normal, lognormal and mostly zero outcomes, in groups of 4 to 60, for the fewest false
-# findings at about nine tenths of the power on normal outcomes and on the richness of Giloteaux et al. (2016). The
-# shape is the L-skewness: 0 for a normal law, 0.33 for an exponential one, and 0.46 for a lognormal one with σ = 1.
-_MILD = 3.0  # the log of an error grows by this, times the shape, over the root of the group's size
-_MARKED_SHAPES, _MARKED = (0.13, 0.21), 2.5  # between these shapes that product rises to `_MARKED`
-_EXTREME_SHAPES, _EXTREME = (0.30, 0.34), 5.0  # and between these to `_EXTREME`
-_SHORTENED = 0.85  # of the lengthening
-_DISCOUNT = 0.5  # standard errors of a shape that count for nothing
-_PULL_IN, _PULL_OUT = 0.9, 2.0  # standard errors by which the other tests' shapes can move one towards 0, and away
-_LEANING = 1.5  # times a shape's variance: where few values can't tell, a long right tail is likelier than a left one
-
-_NORMAL_VARIANCE = 0.2  # of a normal sample's L-skewness, times its cases; by simulation
-_TINY = 1e-12
+from q2_dbotu.stats.measures.constants import (
+    DISCOUNT,
+    EXTREME,
+    EXTREME_SHAPES,
+    LEANING,
+    MARKED,
+    MARKED_SHAPES,
+    MILD,
+    NEGLIGIBLE,
+    NORMAL_SHAPE_VARIANCE,
+    PULL_IN,
+    PULL_OUT,
+    SHORTENED,
+)
+from q2_dbotu.stats.measures.scores import Scores
 
 
 class Sides:
@@ -39,34 +39,34 @@ class Sides:
     """
 
     def __init__(self, scores: Scores, squares: np.ndarray) -> None:
-        members = np.array([scores.sides > 0, scores.sides < 0]) & (scores.shares > _TINY)
+        members = np.array([scores.sides > 0, scores.sides < 0]) & (scores.shares > NEGLIGIBLE)
         weights = members * scores.variances
         self.variances = (members * squares).sum(axis=1)
-        self.sizes = np.maximum(weights.sum(axis=1) ** 2 / ((weights**2).sum(axis=1) + _TINY**2), 1)
-        errors = scores.sides * scores.residuals / np.sqrt(np.maximum(scores.shares, _TINY))
+        self.sizes = np.maximum(weights.sum(axis=1) ** 2 / ((weights**2).sum(axis=1) + NEGLIGIBLE**2), 1)
+        errors = scores.sides * scores.residuals / np.sqrt(np.maximum(scores.shares, NEGLIGIBLE))
         shapes, cases = np.array([_l_skewness(errors, each) for each in members]).swapaxes(0, 1)
-        total = cases.sum(axis=0) + _TINY
-        own, doubt = (shapes * cases).sum(axis=0) / total, np.sqrt(_NORMAL_VARIANCE / np.maximum(total, 1))
+        total = cases.sum(axis=0) + NEGLIGIBLE
+        own, doubt = (shapes * cases).sum(axis=0) / total, np.sqrt(NORMAL_SHAPE_VARIANCE / np.maximum(total, 1))
         # The very samples that make a false finding hide their skew, and related outcomes can show it.
-        down, up = np.where(own > 0, [[_PULL_IN], [_PULL_OUT]], [[_PULL_OUT], [_PULL_IN]])
+        down, up = np.where(own > 0, [[PULL_IN], [PULL_OUT]], [[PULL_OUT], [PULL_IN]])
         borrowed = np.clip(np.average(own, weights=total), own - down * doubt, own + up * doubt)
-        self.shapes = borrowed + (borrowed > 0) * _LEANING * doubt**2
-        self._evident = np.abs(self.shapes) - _DISCOUNT * doubt
+        self.shapes = borrowed + (borrowed > 0) * LEANING * doubt**2
+        self._evident = np.abs(self.shapes) - DISCOUNT * doubt
 
     @property
     def is_marked(self) -> np.ndarray:
-        return self._evident > _MARKED_SHAPES[0]
+        return self._evident > MARKED_SHAPES[0]
 
     def inflations(self, has_short_tail: np.ndarray | bool) -> np.ndarray:
         """Return what the variance is multiplied by: 2 × tests, for an estimate above the hypothesis and below it.
 
         An outcome that `has_short_tail`, as a sparse feature does, owes its skew to its zeros and is never extreme.
         """
-        marked = np.interp(self._evident, _MARKED_SHAPES, (0, _MARKED))
-        extreme = np.interp(self._evident, _EXTREME_SHAPES, (0, _EXTREME)) * ~np.asarray(has_short_tail)
-        strength = np.maximum(np.clip(_MILD * self._evident, marked, _MARKED), extreme)
+        marked = np.interp(self._evident, MARKED_SHAPES, (0, MARKED))
+        extreme = np.interp(self._evident, EXTREME_SHAPES, (0, EXTREME)) * ~np.asarray(has_short_tail)
+        strength = np.maximum(np.clip(MILD * self._evident, marked, MARKED), extreme)
         is_long = np.multiply.outer([[-1, 1], [1, -1]], self.shapes) > 0
-        factors = np.exp(2 * np.where(is_long, strength, -_SHORTENED * strength) / np.sqrt(self.sizes))
+        factors = np.exp(2 * np.where(is_long, strength, -SHORTENED * strength) / np.sqrt(self.sizes))
         inflations = (factors * self.variances).sum(axis=1) / (self.variances.sum(axis=0) + 1e-300)
         return np.where(self.is_marked, inflations, np.maximum(inflations, 1))
 

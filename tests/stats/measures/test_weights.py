@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import linalg
 
-from q2_dbotu.stats.flips import Evidence, flip_singly
-from q2_dbotu.stats.scores import linear_scores
-from q2_dbotu.stats.weights import Whitening, changes_estimates, fit_whitening
+from q2_dbotu.stats.measures.flips import Evidence, flip_singly
+from q2_dbotu.stats.measures.scores import linear_scores
+from q2_dbotu.stats.measures.weights import Whitening, changes_estimates, fit_whitening
 
 LAST = np.array([1])
 

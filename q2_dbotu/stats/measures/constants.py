@@ -1,0 +1,32 @@
+"""The constants of the test of measures, each with its origin."""
+
+# Derived.
+FEWEST_SUBJECTS = 6  # with fewer, the signs have under 20 patterns, and no p-value reaches 0.05
+CLEARLY_SUBTRACTED = 0.5  # midway between a subject whose weights cancel, which has 0, and a single sample, which has 1
+OVERLAP = 6  # if a normal statistic is significant, another is too with about their correlation to this power
+NORMAL_SHAPE_VARIANCE = 0.2  # of a normal sample's L-skewness, times its size less three; by simulation
+
+# Chosen, as guards.
+LEAST_LEFT = 0.05  # of a residual: a subject that alone decides an estimate has none to scale up
+TIE = 1e-6  # a resample that repeats the data must count as reaching them, also in single precision
+NEGLIGIBLE = 1e-12  # a subject's share that is only rounding
+
+# The allowance for skew. The log of a group's error grows by a strength, over the root of the group's size. The
+# strength follows the shape, which is the L-skewness: 0 for a normal law, 0.33 for an exponential one, and 0.46 for a
+# lognormal one with σ = 1. Fitted together on simulated normal, lognormal and mostly zero outcomes in groups of 4 to
+# 60, for the fewest false findings at the least loss of power, on those and on the richness of Giloteaux et al. (2016).
+MILD = 3.0  # the strength for each unit of a small shape
+MARKED_SHAPES, MARKED = (0.13, 0.21), 2.5  # between these shapes the strength rises to `MARKED`
+EXTREME_SHAPES, EXTREME = (0.30, 0.34), 5.0  # and between these to `EXTREME`
+SHORTENED = 0.85  # the strength towards the short tail, over that towards the long one
+DISCOUNT = 0.5  # standard errors of a shape that count for nothing
+PULL_IN, PULL_OUT = 0.9, 2.0  # standard errors by which the other tests' shapes can move one towards 0, and away
+LEANING = 1.5  # times a shape's variance: where few values can't tell, a long right tail is likelier than a left one
+
+# The variances of subjects' intercepts and slopes that are tried, over that within subjects. Chosen to span what
+# studies show. None is zero, since a few subjects can easily seem alike by chance.
+INTERCEPT_VARIANCES = (0.3, 1.0, 3.0, 10.0, 30.0)
+SLOPE_VARIANCES = (0.03, 0.3, 3.0, 30.0)  # for a step of one standard deviation
+# Subjects' lines may fan out from any point, such as the first visit, so their slopes spread their means too. Chosen
+# in simulations, where two long series among ten short ones gave 13% false findings without it, and 4% with it.
+FANNING = 8.0

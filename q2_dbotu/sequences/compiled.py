@@ -45,11 +45,19 @@ def _checksum(module: str) -> int:
 
 
 class _MendingCache(numba.core.caching.FunctionCache):
-    """numba's cache, except that a file cut short, as by a full disk or a killed job, is compiled anew."""
+    """numba's cache, which only saves time here: one that is damaged, or can't be read or written, stops nothing.
+
+    numba has no public way to say so. Without a cache, every run would compile for several seconds.
+    """
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
             return super().load_overload(sig, target_context)
-        except (pickle.UnpicklingError, EOFError):
-            self.flush()
+        except (pickle.UnpicklingError, EOFError, OSError):  # cut short by a full disk, or another user's
+            with contextlib.suppress(OSError):
+                self.flush()
             return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with contextlib.suppress(pickle.UnpicklingError, EOFError, OSError):
+            super().save_overload(sig, data)

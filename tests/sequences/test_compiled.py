@@ -1,4 +1,5 @@
 import os
+import resource
 import signal
 import subprocess
 import sys
@@ -33,6 +34,21 @@ def test_a_damaged_cache_is_compiled_anew_and_mended(tmp_path, monkeypatch, patt
     later = new_doubler()
     assert later(3) == 6
     assert later.stats.cache_hits
+
+
+@pytest.mark.parametrize("is_damaged", [False, True])
+def test_a_cache_on_a_full_disk_stops_nothing(tmp_path, monkeypatch, is_damaged):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    if is_damaged:
+        new_doubler()(1)
+        os.truncate(*tmp_path.rglob("*.nbi"), 0)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
+    try:
+        doubled = new_doubler()(2)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (doubled, new_doubler()(3)) == (4, 6)
 
 
 @pytest.mark.parametrize("before", ["", "import coverage"])

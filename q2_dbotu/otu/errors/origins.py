@@ -1,5 +1,6 @@
 """Where a feature's sequence may have come from: one parent, or the start of one and the end of another, plus edits."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -78,8 +79,10 @@ def _list_origins(
             has_twin[turn] |= size == 0
         for place in range(WHOLE + 1):
             if place == WHOLE:
-                left, right, taken, skipped, start, end = _best_splice(aligned, log_counts[turn], length)
-                least, most = 0, fewest + constants.SPARE_EDITS if left != right else -1
+                least, most = 0, fewest + constants.SPARE_EDITS
+                left, right, taken, skipped, start, end = _best_splice(aligned, log_counts[turn], length, most)
+                if left == right:
+                    continue
             else:
                 left, right, taken, skipped, start, end = place, place, 0, 0, 0, 0
                 least, most = 1, fewest_beside + constants.SPARE_EDITS
@@ -136,7 +139,7 @@ def _align_shortlist(
 
 
 @compiled
-def _best_splice(aligned: _Aligned, log_counts: np.ndarray, length: int) -> _Splice:
+def _best_splice(aligned: _Aligned, log_counts: np.ndarray, length: int, most: int) -> _Splice:
     """Return the likeliest splice that takes fewer edits than either parent alone, or one of a parent with itself."""
     best, best_score, sizes = _Splice(0, 0, 0, 0, 0, 0), -np.inf, aligned.sizes
     for left in range(PLACES):
@@ -145,26 +148,23 @@ def _best_splice(aligned: _Aligned, log_counts: np.ndarray, length: int) -> _Spl
         for right in range(PLACES):
             if right == left or sizes[right] <= 0 or log_counts[right] <= 0:
                 continue
-            # A parent can't give an end that it lacks.
-            if (
-                max(aligned.before[left] - aligned.before[right], aligned.after[right] - aligned.after[left])
-                > constants.END_LETTERS
-            ):
+            lacking = max(aligned.before[left] - aligned.before[right], aligned.after[right] - aligned.after[left])
+            if lacking > constants.END_LETTERS:  # a parent can't give an end that it lacks
+                continue
+            # Among close variants, a splice can often save one edit of several by chance.
+            allowed = min(most, max(min(sizes[left], sizes[right]) - 2, 0))
+            # And some OTU has any few letters, so one that shares only an end must all but complete the match.
+            if max(left, right) >= ENDS or max(sizes[left], sizes[right]) > LOST_SHARE * length:
+                allowed = min(allowed, 1)
+            # The breakpoint lies before the left one has too many edits, and after the right one has.
+            latest, earliest = aligned.edits[left, allowed], aligned.edits[right, sizes[right] - 1 - allowed]
+            if latest // PER_POSITION <= earliest // PER_POSITION:
                 continue
             splice = _best_cut(aligned, left, right, length)
             size = splice.taken + sizes[right] - splice.skipped
-            # Some OTU has any few letters by chance, so one that shares only an end must complete the match.
-            if size > 1 and (max(left, right) >= ENDS or max(sizes[left], sizes[right]) > LOST_SHARE * length):
-                continue
-            score = (
-                log_counts[left]
-                + log_counts[right]
-                + np.log(splice.end - splice.start)
-                - constants.LOG_READS_PER_EDIT * size
-            )
-            # Among close variants, a splice can often save one edit of several by chance.
-            if size + (size > 0) < min(sizes[left], sizes[right]) and score > best_score:
-                best, best_score = splice, score
+            score = log_counts[left] + log_counts[right] + math.log(splice.end - splice.start)
+            if size <= allowed and score - constants.LOG_READS_PER_EDIT * size > best_score:
+                best, best_score = splice, score - constants.LOG_READS_PER_EDIT * size
     return best
 
 

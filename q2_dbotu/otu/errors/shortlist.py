@@ -15,6 +15,7 @@ from q2_dbotu.sequences.packed import SCRAMBLE, PackedSequences
 # Last come those that agree with it for longest from its start and from its end: a chimera's parent may give little.
 BESIDE, WHOLE, _HALVES, ENDS, PLACES = 2, 4, 8, 12, 14
 _MAX_HASH_BITS = 20
+_LOW_BITS = 2**32 - 1
 _KEPT_SHIFT = np.uint64(32)
 
 
@@ -111,13 +112,15 @@ def _fill(
 
         for place in range(PLACES):
             scores[place] = -np.inf
-        listed, logs = slots[row], log_counts[row]
-        for slot in touched[:n_touched]:
-            score = count_ones(held[np.uint64(slot)]) - slot / len(held)
-            if score > scores[0]:
-                listed[0], scores[0] = slot, score
-            if score > scores[1] and slot < eligible[row]:
-                listed[1], scores[1] = slot, score
+        listed, logs, n_eligible = slots[row], log_counts[row], eligible[row]
+        nearest = nearest_eligible = 0  # the blocks held in the high bits, and then the earliest slot
+        for turn in range(n_touched):
+            slot = touched[np.uint64(turn)]
+            rank = (count_ones(held[np.uint64(slot)]) << 32) - slot
+            nearest, nearest_eligible = max(nearest, rank), max(nearest_eligible, rank * (slot < n_eligible))
+        listed[0] = -nearest & _LOW_BITS if nearest else -1
+        listed[1] = -nearest_eligible & _LOW_BITS if nearest_eligible else -1
+        first, end = np.uint64(pool.sample_starts[samples[row]]), np.uint64(pool.sample_starts[samples[row] + 1])
         for place in range(BESIDE, ENDS, 2):
             # Most of a raw table is single reads with one error, which need no search for a splice.
             if place == WHOLE and is_single and listed[BESIDE] >= 0 and count_ones(held[listed[BESIDE]]) >= blocks - 1:
@@ -125,23 +128,23 @@ def _fill(
             size = blocks if place < WHOLE else (blocks + 5) // 6 if place < _HALVES else blocks // 2
             window = ((1 << size) - 1) << (blocks - size if place % 4 == 2 else 0)
             least = 1 if place < WHOLE else size // 2 + 1
-            for entry in range(
-                np.uint64(pool.sample_starts[samples[row]]), np.uint64(pool.sample_starts[samples[row] + 1])
-            ):
+            bar = -np.inf
+            for entry in range(first, end):
                 slot = pool.sample_slots[entry]
-                if slot >= eligible[row]:
+                if slot >= n_eligible:
                     break
                 hits = count_ones(held[np.uint64(slot)] & window)
                 score = hits * constants.LOG_READS_PER_BLOCK + pool.log_counts[entry]
-                if score > scores[place + 1] and (hits >= least or blocks < constants.FEW_BLOCKS):
+                if score > bar and (hits >= least or blocks < constants.FEW_BLOCKS):
                     _offer(listed, logs, scores, place, slot, pool.log_counts[entry], score)
-        for slot in touched[:n_touched]:
-            held[np.uint64(slot)] = 0
+                    bar = scores[place + 1]
+        for turn in range(n_touched):
+            held[np.uint64(touched[np.uint64(turn)])] = 0
         if is_single:
             continue
-        for entry in range(pool.sample_starts[samples[row]], pool.sample_starts[samples[row] + 1]):
+        for entry in range(first, end):
             slot = pool.sample_slots[entry]
-            if slot >= eligible[row]:
+            if slot >= n_eligible:
                 break
             shared = _shared_ends(words, starts, features[row], pool.features[slot])
             for place in (ENDS, ENDS + 1):

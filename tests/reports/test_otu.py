@@ -10,7 +10,7 @@ from q2_dbotu.demo.simulation import simulate_study
 from q2_dbotu.otu import assign_otus, merge_table
 from q2_dbotu.reports.otu import explorer, overview, write_otu_report
 from tests.otu.reference import make_table
-from tests.otu.test_error_model import FAMILY, call
+from tests.otu.test_error_model import FAMILY, A, call, changed
 
 COUNTS = {
     "parent": [600, 300, 100, 0],
@@ -70,12 +70,19 @@ def test_the_report_counts_what_was_merged(open_report, folder, width):
     assert "1 merge joined features" in summary
     assert "The taxonomy lacks 3 features" in summary
     assert list(report.rows("samples")[0].values()) == ["a", "2", "1", "612", "612", "1.96%"]
-    assert list(report.rows("otus")[0].values()) == ["Blautia (parent)", "1,026", "4", "3", "1", "Too abundant"]
+    assert list(report.rows("otus")[0].values()) == [
+        "Blautia (parent)",
+        "1,026",
+        "4",
+        "3",
+        "1",
+        "Too common to be an error",
+    ]
     assert [list(row.values()) for row in report.rows("members")] == [
         ["Blautia (parent)", "Representative", "1,000", "3", "–", "–", "–"],
         ["error", "Merged", "20", "3", "3", "0.4%", "0.9"],
         ["Dorea (stray)", "Merged, another genus, no shared sample", "6", "1", "0", "5%", "0.01"],
-        ["sister", "Kept apart: own distribution", "40", "2", "1", "0.8%", "1.0e-9"],
+        ["sister", "Kept apart: distributed differently", "40", "2", "1", "0.8%", "1.0e-9"],
     ]
 
 
@@ -102,6 +109,35 @@ def test_otus_are_searched_sorted_and_filtered(open_report, folder):
     report.page.select_option("#show", label="Kept apart by distribution (1)")
     assert report.text("#pair-heading") == "sister was kept apart from Blautia (parent)"
     assert report.assert_charts_drawn() == CHARTS
+
+
+def test_one_list_has_the_merges_across_lineages_and_opens_them(open_report, folder):
+    report = open_report(folder)
+    assert [list(row.values()) for row in report.rows("across")] == [
+        ["Dorea (stray)", "Blautia (parent)", "genus", "Merged", "6", "5%"]
+    ]
+    report.select_row("across", 0)
+    assert report.text("#pair-heading") == "Dorea (stray) was merged into Blautia (parent)"
+
+
+def test_downloads_give_reasons_in_the_pages_words(open_report, folder):
+    otus = read_download((folder / "otus.tsv").read_text())
+    assert otus["reason"].tolist() == column(open_report(folder), "otus", "Why it is an OTU")
+    features = read_download((folder / "features.tsv").read_text())
+    assert features["reason-code"].to_dict() == MEMBERSHIP["reason"].to_dict()
+
+
+def test_the_methods_give_this_runs_exceptions_and_claim_no_others(tmp_path):
+    def methods(features):
+        write_otu_report(tmp_path, make_table({id_: reads for id_, (_, reads) in features.items()}), call(features))
+        return (tmp_path / "index.html").read_text(encoding="utf-8")
+
+    plain, whole = methods({"a": (A, [900]), "b": (changed(A, 9), [1])}), methods(FAMILY)
+    rare = methods({"a": (A, [4]), "b": (changed(A, 9), [1])})
+    assert "1 error joined a parent, at a median distance from it of 0.4% and at most 0.4%" in plain
+    assert not any(words in plain for words in ("allowance", "chimera joined", "We merged", "primers were ignored"))
+    assert "applied to 1 feature of at most 1 read, whose parents had at least 4 times as many" in rare
+    assert "most of the sequence, at a median distance from it of 2.8% and at most 2.8%" in whole
 
 
 def test_downloads_agree_with_a_plain_count(open_report, tmp_path, study):
@@ -171,6 +207,8 @@ def test_the_error_models_report_shows_what_it_learnt_and_a_chimeras_parents(ope
     assert column(report, "members", "Decision")[:3] == ["Representative", "Chimera", "Error, another family"]
     assert "splice" in report.assert_charts_drawn()
     assert report.traces("splice")[2]["x"] == [0, membership.loc["chimera", "breakpoint"]]
+    drawn = {trace["name"]: np.sinh(trace["y"]).round().tolist() for trace in report.traces("profiles")}
+    assert drawn == {"Parent": FAMILY["a"][1], "Second parent": FAMILY["b"][1], "Feature": FAMILY["chimera"][1]}
     assert report.page.evaluate("Report.charts.splice.layout.yaxis.ticktext") == [
         "b",
         "Dorea (chimera)",
@@ -192,7 +230,7 @@ def test_edits_to_the_error_models_decisions_are_marked(tmp_path):
     membership.loc["sister", ["otu-id", "reason"]] = "a", "merged"
     write_otu_report(tmp_path, table, membership)
     reasons = read_download((tmp_path / "features.tsv").read_text())["reason"]
-    assert set(reasons.index[reasons == "edited"]) == {"error", "sister"}
+    assert set(reasons.index[reasons == "Edited by hand"]) == {"error", "sister"}
 
 
 def test_divergences_replace_p_values(open_report, tmp_path, study):

@@ -14,8 +14,8 @@ MAX_COUNTS = 1_000_000
 
 def rows_pointed_to(tallies: Tallies, drawn: pd.Index) -> np.ndarray:
     """Return the rows to which the page leads its reader: the merges drawn, the doubtful ones, and their OTUs."""
-    doubtful = np.flatnonzero(tallies.is_unshared | tallies.is_across)
-    return _with_partners(tallies, np.union1d(drawn, doubtful[:MAX_DOUBTFUL]))
+    doubtful = [np.flatnonzero(each)[:MAX_DOUBTFUL] for each in (tallies.is_unshared, tallies.is_across)]
+    return _with_partners(tallies, np.union1d(drawn, np.concatenate(doubtful)))
 
 
 def rows_to_list(tallies: Tallies, pointed_to: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ import pandas as pd
 from q2_dbotu.reports import PALETTE, Chart, Column, Table
 from q2_dbotu.reports.otu.tallies import Tallies
 
-_KINDS = {"merged": "Errors", "chimera": "Chimeras", "twin": "Twins"}
+_KINDS = {"merged": "Errors", "chimera": "Chimeras", "twin": "Copies"}
 _COLOURS = {"merged": PALETTE[0], "chimera": PALETTE[2]}
 _OTHERS = "Organisms"
 
@@ -36,7 +36,9 @@ def rate_charts(tallies: Tallies) -> dict[str, Chart]:
     layout = {"yaxis": {"type": "log", "nticks": 6}, "xaxis": {"tickformat": "d", "nticks": 8}, "showlegend": True}
     if features["edits"][features["reason"].isin(_COLOURS)].max() < 8:
         layout["xaxis"] = {"dtick": 1}
-    chart = Chart(traces, "Edits from the parent, or from a chimera's two", "Share of all reads (%)", layout)
+    chart = Chart(
+        traces, "Differences from the parent, or from a chimera's two parents", "Share of all reads (%)", layout
+    )
     return {"rates": chart} if traces else {}
 
 
@@ -48,5 +50,5 @@ def _rate_trace(reason: str, by_edits: pd.Series, total: int) -> dict[str, objec
         "x": by_edits.index,
         "y": 100 * by_edits / total,
         "customdata": by_edits,
-        "hovertemplate": "Edits: %{x}<br>%{customdata:,} reads, %{y:.3~r}% of all<extra></extra>",
+        "hovertemplate": "Differences: %{x}<br>%{customdata:,} reads, %{y:.3~r}% of all<extra></extra>",
     }

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from q2_dbotu.common.facts import Caution, worded
@@ -21,18 +22,22 @@ _FAR = 0.03  # beyond it, a merge that rests on distributions alone is often of 
 _REASONS = {
     "merged": ("Merged", "It is close to a far more abundant OTU, and its distribution was not told apart from it."),
     "distribution": (
-        "Own distribution",
+        "Distributed differently",
         "It is close to a more abundant OTU, but is distributed differently across the samples.",
     ),
-    "distance": ("Too distant", "No OTU that is abundant enough to take it has a sequence close enough to its own."),
-    "abundance": ("Too abundant", "No OTU is abundant enough, compared with it, to be its source."),
+    "distance": ("No likely parent", "Nothing that has enough reads to be its parent has a similar sequence."),
+    "abundance": ("Too common to be an error", "It has too many reads to be an error of any similar feature."),
     "no-reads": ("No reads", "It has no reads in this table, so there was nothing to test."),
     "edited": ("Edited by hand", "The membership doesn't put it where its recorded test did."),
 }
 _MODEL_REASONS = {
-    "merged": ("Error", "Its reads, edits and samples fit an error of a more abundant feature."),
+    "merged": ("Error", "Its sequence, reads and samples fit an error of a more abundant feature."),
     "chimera": ("Chimera", "It is the start of one more abundant feature and the end of another."),
-    "twin": ("Twin", "It is the same sequence as a more abundant feature, reversed or trimmed otherwise."),
+    "twin": (
+        "Copy",
+        "It is the same sequence as another feature, but on the other strand, of another length, or with another "
+        "variant of the primer.",
+    ),
     "organism": ("Close relative", "It is close to a more abundant feature, but doesn't look like an artefact of it."),
 }
 
@@ -119,12 +124,16 @@ def _outcome(tallies: Tallies) -> str:
 
 def _kinds(tallies: Tallies) -> str:
     numbers = tallies.features["reason"].value_counts()
-    nouns = {"merged": "error", "chimera": "chimera", "twin": "twin"}
-    found = listed([counted(numbers.get(reason, 0), noun) for reason, noun in nouns.items()])
+    found = [counted(numbers.get("merged", 0), "error"), counted(numbers.get("chimera", 0), "chimera")]
     n_apart = numbers.get("organism", 0) + numbers.get("distribution", 0)
+    copies = f" It merged {_copies(numbers['twin'])} of other features." if "twin" in numbers else ""
     kept = " Chimeras were left as OTUs, and marked." if _keeps_chimeras(tallies) else ""
-    apart = f"It kept {counted(n_apart, 'feature')} apart from similar, more abundant ones."
-    return f"The error model found {found}.{_low_scores(tallies)} {apart}{kept}"
+    apart = f"It kept {counted(n_apart, 'feature')} apart from similar, far more abundant ones."
+    return f"The error model found {listed(found)}.{_low_scores(tallies)}{kept}{copies} {apart}"
+
+
+def _copies(number: int) -> str:
+    return f"{number:,} {'copy' if number == 1 else 'copies'}"
 
 
 def _low_scores(tallies: Tallies) -> str:
@@ -148,8 +157,8 @@ def _shared_samples(tallies: Tallies) -> str:
             f"Worth a look: {counted(n_unshared, 'merged feature')} of {FEW_READS} or more reads shared no sample "
             "with the OTU joined (its representative and earlier members), which is unusual for a sequencing error."
         )
-    twins = ", twins apart," if tallies.features["reason"].eq("twin").any() else ""
-    return f"Merged features of {FEW_READS} or more reads{twins} all shared a sample with the OTU that they joined."
+    copies = ", other than copies," if tallies.features["reason"].eq("twin").any() else ""
+    return f"Merged features of {FEW_READS} or more reads{copies} all shared a sample with the OTU that they joined."
 
 
 def _genera(tallies: Tallies, has_taxonomy: bool) -> str:
@@ -164,7 +173,7 @@ def _genera(tallies: Tallies, has_taxonomy: bool) -> str:
     merges = counted(len(distances), "merge") if len(distances) else "No merge"
     apart = f", at a median sequence distance of {100 * distances.median():.2g}%" if distances.notna().any() else ""
     unknown = f" The taxonomy lacks {counted(n_unknown, 'feature')} of the table." if n_unknown else ""
-    chimeras = ", chimeras apart," if tallies.features["reason"].eq("chimera").any() else ""
+    chimeras = ", not counting chimeras," if tallies.features["reason"].eq("chimera").any() else ""
     return f"{merges}{chimeras} joined features whose lineages differ at the genus or above{apart}.{unknown}"
 
 
@@ -180,7 +189,7 @@ def _procedure(tallies: Tallies, settings: Settings) -> str:
             "an imported membership that doesn't record all the settings. [State how the membership was made.]"
         )
     if test == "error-model":
-        return _model_procedure(settings, _keeps_chimeras(tallies))
+        return _model_procedure(tallies, settings)
     criteria = [
         f"the OTU had more than {settings['abund-crit']:g} times as many reads",
         f"their sequences were less than {100 * settings['gen-crit']:g}% apart by edit distance",
@@ -202,23 +211,64 @@ def _procedure(tallies: Tallies, settings: Settings) -> str:
     )
 
 
-def _model_procedure(settings: Settings, keeps_chimeras: bool) -> str:
+def _model_procedure(tallies: Tallies, settings: Settings) -> str:
     samples = (
-        f"and a distribution across samples that did not differ from the parent's (p > {settings['pval-crit']:g})"
+        f"Features stayed apart if their distributions across samples differed (p ≤ {settings['pval-crit']:g})."
         if applied_test(settings)
-        else "with the test of distributions switched off"
+        else "The test of distributions across samples was switched off."
     )
-    chimeras = "were marked and kept" if keeps_chimeras else "joined the parent that gave most of their sequence"
-    return (
+    sentences = [
         "Features were grouped into operational taxonomic units (OTUs) with the error model of the QIIME 2 plugin "
-        f"q2-dbotu {settings['version']}, which extends distribution-based clustering {cite('preheim2013')}. Each "
-        "feature was weighed as a sequencing error, a chimera or an organism, at rates learnt from the table. An error "
-        f"or chimera needed parents with more than {settings['abund-crit']:g} times its reads (if raw, at a lower "
-        "limit), a sequence less than "
-        f"{100 * settings['gen-crit']:g}% apart from theirs, {samples}. Errors joined their parent, and chimeras "
-        f"{chimeras}. Features with few reads needed less evidence to merge. Copies of a sequence on the other "
-        "strand, or trimmed otherwise, were merged."
+        f"q2-dbotu {settings['version']}, which extends distribution-based clustering {cite('preheim2013')}.",
+        "Each feature was weighed as a sequencing error, a chimera or an organism, at rates learnt from the table.",
+        f"An error had to be less than {100 * settings['gen-crit']:g}% apart from its parent, and a chimera from the "
+        "splice of its two parents.",
+        _abundance_rule(tallies, settings["abund-crit"]),
+        samples,
+        *_merges(tallies),
+    ]
+    return " ".join(sentences)
+
+
+def _abundance_rule(tallies: Tallies, abund_crit: float) -> str:
+    """State the rule with its exception, as far as this run made use of it."""
+    features, rule = tallies.features, f"A parent needed more than {abund_crit:g} times the feature's reads"
+    is_copy, is_artefact = (features["reason"].isin(each).to_numpy() for each in (["twin"], ["merged", "chimera"]))
+    heads = np.where(is_copy, tallies.partner_row, np.arange(len(features)))
+    reads = np.bincount(heads, features["reads"], len(features))[heads]
+    own, parents = reads[is_artefact], reads[tallies.partner_row[is_artefact]]
+    is_below = parents <= abund_crit * own
+    if not is_below.any():
+        return f"{rule}."
+    return (
+        f"{rule}, with an allowance for chance in small counts. That allowance applied to "
+        f"{counted(is_below.sum(), 'feature')} of at most {counted(int(own[is_below].max()), 'read')}, whose parents "
+        f"had at least {np.floor(10 * (parents[is_below] / own[is_below]).min()) / 10:g} times as many."
     )
+
+
+def _merges(tallies: Tallies) -> Iterator[str]:
+    features = tallies.features
+    errors, chimeras, copies = (features["distance"][features["reason"].eq(x)] for x in ("merged", "chimera", "twin"))
+    if len(errors):
+        yield f"{counted(len(errors), 'error')} joined a parent, {_how_far(errors)}."
+    if len(chimeras) and _keeps_chimeras(tallies):
+        yield f"We marked and kept {counted(len(chimeras), 'chimera')}."
+    elif len(chimeras):
+        yield (
+            f"{counted(len(chimeras), 'chimera')} joined the parent that gave most of the sequence, "
+            f"{_how_far(chimeras)}."
+        )
+    if _low_scores(tallies):
+        yield "Features with few reads needed less evidence to merge."
+    if features["primer-bases"].gt(0).any():
+        yield "Differences within primers were ignored."
+    if len(copies):
+        yield f"We merged {_copies(len(copies))} that differed from another feature only in strand, length or primer."
+
+
+def _how_far(distances: pd.Series) -> str:
+    return f"at a median distance from it of {distances.median():.1%} and at most {distances.max():.1%}"
 
 
 def _remark(settings: Settings) -> str:

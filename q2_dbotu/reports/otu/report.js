@@ -38,11 +38,11 @@
     { name: "All OTUs", test: () => true },
     { name: "With merged features", test: isMerged },
     { name: "With a chimera", test: hasReason("chimera") },
-    { name: "With a twin", test: hasReason("twin") },
+    { name: "With a copy", test: hasReason("twin") },
     { name: "With a merge across lineages", test: (feature) => acrossGenera.has(feature) },
     { name: "With a member never seen with it", test: (feature) => unshared.has(feature) },
     { name: "Kept apart by distribution", test: hasReason("distribution") },
-    { name: "Kept apart by the model", test: hasReason("organism") },
+    { name: "Kept apart as a close relative", test: hasReason("organism") },
   ];
   let [view] = VIEWS;
   let shownFeatures = [];
@@ -58,7 +58,7 @@
         heading: "Of another lineage",
         format: "integer",
         values: otus.acrossGenera,
-        hint: "Members, chimeras apart, with another name at the genus or any rank above",
+        hint: "Members, other than chimeras, with another name at the genus or any rank above",
       },
       { heading: "Why it is an OTU", format: "text", values: each((otu) => reasonOf(otu).name) },
       { format: "hidden", values: each((otu) => featuresOf(otu).map(searchText).join(" ")) },
@@ -76,6 +76,28 @@
       otuTable.showOnly(view.rows);
       if (otuTable.shown.length) otuTable.select(otuTable.shown[0]);
     });
+  }
+
+  function open(feature) {
+    otuTable.select(otus.feature.indexOf(features.otu[feature]));
+    memberTable.select(shownFeatures.indexOf(feature));
+  }
+
+  function listMergesAcrossLineages() {
+    const merged = [...acrossGenera.keys()];
+    const [table, each] = [Report.table("across"), (value) => merged.map(value)];
+    const columns = [
+      { heading: "Feature", format: "text", values: each((feature) => features.label[feature]) },
+      { heading: "Joined", format: "text", values: each((feature) => features.label[features.otu[feature]]) },
+      { heading: "Names differ from", format: "text", values: [...acrossGenera.values()], hint: "The highest rank" },
+      { heading: "Decision", format: "text", values: each((feature) => reasonOf(feature).name) },
+      { heading: "Reads", format: "integer", values: each((feature) => features.reads[feature]) },
+      { heading: "Distance", format: "percent", values: each((feature) => features.distance[feature]) },
+      { format: "hidden", values: each((feature) => `${searchText(feature)} ${searchText(features.otu[feature])}`) },
+    ];
+    table.replace({ columns, selectable: true });
+    table.onSelect((row) => open(merged[row]));
+    element("across").querySelector("tbody").addEventListener("click", () => element("chosen").scrollIntoView());
   }
 
   function decision(feature, otu) {
@@ -187,7 +209,7 @@
     const [cut, length, second] = [chimeras.breakpoint[row], chimeras.length[row], chimeras.second[row]];
     const [left, right] = 2 * cut >= length ? [partner, second] : [second, partner];
     const [leftName, name, rightName] = [left, feature, right].map((each) => features.label[each]);
-    const [leftColour, rightColour] = [Report.palette[0], Report.palette[2]];
+    const [leftColour, rightColour] = [left, right].map((each) => Report.palette[each === partner ? 0 : 2]);
     const bar = (y, x, color, opacity = 1) => ({
       mode: "lines",
       x,
@@ -197,9 +219,9 @@
       hoverinfo: "skip",
     });
     element("pair-story").textContent +=
-      ` Its first ${counted(cut, "letter")} come from ${leftName} (${counted(features.reads[left], "read")}), and` +
+      ` Its first ${counted(cut, "base")} come from ${leftName} (${counted(features.reads[left], "read")}), and` +
       ` the other ${length - cut} from ${rightName} (${counted(features.reads[right], "read")}),` +
-      ` with ${counted(chimeras.edits[row], "further edit")}.`;
+      ` with ${counted(chimeras.edits[row], "further difference")}.`;
     Report.draw("splice", {
       title: `${name}, a chimera of ${leftName} and ${rightName}`,
       traces: [
@@ -240,13 +262,21 @@
 
   function drawPair(feature, partner) {
     const [own, source] = [readsBySample(feature), readsBySample(partner)];
-    const points = [...new Set([...source.keys(), ...own.keys()])]
-      .map((sample) => ({ sample, source: source.get(sample) ?? 0, own: own.get(sample) ?? 0 }))
+    const secondParent = chimeras.second[chimeraRow.get(feature)];
+    const second = countsRow.has(secondParent) ? readsBySample(secondParent) : new Map();
+    const points = [...new Set([...source.keys(), ...own.keys(), ...second.keys()])]
+      .map((sample) => ({
+        sample,
+        source: source.get(sample) ?? 0,
+        second: second.get(sample) ?? 0,
+        own: own.get(sample) ?? 0,
+      }))
       .sort((a, b) => b.source - a.source || b.own - a.own);
     const most = (side) => points.reduce((largest, point) => Math.max(largest, point[side]), 0);
     const reads = (side) => points.map((point) => scaled(point[side]));
+    const parents = (point) => (second.size ? `Parents: ${point.source}, ${point.second}` : `Parent: ${point.source}`);
     const hover = {
-      text: points.map(({ sample, source, own }) => `${samples[sample]}\nParent: ${source}\nFeature: ${own}`),
+      text: points.map((point) => `${samples[point.sample]}\n${parents(point)}\nFeature: ${point.own}`),
       hovertemplate: "%{text}<extra></extra>",
     };
     const marker = { color: Report.palette[1], opacity: 0.75, size: points.length > 200 ? 5 : 7 };
@@ -276,25 +306,31 @@
       title: `${title}, by sample`,
       traces: [
         { ...ranked, mode: "lines+markers", name: "Parent", y: reads("source"), marker: { size: 4 } },
+        second.size && {
+          ...ranked,
+          mode: "lines+markers",
+          name: "Second parent",
+          y: reads("second"),
+          marker: { size: 4, color: Report.palette[2] },
+        },
         { ...ranked, mode: "markers", name: "Feature", y: reads("own"), marker },
-      ],
+      ].filter(Boolean),
       x: "Samples, ranked by the parent's reads",
       y: "Reads",
       layout: {
         xaxis: points.length < 8 ? { dtick: 1 } : {},
-        yaxis: readsAxis(Math.max(most("source"), most("own"))),
+        yaxis: readsAxis(Math.max(most("source"), most("second"), most("own"))),
       },
     });
   }
 
   fillOtuTable();
   offerViews();
+  if (acrossGenera.size) listMergesAcrossLineages();
   otuTable.onSelect(showOtu);
   memberTable.onSelect((row) => showFeature(shownFeatures[row]));
   Report.onPointClick("merges", (point) => {
-    const feature = features.row.indexOf(point.customdata);
-    otuTable.select(otus.feature.indexOf(features.otu[feature]));
-    memberTable.select(shownFeatures.indexOf(feature));
+    open(features.row.indexOf(point.customdata));
     element("chosen").scrollIntoView();
   });
   const firstWithMembers = otus.features.findIndex((number) => number > 1);

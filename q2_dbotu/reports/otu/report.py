@@ -61,7 +61,7 @@ def _write(
             "samples": overview.sample_table(tallies.samples),
             **({"kinds": learnt.kind_table(tallies)} if has_model else {}),
         },
-        downloads=_downloads(tallies, has_taxonomy=taxonomy is not None),
+        downloads=_downloads(tallies, reasons, has_taxonomy=taxonomy is not None),
         script="otu/report.js",
         data=data,
         has_model=has_model,
@@ -74,19 +74,24 @@ def _write(
         n_reads=tallies.features["reads"].sum(),
         n_merges_drawn=drawn.sum(),
         n_points=len(drawn),
+        n_across=tallies.is_across.sum(),
+        n_across_listed=tallies.is_across[listed].sum(),
         n_listed=len(listed),
         n_charted=len(charted),
         has_all_counts=has_all_counts,
     )
 
 
-def _downloads(tallies: Tallies, has_taxonomy: bool) -> list[Download]:
+def _downloads(tallies: Tallies, reasons: prose.Reasons, has_taxonomy: bool) -> list[Download]:
     unused = [] if has_taxonomy else ["taxon", "across-genera", "conflicting-rank", "merges-across-genera"]
-    unused += ["edits", "breakpoint", "length", "reversed"]  # they are in the membership, and slow a large file
+    unused += ["edits", "breakpoint", "length", "primer-bases", "reversed"]  # in the membership, and slow to write
     unused += [
         name for name in ("divergence", "artefact-score", "second-parent") if tallies.features[name].isna().all()
     ]
     features, otus = (frame.drop(columns=unused, errors="ignore") for frame in (tallies.features, tallies.otus))
+    names = {reason: name for reason, (name, _) in reasons.items()}
+    for frame in (features, otus):
+        frame["reason-code"], frame["reason"] = frame["reason"], frame["reason"].map(names)
     return [
         Download("features.tsv", "Every feature, with its full ID, its OTU and the reason for the decision.", features),
         Download("otus.tsv", "Every OTU, with its numbers of features, reads and samples.", otus),

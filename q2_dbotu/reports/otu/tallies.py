@@ -14,7 +14,7 @@ from q2_dbotu.study.taxonomy import conflicting_rank, feature_labels, taxa_of
 
 NO_ROW = -1
 _MEASURES = ["compared-with", "distance", "p-value", "divergence"]
-_MODEL_COLUMNS = ["artefact-score", "edits", "second-parent", "breakpoint", "length", "reversed"]
+_MODEL_COLUMNS = ["artefact-score", "edits", "second-parent", "breakpoint", "length", "primer-bases", "reversed"]
 FEW_READS = 5  # with fewer, a true error may well miss its parent's samples
 
 

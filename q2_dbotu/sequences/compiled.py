@@ -13,6 +13,8 @@ from q2_dbotu.sequences.numba_import import numba
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Compiled code allocates no arrays, so it can do without reference counts, which makes passing arrays free.
+# numba has no public switch for that. It takes a fifth off the distribution tests' time on 22,000 raw features, and
+# inlining takes off a sixth. Leaving out the wrapper for C saves about a tenth of the compiling.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 

@@ -5,7 +5,7 @@ import pytest
 from q2_dbotu.common import progress
 from q2_dbotu.demo.simulation import simulate_study
 from q2_dbotu.otu import assign_otus, caller
-from q2_dbotu.otu.errors import evidence
+from q2_dbotu.otu.errors import caller as error_caller
 from q2_dbotu.otu.settings import TESTS
 from tests.otu import reference
 from tests.otu.reference import make_table
@@ -87,7 +87,7 @@ def study():
 def test_threads_change_nothing(study, monkeypatch, test, abund_crit):
     expected = assign_otus(study.table, study.sequences, test=test, abund_crit=abund_crit)
     monkeypatch.setattr(caller, "_LETTERS_PER_BATCH", 5000)
-    monkeypatch.setattr(evidence, "_LETTERS_PER_TASK", 5000)
+    monkeypatch.setattr(error_caller, "_LETTERS_PER_TASK", 5000)
     for n_threads, room in [(2, 64), (3, 1)]:
         monkeypatch.setattr(caller, "_NEIGHBOURS_PER_CANDIDATE", room)
         found = assign_otus(study.table, study.sequences, test=test, abund_crit=abund_crit, n_threads=n_threads)

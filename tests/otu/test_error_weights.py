@@ -11,7 +11,7 @@ import pytest
 import scipy.stats
 
 from q2_dbotu.demo.simulation import simulate_study
-from q2_dbotu.otu.errors import constants, evidence, model, rates
+from q2_dbotu.otu.errors import caller, constants, model, rates
 from q2_dbotu.otu.errors.samples import Samples
 from q2_dbotu.otu.errors.substitutions import substitution_chances
 from q2_dbotu.otu.settings import Settings
@@ -160,9 +160,9 @@ def test_the_weights_are_those_of_the_plain_version(fewest_reads, rounds, monkey
     ]
     samples, reads = Samples(counts[rows]), reads[rows]
     sequences, given = pack_sequences([study.sequences[ids[row]] for row in rows]), []
-    monkeypatch.setattr(evidence, "Model", lambda *arguments: given.append(arguments[:3]) or model.Model(*arguments))
+    monkeypatch.setattr(caller, "Model", lambda *arguments: given.append(arguments[:3]) or model.Model(*arguments))
     monkeypatch.setattr(constants, "ROUNDS", rounds)
-    found = evidence.gather_evidence(samples, sequences, settings)
+    found = caller.gather_evidence(samples, sequences, settings)
     listed, log_chances = substitution_chances(sequences, reads, found.origins, found.weights.artefact)
     fast = found.model.fit(found.weights, reads > 0, (listed, log_chances)).artefact
     origins = described(*given[-1], reads, settings, dict(zip(listed, np.exp(log_chances), strict=True)))

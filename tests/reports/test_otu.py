@@ -102,9 +102,9 @@ def test_otus_are_searched_sorted_and_filtered(open_report, folder):
     assert column(report, "otus", "OTU") == ["empty", "sister", "other", "Blautia (parent)"]
     report.select_row("otus", 0)
     assert "pair" not in report.assert_charts_drawn()
-    report.search("otus", "error")
+    report.search("otus", "stray")
     report.select_row("otus", 0)
-    assert report.text("#pair-heading") == "error was merged into Blautia (parent)"
+    assert report.text("#pair-heading") == "Dorea (stray) was merged into Blautia (parent)"
     report.search("otus", "")
     report.page.select_option("#show", label="Kept apart by distribution (1)")
     assert report.text("#pair-heading") == "sister was kept apart from Blautia (parent)"

@@ -88,7 +88,7 @@ def test_ctrl_c_stops_the_default_test_on_long_reads(monkeypatch):
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
         return shortlist(*arguments)
 
-    monkeypatch.setattr("q2_dbotu.otu.errors.evidence.shortlist", interrupted)
+    monkeypatch.setattr("q2_dbotu.otu.errors.caller.shortlist", interrupted)
     with pytest.raises(KeyboardInterrupt):
         assign_otus(make_table({id_: [2 ** int(id_)] for id_ in sequences}), sequences)
     assert len(searched) == 1

@@ -6,9 +6,7 @@ import numpy as np
 
 from q2_dbotu.otu.distribution.calibrated import Workspace, calibrated_p_value, new_workspace
 from q2_dbotu.otu.distribution.chi_squared import Simulator, chi_squared_p_value, new_simulator
-from q2_dbotu.otu.distribution.dbotu3 import dbotu3_p_value
-from q2_dbotu.otu.distribution.jsd import jensen_shannon_divergence
-from q2_dbotu.otu.distribution.pair import Pair
+from q2_dbotu.otu.distribution.pair import Pair, dbotu3_p_value, jensen_shannon_divergence
 from q2_dbotu.otu.settings import Settings
 from q2_dbotu.sequences.compiled import compiled, entry_point
 

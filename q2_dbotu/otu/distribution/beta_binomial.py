@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from q2_dbotu.otu.distribution.entropy import mixing_entropy
 from q2_dbotu.otu.distribution.groups import MAX_GROUPS, Groups
+from q2_dbotu.otu.distribution.pair import mixing_entropy
 from q2_dbotu.otu.distribution.saddlepoint import Outcomes
 from q2_dbotu.sequences.compiled import compiled
 

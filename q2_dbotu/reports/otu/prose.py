@@ -213,7 +213,7 @@ def _procedure(tallies: Tallies, settings: Settings) -> str:
 
 def _model_procedure(tallies: Tallies, settings: Settings) -> str:
     samples = (
-        f"Features stayed apart if their distributions across samples differed (p ≤ {settings['pval-crit']:g})."
+        f"A feature merged only if its distribution across samples did not differ (p > {settings['pval-crit']:g})."
         if applied_test(settings)
         else "The test of distributions across samples was switched off."
     )

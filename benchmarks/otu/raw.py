@@ -17,7 +17,7 @@ from q2_dbotu.study.table import checked_counts, feature_ids, sample_ids
 
 _SHARES = (0.01, 0.02, 0.04, 0.08)  # of a sister's reads to its parent's
 _RAW_MOCKS = ("miseq-sop-raw", "mocks/coi-raw")
-_GRID = {"UNFORESEEN": (0.03, 0.2, 1), "SISTER_COST": (1, 10, 30)}
+_GRID = {"UNFORESEEN_READS": (0.5, 2, 8), "SISTER_COST": (1, 10, 30)}
 _BASES = np.frombuffer(b"ACTG", np.uint8)  # in this order, XOR with 3 is a transition
 
 

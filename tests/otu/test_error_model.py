@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.stats
 from rapidfuzz.distance import Postfix, Prefix
 
 from q2_dbotu.demo.simulation import simulate_study
@@ -308,3 +309,27 @@ def test_raw_reads_keep_a_sister_unless_other_parents_err_at_its_site(fewest_rea
     result = call({text: (text, [reads]) for text, reads in counts.items() if reads >= fewest_reads})
     assert result.loc[sister, "reason"] == reason
     assert result["otu-id"].nunique() == 8 + (reason == "organism")
+
+
+def test_a_chimeras_breakpoint_counts_the_primer_before_it():
+    primers = [f"CCTACGGG{one}GGC{other}GCAG" for one in "ACGT" for other in "AT"]
+    features = {
+        f"{id_}{at}": (x + FAMILY[id_][0], FAMILY[id_][1]) for id_ in ("a", "b") for at, x in enumerate(primers)
+    }
+    result = call(features | {"chimera": (primers[0] + FAMILY["chimera"][0], FAMILY["chimera"][1])})
+    assert 76 < result.loc["chimera", "breakpoint"] - len(primers[0]) <= 88
+    assert result.loc["chimera", ["otu-id", "length", "primer-bases"]].tolist() == ["a0", 267, 17]
+
+
+def test_the_p_value_is_the_ratio_of_the_samples_likelihoods(monkeypatch):
+    """Before learning, an artefact follows its parent at one of five precisions. An organism may follow the depths."""
+    monkeypatch.setattr("q2_dbotu.otu.errors.constants.ROUNDS", 0)
+    parent, own = np.array([9000, 100]), np.array([3, 9])
+    depths = parent + own + [0, 9000]
+
+    def chance(shares):
+        return np.mean([scipy.stats.betabinom.pmf(3, 12, *size * shares) for size in (0.5, 4, 32, 256, 4096)])
+
+    following, roaming = chance((parent + depths / depths.sum()) / (parent.sum() + 1)), chance(depths / depths.sum())
+    result = call({"a": (A, parent), "b": (changed(A, 9), own), "other": (gene(1), [0, 9000])})
+    assert result.loc["b", "p-value"] == pytest.approx(2 * following / (following + roaming))

@@ -9,7 +9,7 @@ import scipy.special
 import scipy.stats
 from rapidfuzz.distance import Levenshtein
 
-from q2_dbotu.otu.errors import constants, twins
+from q2_dbotu.otu.errors import constants, substitutions, twins
 from q2_dbotu.otu.errors.constants import PRECISIONS
 from q2_dbotu.otu.errors.origins import Origins, find_origins
 from q2_dbotu.otu.errors.samples import Samples
@@ -18,7 +18,7 @@ from q2_dbotu.sequences.alignment import PER_POSITION
 from q2_dbotu.sequences.packed import pack_sequences, reverse_complement
 from q2_dbotu.sequences.strands import orient
 from tests.otu.test_caller import mutate
-from tests.otu.test_error_model import changed, gene
+from tests.otu.test_error_model import call, changed, gene
 
 
 def origins_of(feature, parents):
@@ -104,3 +104,36 @@ def test_related_sequences_end_up_on_one_strand(length):
     packed = pack_sequences([reverse_complement(t) if flip else t for t, flip in zip(texts, is_reversed, strict=True)])
     assert list(orient(packed, np.ones(len(texts)))) == list(is_reversed)
     assert packed.letters[: packed.starts[-1]].tobytes().decode() == "".join(texts)
+
+
+def test_a_substitutions_expected_reads_are_learnt_from_the_others_alone():
+    rng = np.random.default_rng(0)
+    sources, groupings = rng.integers(100, 3000, 80), rng.integers(5, size=(2, 80))
+    seen, teaches = rng.poisson(sources * 1e-3 * rng.lognormal(0, 2, 80)), np.arange(80) < 70
+    expected = sources * (seen[teaches].sum() + 1) / sources[teaches].sum()
+    for groups in groupings:
+        others = [teaches & (groups == groups[cell]) & (np.arange(80) != cell) for cell in range(80)]
+        shown = np.minimum(seen, 8 * (1 + expected))
+        expected = expected * [(shown[each].sum() + 8) / (expected[each].sum() + 8) for each in others]
+    found = substitutions._expected_reads(seen * teaches, teaches, sources, iter(groupings), lacks_singles=False)
+    assert found == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("mean", "fewest_reads"), [(0.5, 1), (0.5, 2), (8, 2)])
+def test_a_substitutions_chance_is_that_of_its_true_rate_even_without_single_reads(mean, fewest_reads, monkeypatch):
+    """Rates vary as a lognormal. At 8 reads each, the table is so deep that few errors have only two."""
+    rng, counts, found = np.random.default_rng(0), {}, []
+    for parent in (gene(number, 200) for number in range(10)):
+        for site, base in np.ndindex(200, 4):
+            counts[parent[:site] + "ACGT"[base] + parent[site + 1 :]] = rng.poisson(mean * rng.lognormal(-0.18, 0.6))
+        counts[parent] = 100_000
+
+    def watched(sequences, reads, origins, artefact):
+        rows, log_chances = substitutions.substitution_chances(sequences, reads, origins, artefact)
+        found.append(np.median(np.exp(log_chances[reads[origins.feature[rows]] == 3])))
+        return rows, log_chances
+
+    monkeypatch.setattr("q2_dbotu.otu.errors.caller.substitution_chances", watched)
+    call({text: (text, [reads]) for text, reads in counts.items() if reads >= fewest_reads})
+    true = scipy.stats.poisson.pmf(3, mean * rng.lognormal(-0.18, 0.6, 10_000)).mean()
+    assert found == pytest.approx([true], rel=0.35)

@@ -140,7 +140,9 @@ def plain_weights(origins, reads, rounds, pval_crit):
             as_artefact *= is_eligible(origin, level) and as_artefact > pval_crit * as_organism
             general = learnt[origin.cell] @ read_chances(origin.own, origin.source)
             general *= kinds * sites ** (min(3 / origin.size, 1) if origin.own > 1 else 1)
-            as_artefact *= origin.known / origin.sequence + 0.2 * general if origin.known and turn else general
+            as_artefact *= (
+                origin.known / origin.sequence + general * 2 / (2 + origin.own) if origin.known and turn else general
+            )
             octave = int(log2(origin.own))
             as_organism *= organisms[octave] / 2**octave * near[origin.cell] / (telling.sum() + 20) / origin.relatives
             as_organism *= organism_kinds * organism_sites

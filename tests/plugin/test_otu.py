@@ -183,6 +183,14 @@ def test_the_second_saved_membership_opens_whole():
     assert frame["artefact-score"].between(0, 1).all()
 
 
+def test_the_third_saved_membership_opens_whole():
+    saved = qiime2.Artifact.load(str(Path(__file__).parent / "saved" / "otu-membership-3.qza"))
+    saved.validate()
+    frame = saved.view(pd.DataFrame)
+    assert frame["primer-bases"].tolist() == [17] * 4
+    assert frame["otu-id"].tolist() == ["aA", "aA", "bA", "bA"]
+
+
 def test_the_metadata_view_merges_with_a_users_columns():
     membership = qiime2.Artifact.import_data("FeatureData[OTUMembership]", call(FAMILY)).view(qiime2.Metadata)
     names = ["reason", "length", "distance", "test", "version", "reversed", "edits", "p-value"]

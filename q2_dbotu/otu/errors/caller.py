@@ -69,7 +69,8 @@ def _weigh_and_decide(samples: Samples, sequences: PackedSequences, settings: Se
         rows = _least_of_each(origins.feature, key, rows)
     rows = rows[twins.heads[origins.feature[rows]] == origins.feature[rows]]
     judged = origins.feature[rows]
-    worth = np.where(np.isin(rows, substitutions[0]), constants.SISTER_COST, origins.n_edits[rows].clip(1))
+    is_sister = np.isin(rows, substitutions[0]) & (scores[origins.parent[rows]] < 0.5)  # of an organism, if it is one
+    worth = np.where(is_sister, constants.SISTER_COST, origins.n_edits[rows].clip(1))
     cost = np.minimum((reads[judged] - 1 + constants.FIRST_READ) * worth / constants.SPURIOUS_OTU_COST, 1)
     is_artefact = is_allowed[rows] & (scores[judged] > cost * (1 - scores[judged]))
     is_chimera = is_artefact & is_splice[rows]

@@ -46,7 +46,9 @@ ROOT_MARGIN = 0.82  # derived: the root of a Poisson count exceeds that of its m
 ARTEFACTS_PRIOR = 100
 
 # The rate of each substitution, in raw reads.
-RAW_SHARE, RAW_FEATURES = 0.25, 50  # by judgement: raw tables are mostly artefacts of one read, denoised ones have none
+# By judgement. Reads are raw if artefacts are this share of the features, with this many substitutions among them, and
+# as many of one or two reads. A denoiser, or a filter on counts, leaves too few to learn from.
+RAW_SHARE, RAW_FEATURES = 0.25, 50
 TEACHING_LETTERS = 12_000  # effort: the most abundant parents teach the rates, until they have this many letters
 WINDOW = 8  # fitted on six sets of reads: neighbouring cycles of a sequencer err alike
 FACTOR_PRIOR = 8.0  # fitted on the same: the errors that it takes to outweigh the prior of a factor, which is 1
@@ -54,7 +56,9 @@ OUTLIER = 8.0  # by judgement: a count teaches as at most this many times its ex
 SPREADS = np.arange(0.4, 2.01, 0.1)  # weak: the standard deviations tried for the log of a rate over its expectation
 SISTER_CHANCES = (1e-4, 1e-3, 1e-2, 3e-2)  # weak: tried with those, the chance that a substitution spells an organism
 SISTER_SPAN = 6  # weak: such organisms' reads are spread evenly over this range of their log
-UNFORESEEN = 0.2  # fitted: the general rates count this much as well, for the errors that no factor foretells
+# Fitted. Some errors no factor foretells, such as those of the first cycles of PCR, but few of them have many reads. So
+# the general rates count as well, by a half at this many reads, and ever less above.
+UNFORESEEN_READS = 2
 
 # Which edits are usual.
 FOLDS = 5  # derived: a feature is judged by the edits of the other folds, or its own would vouch for it

@@ -107,7 +107,8 @@ class Model:
         kinds, sites = self._edits.log_chances(artefact * (constants.HOT_EDITS / n_edits).clip(max=1))
         expected = self._sequence_chances + self._rates.log_expected() + kinds + self._hot_share * sites
         rows, known = self._substitutions
-        expected[rows] = np.logaddexp(known, np.log(constants.UNFORESEEN) + expected[rows])
+        unforeseen = np.log1p(self._reads[features[rows]] / constants.UNFORESEEN_READS)
+        expected[rows] = np.logaddexp(known, expected[rows] - unforeseen)
         as_artefact += expected
         as_artefact[~is_allowed] = -np.inf
 

@@ -34,7 +34,8 @@ def substitution_chances(
     rows, (sites, changes) = rows[is_substitution], np.divmod(codes[is_substitution], PER_POSITION)
     parents, own, changes = origins.parent[rows], reads[origins.feature[rows]], changes % CHANGES
     teachers = np.unique(parents[(scores[parents] < 0.5) & (artefact[rows] > 0.5)])
-    if not len(teachers) or scores[reads <= 2].sum() < max(constants.RAW_FEATURES, constants.RAW_SHARE * len(reads)):
+    is_raw = min(artefact[rows].sum(), scores[reads <= 2].sum()) >= constants.RAW_FEATURES
+    if not (is_raw and len(teachers) and scores.mean() >= constants.RAW_SHARE):
         return rows[:0], np.zeros(0)
 
     # A cell is a parent, a site and a change. The teachers have all theirs listed, seen or not; then come the others'.

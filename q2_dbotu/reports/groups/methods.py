@@ -11,7 +11,9 @@ def methods_paragraph(findings: Findings) -> str:
     chosen = "named in advance"
     if not settings["features"]:
         chosen = f"with a prevalence of at least {100 * settings['min_prevalence']:.3g}%"
-    units = f"taxa at the rank of {settings['level']}" if settings["level"] else "features"
+    units = "features"
+    if level := settings["level"]:
+        units = f"taxa at level {level} of the taxonomy" if isinstance(level, int) else f"taxa at the rank of {level}"
     return " ".join(
         [
             f"We {verb} {question(findings)}, using compare-groups of {release(findings.results.version)}.",

@@ -162,7 +162,9 @@ def test_the_weights_are_those_of_the_plain_version(fewest_reads, rounds, monkey
     ]
     samples, reads = Samples(counts[rows]), reads[rows]
     sequences, given = pack_sequences([study.sequences[ids[row]] for row in rows]), []
-    monkeypatch.setattr(caller, "Model", lambda *arguments: given.append(arguments[:3]) or model.Model(*arguments))
+    monkeypatch.setattr(
+        caller, "ErrorModel", lambda *arguments: given.append(arguments[:3]) or model.ErrorModel(*arguments)
+    )
     monkeypatch.setattr(constants, "ROUNDS", rounds)
     found = caller.gather_evidence(samples, sequences, settings)
     listed, log_chances = substitution_chances(sequences, reads, found.origins, found.weights.artefact)

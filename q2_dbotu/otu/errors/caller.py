@@ -10,7 +10,7 @@ import scipy.sparse
 from q2_dbotu.common.progress import progress_bar
 from q2_dbotu.otu.decisions import Decisions, Reason, undecided
 from q2_dbotu.otu.errors import constants
-from q2_dbotu.otu.errors.model import Model, Weights, least_reads, octaves
+from q2_dbotu.otu.errors.model import ErrorModel, Weights, least_reads, octaves
 from q2_dbotu.otu.errors.origins import Origins, find_origins
 from q2_dbotu.otu.errors.samples import Profiles, Samples
 from q2_dbotu.otu.errors.shortlist import Pool, Pools, shortlist
@@ -30,7 +30,7 @@ Columns = TypeVar("Columns", Origins, Profiles)
 
 class Evidence(NamedTuple):
     origins: Origins
-    model: Model
+    model: ErrorModel
     weights: Weights  # under the priors
     kept: np.ndarray  # the features that may be OTUs or twins
 
@@ -121,7 +121,7 @@ def gather_evidence(samples: Samples, sequences: PackedSequences, settings: Sett
                 progress.update(len(task))
             origins, profiles, pool_sizes = zip(*found[0 if tier is tiers[-1] else first :], strict=True)
             joined = _joined(origins)
-            model = Model(joined, _joined(profiles), np.concatenate(pool_sizes), reads, lengths, settings)
+            model = ErrorModel(joined, _joined(profiles), np.concatenate(pool_sizes), reads, lengths, settings)
             weights = model.under_priors()
             is_doubtful = np.bincount(joined.feature, weights.artefact, tier[-1] + 1)[tier] < constants.SURE
             kept = np.append(kept, tier[is_doubtful | has_twin[tier]])

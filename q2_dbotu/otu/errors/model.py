@@ -30,7 +30,7 @@ class Weights(NamedTuple):
     level: float
 
 
-class Model:
+class ErrorModel:
     """Features are numbered by decreasing `reads`. `pool_sizes` counts the OTUs among which each origin was sought."""
 
     def __init__(

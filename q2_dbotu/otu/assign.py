@@ -37,14 +37,15 @@ def assign_otus(
     sequences
         The unaligned sequence of each feature, by ID. Others are ignored.
     gen_crit
-        An error differs from its parent, and a chimera from its two, in less than this share of its letters.
+        An error differs from its parent, and a chimera from its two, in less than this share of its bases.
     abund_crit
         A parent has more than this many times the feature's reads. Under "error-model", as far as the table is
         all artefacts, those n reads are taken at their lower 95% limit, (√n - 0.82)², so that a rare organism can
         take in its errors.
     pval_crit
         A feature stays apart from a parent if their distributions give a p-value at or below this. With 0, the
-        samples are not weighed at all. None of these three applies to twins.
+        samples are not weighed at all. None of these three applies to copies on another strand, of another length or
+        with another variant of a primer.
     test
         "error-model", or a test of distributions alone: "calibrated", "dbotu3" (the published method),
         "chi-squared" or "jsd". Those merge a feature into the nearest OTU that meets the three criteria.

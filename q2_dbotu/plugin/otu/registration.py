@@ -27,7 +27,7 @@ _SLOTS = {
     "abund_crit": (
         Float % Range(0, None),
         "A feature may join an OTU only if its parent has more than this many times its reads. Lower merges more. "
-        "In raw reads, 'error-model' takes those at a lower limit, so that a rare organism can take in its errors. "
+        "In raw reads, 'error-model' allows for chance in small counts, so a rare organism can take in its errors. "
         "With a test other than 'error-model', 0 also merges similar organisms that occur together.",
     ),
     "pval_crit": (
@@ -38,8 +38,8 @@ _SLOTS = {
     "test": (
         Str % Choices(TESTS),
         "'error-model' learns from the table what errors and chimeras look like, and also joins copies of a sequence "
-        "that are reversed or trimmed otherwise. The others compare distributions alone: 'calibrated' (this plugin's "
-        "own), 'dbotu3' (the published method), 'chi-squared' (slow) and 'jsd'.",
+        "that differ in strand, length or primer. The others compare distributions alone: 'calibrated' (this "
+        "plugin's own), 'dbotu3' (the published method), 'chi-squared' (slow) and 'jsd'.",
     ),
     "chimeras": (
         Str % Choices(CHIMERAS),

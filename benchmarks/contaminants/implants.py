@@ -18,6 +18,7 @@ from q2_dbotu.richness import estimate_richness
 
 STUDIES = ("cfs", "moving-pictures", "atacama", "udca-trial", "stool-storage", "hmp-454", "case-control/gevers-ileum")
 N_SAMPLES, CROSS_TALK = 40, 0.003
+SPLASH = 0.4  # each blank also gets 30 molecules of one sample, at this many reads for each of reagent
 
 
 def implanted(
@@ -39,6 +40,9 @@ def implanted(
     own = np.pad(own, ((0, n_blanks), (0, len(kit))))
     counts = own.copy()
     counts[:, -len(kit) :] = rng.poisson(reads[:, None] * amounts / amounts.sum(axis=1, keepdims=True))
+    splashed = own[rng.choice(np.flatnonzero(is_poor) if by_habitat else n, n_blanks)]
+    splashes = rng.multinomial(30, splashed / splashed.sum(axis=1, keepdims=True))
+    counts[n:] += rng.poisson(SPLASH * reads[n:, None] * splashes / 30)
     counts += rng.poisson(CROSS_TALK * np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum())
 
     samples, features = (

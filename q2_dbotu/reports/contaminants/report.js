@@ -3,7 +3,7 @@
 
 (() => {
   const { ids, depths, isBlank, reagentShares, concentrations, byReagent, kept, removed } = Report.data;
-  const LOG = { type: "log" };
+  const LOG = { type: "log", dtick: 1, exponentformat: "none" };
   const STYLES = {
     Kept: { color: Report.palette[0], symbol: "circle" },
     Removed: { color: Report.palette[1], symbol: "x" },
@@ -35,7 +35,7 @@
       };
       return own.length ? [trace] : [];
     });
-    const layout = { xaxis, yaxis: { ...LOG, exponentformat: "none" }, showlegend: true };
+    const layout = { xaxis, yaxis: LOG, showlegend: true };
     Report.draw(name, { traces, x, y: "The feature's share of the reads (%)", layout, title });
   }
 
@@ -54,7 +54,7 @@
     if (byReagent[row] && points.some((point) => !isBlank[point.sample] && reagentShares[point.sample] > 0)) {
       // A logarithmic axis has no zero, so a sample with no reagent is drawn at half a read.
       const place = ({ sample }) => 100 * Math.max(reagentShares[sample], 0.5 / depths[sample]);
-      draw("evidence", points, place, "All reagent in the sample (%)", { ...LOG, exponentformat: "none" }, label);
+      draw("evidence", points, place, "All reagent in the sample (%)", LOG, label);
     } else {
       points.sort((first, second) => second.share - first.share).forEach((point, at) => (point.rank = at + 1));
       draw("evidence", points, (point) => point.rank, "Samples, by the feature's share", {}, label);

@@ -69,7 +69,8 @@ def write_contaminants_report(output_dir: str | Path, cleaning: Cleaning, taxono
             "isBlank": evidence.samples["role"] == "blank",
             "reagentShares": evidence.samples["reagent-share"].round(6),
             "concentrations": evidence.samples["concentration"],
-            "byReagent": plotted["verdict"].isin([MARKER, MISSED, SUSPECT]),
+            "byReagent": plotted["verdict"].isin([MARKER, MISSED, SUSPECT])
+            | (plotted["background-reads"] > plotted["cross-talk-reads"]),
             "kept": _by_row(kept[rows]),
             "removed": _by_row(removed[rows]),
         },
@@ -123,7 +124,7 @@ def _source_chart(samples: pd.DataFrame) -> Chart:
         for (column, (name, _)), colour in zip(prose.SOURCES.items(), (PALETTE[1], PALETTE[4], PALETTE[3]), strict=True)
         if shares[column].any()
     ]
-    axis = {} if len(shares) <= _MOST_NAMED else {"showticklabels": False, "ticks": ""}
+    axis = {} if len(shares) <= _MOST_NAMED else {"showticklabels": False, "ticks": "", "showgrid": False}
     layout = {"barmode": "stack", "showlegend": True, "xaxis": axis, "bargap": 0 if axis else 0.15}
     return Chart(traces, "Samples, from the most contaminated", "Reads removed (%)", layout)
 
@@ -157,7 +158,7 @@ def _blank_table(blanks: pd.DataFrame) -> Table:
             *_run_column(blanks),
             Column("Reads", blanks["input-reads"], "integer"),
             Column("Looks like", blanks["resembles"]),
-            Column("Typical of blanks", blanks["reagent-share"], "percent", "Its reads in features scarce in samples"),
+            Column("Scarce in samples", blanks["reagent-share"], "percent", "Its reads in features that samples have little of"),
             Column("Closest sample", blanks["closest-sample"]),
             Column("In common", blanks["similarity"], "percent", "The share of reads that the two have in common"),
         ]

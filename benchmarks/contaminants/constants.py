@@ -6,17 +6,21 @@ from functools import cache
 import numpy as np
 
 from benchmarks.common import parser_with_data, print_table
+from benchmarks.contaminants.implants import DESIGNS, implanted
 from benchmarks.contaminants.studies import CLEAN, FAMILIES, SCORED, Scored, kept_reads, lost, misleading
 from q2_dbotu.contaminants.constants import Constants
 
 CHOICES = {
-    "enrichment": (1.5, 2.0, 3.0),
-    "exempt": (0.05, 0.1, 0.2),
+    "enrichment": (1.25, 1.5, 2.0),
+    "exempt": (0.05, 0.1, 0.15),
     "shallow": (0.1, 0.25, 0.5),
     "dilute": (2.0, 4.0, 8.0),
     "vote": (4.0, 6.0, 10.0),
     "excess": (20.0, 50.0, 150.0),
-    "least_explained": (0.2, 0.3, 0.5),
+    "least_explained": (0.25, 0.3, 0.5),
+    "most_background": (0.12, 0.25, 0.5),
+    "reagent_spread": (1.0, 1.3, 1.7),
+    "minor": (0.1, 0.25, 0.5),
     "deep": (10.0, 20.0, 40.0),
     "full_reads": (100.0, 300.0, 1000.0),
     "bandwidth": (1.0, 2.0, 3.0),
@@ -31,21 +35,28 @@ WITHOUT = {
     "agreement between blanks": {"least_repeated": 2.0},
     "the trend with concentration": {"level": 0.0},
     "exempting a tenth of the samples": {"exempt": 0.0},
+    "never exempting deep samples": {"deep": 1e9},
     "the limit on a marker's vote": {"vote": 1e9, "free_reads": 1e9},
-    "keeping a marker's high counts": {"excess": 1e9},
+    "keeping a marker's high counts": {"excess": 1e9, "minor": 1e9},
     "features that the blanks missed": {"least_explained": 2.0},
     "background": {"reagent_spread": 1e9},
+    "the limit on background": {"most_background": 1e9},
     "cross-talk": {"most_rate": 0.0, "first_rate": 0.0},
     "each sample's own rate": {"prior_strays": 1e9},
 }
-MOST_LOST, MOST_MISLED = 1.0, 5.0  # per cent of real reads: in a scored study, and in a misleading case
+MOST_LOST, MOST_MISLED = 1.0, 5.0  # per cent of real reads: in a scored study or an implant, and in a misleading case
 
 
 def main() -> None:
     data = parser_with_data(__doc__).parse_args().data
     studies = {name: Scored.load(data, name) for name in SCORED}
-    libraries = {name: study.libraries() for name, study in studies.items()}
     traps = [study for *_, study in misleading(data, CLEAN, 0)]
+    rng = np.random.default_rng(1)
+    implants = [f"{name} {design}" for name in ("cfs", *CLEAN) for design in DESIGNS]
+    studies |= {
+        f"{name} {key}": implanted(data, name, rng, *DESIGNS[key])[0] for name in ("cfs", *CLEAN) for key in DESIGNS
+    }
+    libraries = {name: study.libraries() for name, study in studies.items()}
 
     @cache
     def scores(constants: Constants, name: str) -> dict[str, float]:
@@ -60,11 +71,15 @@ def main() -> None:
         return {
             "Mean loss": f"{np.mean([scores(constants, name)['loss'] for name in SCORED]):.1f}",
             "Most own reads lost, %": f"{max(scores(constants, name)['lost'] for name in SCORED):.2f}",
+            "Most lost in implants, %": f"{max(scores(constants, name)['lost'] for name in implants):.2f}",
             "Most lost to misleading blanks, %": f"{misled(constants):.1f}",
         }
 
     def cost(constants: Constants, names: list[str]) -> float:
-        harms = misled(constants) > MOST_MISLED or max(scores(constants, name)["lost"] for name in names) > MOST_LOST
+        harms = (
+            misled(constants) > MOST_MISLED
+            or max(scores(constants, name)["lost"] for name in names + implants) > MOST_LOST
+        )
         return np.inf if harms else float(np.mean([scores(constants, name)["loss"] for name in names]))
 
     print_table("Parts", [{"Without": part} | row(Constants(**change)) for part, change in WITHOUT.items()])

@@ -4,6 +4,7 @@ The samples are dealt into two groups that differ only in biomass, so every find
 """
 
 import warnings
+from itertools import product
 from pathlib import Path
 
 import biom
@@ -16,13 +17,21 @@ from q2_dbotu.contaminants import remove_contaminants
 from q2_dbotu.latent import compare_groups
 from q2_dbotu.richness import estimate_richness
 
-STUDIES = ("cfs", "moving-pictures", "atacama", "udca-trial", "stool-storage", "hmp-454", "case-control/gevers-ileum")
+# None of these shaped the method.
+STUDIES = ("udca-trial", "stool-storage", "hmp-454", "case-control/gevers-ileum", "case-control/turnbaugh-obesity")
+# The blanks, the molecules of reagent in a library, and whether biomass follows the habitat
+DESIGNS = {
+    "four blanks": (4, 150, False),
+    "one blank": (1, 150, False),
+    "sparse reagents": (4, 20, False),
+    "rich habitats have little DNA": (4, 150, True),
+}
 N_SAMPLES, CROSS_TALK = 40, 0.003
 SPLASH = 0.4  # each blank also gets 30 molecules of one sample, at this many reads for each of reagent
 
 
 def implanted(
-    data: Path, name: str, rng: np.random.Generator, n_blanks: int = 4, molecules: int = 150, by_habitat: bool = False
+    data: Path, name: str, rng: np.random.Generator, n_blanks: int, molecules: int, by_habitat: bool
 ) -> tuple[Scored, biom.Table]:
     """Return the contaminated study, and its samples as they were."""
     whole = load_table(data / name).matrix_data.T.tocsr()
@@ -59,14 +68,13 @@ def implanted(
     return study, biom.Table(own[:n].T, features, samples[:n])
 
 
-def conclusions(table: biom.Table, metadata: pd.DataFrame, clean: biom.Table) -> dict[str, float]:
-    """Count false findings, and set richness at half the least depth against what the clean samples show there."""
+def conclusions(table: biom.Table, metadata: pd.DataFrame, found: pd.DataFrame, true: pd.DataFrame) -> dict[str, float]:
+    """Count false findings, and set the richness `found` against that of the clean samples."""
     results = compare_groups(table, metadata.loc[table.ids(), ["group"]], "group", n_resamples=199)
-    depth = int(clean.sum("sample").min() / 2)
-    found, true = (estimate_richness(each, depth=depth) for each in (table, clean))
     is_held = true["richness"].between(found["richness-lower"], found["richness-upper"])
     return {
         "Studies with a false finding, %": 100.0 * (results.hypotheses[results.verdict_column] <= 0.05).any(),
+        "False findings": (results.hypotheses[results.verdict_column] <= 0.05).sum(),
         "Error of richness, %": 100 * (found["richness"] / true["richness"] - 1).abs().median(),
         "Bias of richness, %": 100 * (found["richness"] / true["richness"] - 1).median(),
         "Intervals that hold the clean estimate, %": 100 * is_held.mean(),
@@ -75,23 +83,27 @@ def conclusions(table: biom.Table, metadata: pd.DataFrame, clean: biom.Table) ->
 
 def main() -> None:
     parser = parser_with_data(__doc__)
-    parser.add_argument("--trials", type=int, default=3, help="for each study")
-    parser.add_argument("--scores-only", action="store_true", help="skip richness and the comparisons, which are slow")
+    parser.add_argument("--trials", type=int, default=2, help="for each study")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     rng, scores, outcomes = np.random.default_rng(0), [], []
-    for name in STUDIES:
-        for _ in range(arguments.trials):
-            study, clean = implanted(arguments.data, name, rng)
-            table = remove_contaminants(study.table, study.metadata, **study.options).table
-            scores.append({"Study": name} | study.score(table.matrix_data, table.ids("observation"), table.ids()))
+    for name, (design, settings), _ in product(STUDIES, DESIGNS.items(), range(arguments.trials)):
+        study, clean = implanted(arguments.data, name, rng, *settings)
+        table = remove_contaminants(study.table, study.metadata, **study.options).table
+        scores.append({"Design": design} | study.score(table.matrix_data, table.ids("observation"), table.ids()))
+        if design == "four blanks":
             tables = {"clean": clean, "contaminated": study.table.filter(clean.ids(), inplace=False), "cleaned": table}
-            for kind, each in {} if arguments.scores_only else tables.items():
-                outcomes.append({"Table": kind} | conclusions(each, study.metadata, clean))
-    for title, rows in (("Scores", scores), ("Conclusions", outcomes)):
-        if rows:
-            means = pd.DataFrame(rows).groupby(next(iter(rows[0])), sort=False).mean().round(2)
-            print_table(f"{title}: means of {arguments.trials} trials a study", means.reset_index().to_dict("records"))
+            depth = int(clean.sum("sample").min() / 2)
+            richness = {kind: estimate_richness(each, depth=depth) for kind, each in tables.items()}
+            for kind, each in tables.items():
+                outcomes.append({"Table": kind} | conclusions(each, study.metadata, richness[kind], richness["clean"]))
+    by_design = pd.DataFrame(scores).groupby("Design", sort=False)
+    tables = {
+        "Scores": by_design.mean().assign(most_lost=by_design["lost"].max()),
+        "Conclusions": pd.DataFrame(outcomes).groupby("Table", sort=False).mean(),
+    }
+    for title, means in tables.items():
+        print_table(f"{title}: means of {len(outcomes) // 3} trials", means.round(2).reset_index().to_dict("records"))
 
 
 if __name__ == "__main__":

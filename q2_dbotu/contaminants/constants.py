@@ -1,8 +1,8 @@
 """Every constant of the method, with its origin.
 
 "Fitted" ones were chosen on the eleven scored studies of docs/methods/benchmarks-contaminants.md, among values that
-did no harm in its misleading cases. `python -m benchmarks.contaminants.constants` repeats the choice with each study
-left out, and switches each part off.
+did no harm in its misleading cases and implants. `python -m benchmarks.contaminants.constants` repeats the choice with
+each study left out, and switches each part off.
 """
 
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Constants:
     # Which features mark the reagents
-    enrichment: float = 2.0  # a marker's share of the blanks, over its share of well-supplied samples; fitted
+    enrichment: float = 1.5  # a marker's share of the blanks, over its share of well-supplied samples; fitted
     exempt: float = 0.1  # of those samples, the share that may be mostly reagent; fitted
     deep: float = 20.0  # but not one with this many times the reads of a typical blank; fitted
     shallow: float = 0.25  # a well-supplied sample has this share of the median depth; fitted
@@ -33,8 +33,10 @@ class Constants:
     vote: float = 6.0  # a marker counts up to this many times what the others predict; fitted
     free_reads: float = 2.0  # and these reads besides: the least count that denoisers report
     excess: float = 50.0  # a marker's count this far above the prediction is the sample's own; fitted
+    minor: float = 0.25  # so is one above any blank's share, unless it is under this much of the markers; fitted
     least_rest: float = 0.1  # the others predict as if they held this much of the blanks at least; a convention
-    reagent_spread: float = 1.3  # of the log of a count about its prediction; about that between real blanks
+    reagent_spread: float = 1.3  # of the log of a background count about its prediction; fitted
+    most_background: float = 0.25  # of the feature's largest share of a blank; fitted
 
     # Reagent features that the blanks missed
     least_explained: float = 0.3  # of the counts like theirs; fitted, and under a half as the estimate runs low

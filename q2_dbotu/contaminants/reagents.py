@@ -64,23 +64,31 @@ def find_reagents(study: Libraries, constants: Constants) -> Reagents:
         return Reagents(none, none, none, 0.0 * none, 0.0 * study.depth, np.full(len(study.depth), ""))
     blanks = _read_blanks(study, constants)
     support = _support(study, blanks, constants)
+    in_blank = study.is_blank[study.library]
     is_believed = (support != UNCONFIRMED)[study.library]
     is_safe = (blanks.mean > constants.safe_enrichment * study.mean_share(study.is_sample)[study.feature]) & (
-        study.by_feature(study.reads * study.is_blank[study.library])[study.feature] >= constants.safe_reads
+        study.by_feature(study.reads * in_blank)[study.feature] >= constants.safe_reads
     )
     is_marker = blanks.is_enriched & (is_believed | is_safe)
 
+    # No share of reagent can give a sample more of a feature than pure reagent has. Such a sample is its source.
+    at_most = study.largest_by_feature(study.share * in_blank)[study.feature] * study.depth[study.library]
     level = blanks.mean / np.maximum(blanks.prevalence, 1e-12)  # its share of the blanks that hold it
     ratio = level / np.maximum(blanks.marked[study.library] - blanks.mean, constants.least_rest)
-    votes = _votes(study, is_marker, ratio, constants)
+    votes = _votes(study, is_marker & (study.reads <= at_most), ratio, constants)
     load = study.by_library(votes)
-    is_marked = is_marker & (study.reads <= constants.excess * ratio * (load[study.library] - votes + 0.5))
+    most = np.minimum(
+        constants.excess * ratio * (load[study.library] - votes + 0.5),
+        np.maximum(at_most, constants.minor * load[study.library]),
+    )
+    is_marked = is_marker & (study.reads <= most)
     is_missed = is_believed & ~is_marker & _missed(study, blanks, is_marker, load, constants)
 
     reads = np.minimum(load / np.maximum(blanks.marked, 0.5), study.depth)
     usual = reads[study.library] * level + 1e-12
     high, low = (np.log((study.reads + half) / usual) / constants.reagent_spread for half in (0.5, -0.5))
-    chance = is_believed * blanks.prevalence * (special.ndtr(-low) - special.ndtr(-high))
+    chance = blanks.prevalence * (special.ndtr(-low) - special.ndtr(-high))
+    chance *= is_believed & (study.reads < constants.most_background * at_most)
     return Reagents(blanks.is_enriched, is_marked, is_missed, chance, reads / np.maximum(study.depth, 1), support)
 
 

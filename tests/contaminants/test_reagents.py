@@ -197,3 +197,27 @@ def test_the_blanks_of_other_runs_count_as_one(study):
     assert _blank_weights(libraries(three_blanks, run=[0, 0, 1, 2]), 0, Constants()) == pytest.approx(
         [0, 20 / 30, 5 / 30, 5 / 30]
     )
+
+
+def test_the_sample_that_splashed_a_blank_keeps_the_organisms_that_only_it_has(contaminated):
+    study = contaminated([0.2] * 30)
+    study.counts[:4] = 0
+    study.counts[:4, 5], study.counts[:4, -1] = 150, 40
+    assert (study.kept()[:4, 5] == 150).all()
+
+
+def test_a_dilute_sample_keeps_what_it_has_more_of_than_any_blank(contaminated):
+    study = contaminated([0.05] * 30)
+    study.counts[:4] = 0
+    study.counts[:4, 5], study.counts[:4, -1] = 1500, 100
+    concentration = np.r_[np.where(np.arange(30) == 5, 2, 20), np.ones(4)]
+    assert (study.kept(concentration=concentration)[:4, 5] == 1500).all()
+
+
+@pytest.mark.parametrize("reads", [400, 8000])
+def test_a_mock_that_fills_the_blanks_is_kept_if_it_is_far_deeper_or_holds_many_of_the_reads(contaminated, reads):
+    study = contaminated([0.001] * 40)
+    study.counts[:, :2] = 0
+    study.counts[REAGENT, :2] = reads
+    study.counts[:, -4:] = study.counts[:, -4:] // 8 if reads == 400 else study.counts[:, -4:] * 8
+    assert (study.kept()[REAGENT, :2] == reads).all()

@@ -158,7 +158,12 @@ def _blank_table(blanks: pd.DataFrame) -> Table:
             *_run_column(blanks),
             Column("Reads", blanks["input-reads"], "integer"),
             Column("Looks like", blanks["resembles"]),
-            Column("Scarce in samples", blanks["reagent-share"], "percent", "Its reads in features that samples have little of"),
+            Column(
+                "Scarce in samples",
+                blanks["reagent-share"],
+                "percent",
+                "Its reads in features that samples have little of",
+            ),
             Column("Closest sample", blanks["closest-sample"]),
             Column("In common", blanks["similarity"], "percent", "The share of reads that the two have in common"),
         ]

@@ -48,24 +48,12 @@ def judge_effects(
     outcomes, slopes = measures.to_numpy(dtype=float), np.ones(measures.shape)
     if ratios:
         outcomes, slopes = np.log(outcomes), 1 / outcomes
-    n_subjects, n_measures = int(design.subjects.max()) + 1, outcomes.shape[1]
-    parts, drawn = zip(
-        *(_evidence(each, outcomes, errors, slopes, n_subjects) for each in design.contrasts), strict=True
-    )
-    scores, shared = Scores.joined(parts), np.hstack(drawn)
-    tests = pd.DataFrame(
-        {
-            "measure": list(measures) * len(parts),
-            "comparison": np.repeat([name_of(each, ratios) for each in design.contrasts], n_measures).tolist(),
-            "estimate": scores.values.sum(axis=0),
-        }
-    )
+    n_measures, names = outcomes.shape[1], [name_of(each, ratios) for each in design.contrasts]
     tested = np.flatnonzero(np.repeat([each.n_subjects >= FEWEST_SUBJECTS for each in design.contrasts], n_measures))
-
-    def evidence_on(rows: np.ndarray) -> Evidence:
-        return Evidence(scores.take(rows), _LEAST_VARIANCE, shared[:, rows])
-
-    found = step_down(evidence_on(tested), level, n_resamples, rng)
+    estimates, scores, shared = _all_evidence(design, outcomes, errors, slopes, tested)
+    comparisons = np.repeat(names, n_measures).tolist()
+    tests = pd.DataFrame({"measure": list(measures) * len(names), "comparison": comparisons, "estimate": estimates})
+    found = step_down(Evidence(scores, _LEAST_VARIANCE, shared), level, n_resamples, rng)
     skewed = tuple(tests["measure"][tested[found.hangs_on_tail]].unique())
     facts = [NeedsRatios(skewed)] if skewed and not ratios else []
     if facts and found.adjusted.min() > ALPHA:
@@ -77,8 +65,9 @@ def judge_effects(
             tests[["estimate", "lower", "upper"]] = np.exp(tests[["estimate", "lower", "upper"]])
     if design.question.comparisons == ANY:
         adjusted = np.nanmin(tests["p-adjusted"].to_numpy().reshape(-1, n_measures), axis=0)
-        own = (flip_singly(evidence_on(rows), n_resamples, rng) for rows in tested.reshape(-1, n_measures).T)
-        p_values = np.minimum([each.adjusted.p_values.min() for each in own], adjusted)
+        sets = np.arange(len(tested)).reshape(-1, n_measures).T
+        own = (Evidence(scores.take(rows), _LEAST_VARIANCE, shared[:, rows]) for rows in sets)
+        p_values = np.minimum([flip_singly(each, n_resamples, rng).adjusted.p_values.min() for each in own], adjusted)
         columns = {"p-value": p_values, "p-adjusted": adjusted}
         tests = pd.DataFrame({"measure": list(measures), "comparison": ANY} | columns).reindex(columns=tests.columns)
     means = group_means(design, measures, ratios)
@@ -105,6 +94,17 @@ def name_of(contrast: Contrast, ratios: bool = False) -> str:
             for part in filter(None, (contrast.group, contrast.interaction))
         )
     )
+
+
+def _all_evidence(
+    design: Design, outcomes: np.ndarray, errors: np.ndarray, slopes: np.ndarray, tested: np.ndarray
+) -> tuple[np.ndarray, Scores, np.ndarray]:
+    """Return the estimates of all contrasts in all measures, and the scores and drawn errors of those `tested`."""
+    n_subjects = int(design.subjects.max()) + 1
+    each = (_evidence(contrast, outcomes, errors, slopes, n_subjects) for contrast in design.contrasts)
+    parts, drawn = zip(*each, strict=True)
+    scores = Scores.joined(parts)
+    return scores.values.sum(axis=0), scores.take(tested), np.hstack(drawn)[:, tested]
 
 
 def _evidence(

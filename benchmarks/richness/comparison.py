@@ -66,8 +66,14 @@ def _power(study: Path, first: int, second: int, lost: float, rng: np.random.Gen
 
 def _rates(studies: list[tuple[np.ndarray, np.ndarray]], rng: np.random.Generator) -> str:
     design = _design(np.repeat(["a", "b"], [len(each) for each in studies[0]]))
-    ours = np.array([_smallest_p(design, np.vstack(each), rng) for each in studies])
-    welch = [3 * ttest_ind(*each, equal_var=False).pvalue.min() <= ALPHA for each in studies]
+    first, second = map(np.array, zip(*studies, strict=True))
+    student, welch = (ttest_ind(first, second, axis=1, equal_var=each).pvalue.min(axis=1) for each in (True, False))
+    # No statistic is above Student's, so a study in which that is far from a finding needs no resampling.
+    ours = np.ones(len(studies))
+    ours[student < 3 * ALPHA] = [
+        _smallest_p(design, each, rng) for each in np.hstack([first, second])[student < 3 * ALPHA]
+    ]
+    welch = 3 * welch <= ALPHA
     return f"{100 * np.mean(ours <= ALPHA):.1f} / {100 * np.isnan(ours).mean():.1f} ({100 * np.mean(welch):.1f})"
 
 

@@ -119,7 +119,5 @@ def _evidence(
     else:
         scores, weights = linear_scores(design, own, contrast.subjects)
     by_sample = (weights * slopes[contrast.rows]).astype(errors.dtype)
-    drawn = np.einsum("sm,smd->dm", by_sample, errors if len(own) == len(errors) else errors[contrast.rows]).astype(
-        float
-    )
+    drawn = np.einsum("sm,smd->dm", by_sample, errors if len(own) == len(errors) else errors[contrast.rows])
     return scores.among(np.unique(contrast.subjects), n_subjects), drawn - drawn.mean(axis=0)

@@ -208,3 +208,10 @@ def test_a_maximum_that_only_many_starts_reach_is_no_finding(seed):
     model = f"eta =~ {' + '.join(data)}; eta ~ x"
     result = fit_latent_model(data.assign(x=np.arange(20) % 2), model, score_tests=False, n_resamples=99)
     assert result.hypotheses["p-resampled"].item() == result.global_tests.loc["recommended", "p-value"] > 0.05
+
+
+def test_the_global_test_of_skewed_outcomes_is_the_one_that_allows_for_skew(study):
+    data = study.assign(y2=np.exp(study["y2"] / 2), y3=np.exp(study["y3"]))
+    result = fit_latent_model(data, "y2 + y3 ~ group", score_tests=False)
+    overall = result.global_tests.loc["recommended"]
+    assert (overall["method"].split()[0], overall["p-value"]) == ("Max-test", result.hypotheses["p-resampled"].min())

@@ -52,3 +52,21 @@ def test_weights_are_copies_of_samples_also_with_missing_values():
     weighted = Likelihood(structure, *(np.sqrt(weights)[:, None] * each for each in (design, outcomes)), weights)
     copied = Likelihood(structure, design.repeat(copies, axis=0), outcomes.repeat(copies, axis=0))
     assert maximize(weighted).theta == pytest.approx(maximize(copied).theta, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("model", "hypotheses"),
+    [
+        ("y1 + y2 ~ group + age + group:age", None),
+        ("f =~ NA*y2 + y3 + y4; f ~~ 1*f; f ~ age + site", None),
+        ("y2 ~ a*age; y3 ~ b*y2 + y2:age + age; d := a*b", ["d"]),
+        ("y1 ~ 0*1 + age", None),
+        ("y1 + y2 ~ 0.01*age", ["y1~1", "y1~~y2"]),
+    ],
+)
+def test_any_kind_of_hypothesis_has_an_interval_that_agrees_with_its_weighted_test(study, model, hypotheses):
+    data = study.assign(mouse=np.repeat(np.arange(20), [1, 1, 1, 5] * 5))
+    found = fit_latent_model(data, model, hypotheses=hypotheses, subject="mouse", score_tests=False).hypotheses
+    assert ((found["lower"] < found["estimate"]) & (found["estimate"] < found["upper"])).all()
+    assert ((found["p-resampled"] <= 0.05) == (found["lower"] * found["upper"] > 0)).all()
+    assert ((found["estimate"] - found["analytic-estimate"]).abs() < 2 * found["se"]).all()

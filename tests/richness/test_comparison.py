@@ -135,3 +135,25 @@ def test_a_group_of_one_is_set_aside_unless_the_question_needs_it(table_of, meas
     for frame, reference in ((metadata, lone), (metadata.replace("b", "a"), None)):
         with pytest.raises(ValueError, match=f"only one subject has '{lone}'"):
             compare_richness(table, frame, "site", reference=reference)
+
+
+def test_on_a_star_tree_faiths_pd_differs_as_richness_does(table_of):
+    skbio = pytest.importorskip("skbio")
+    table = table_of(communities(np.linspace(200, 260, 20)))
+    first, *others = (f"{name}:2" for name in table.ids("observation"))
+    tree = skbio.TreeNode.read([f"({first},({','.join(others)}):0);"])
+    tests = compare_richness(table, described(table, site=GROUPS), "site", phylogeny=tree, n_resamples=199)
+    estimates = tests.set_index("measure")["estimate"]
+    assert estimates["faith-pd"] == pytest.approx(2 * estimates["richness"], rel=1e-3)
+
+
+def test_ratios_and_any_difference_are_options(table_of, measures_of):
+    counts = communities(np.linspace(200, 300, 20))
+    table = table_of(counts)
+    ratios, overall = (
+        compare_richness(table, described(table, site=GROUPS), "site", n_resamples=199, **options)
+        for options in ({"ratios": True}, {"comparisons": "any"})
+    )
+    first, second = map(stats.gmean, np.split(measures_of(counts), 2))
+    assert ratios["estimate"].to_numpy() == pytest.approx(second / first, rel=1e-4)
+    assert set(overall["comparison"]) == {"any"} and overall["p-adjusted"][0] <= 0.05

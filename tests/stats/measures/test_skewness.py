@@ -63,3 +63,11 @@ def test_the_error_is_longer_towards_the_wide_groups_tail():
     if_higher, if_lower = evidence_of(values, 30).standard_errors[:, 0]
     welch = np.hypot(*stats.sem(values.reshape(2, 30), axis=1))
     assert if_higher < 1.05 * welch < if_lower / 1.2
+
+
+def test_a_small_group_that_seems_narrow_still_has_the_long_tail_of_the_large_one():
+    values = np.r_[np.random.default_rng(0).exponential(size=40), np.linspace(0, 0.3, 8)][:, None]
+    student = np.sqrt((39 * values[:40].var(ddof=1) + 7 * values[40:].var(ddof=1)) / 46 * (1 / 40 + 1 / 8))
+    values[40:] *= 5
+    if_higher, if_lower = evidence_of(values, 40).standard_errors[:, 0]
+    assert student < if_higher < 1.2 * student < if_lower / 1.3

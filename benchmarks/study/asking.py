@@ -1,6 +1,7 @@
 """What the design check asks of real and simulated studies, and what it costs."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import biom
@@ -97,19 +98,29 @@ def needless_refusals(trials: int) -> list[dict[str, object]]:
 
 
 def unnamed_cages(trials: int) -> list[dict[str, object]]:
-    """Count the null studies with a finding, where a refusal is followed."""
+    """Count the null studies that are refused, and those that get a finding once any refusal is followed."""
     rows = []
     for spread in (0, 0.1, 0.2, 0.3, 0.6, 1):
-        rng, n_refused, n_found = np.random.default_rng(int(100 * spread)), 0, 0
+        rng, outcomes = np.random.default_rng(int(100 * spread)), []
         for _ in range(trials):
-            study = simulated(rng, {"x7": CAGES}, spread)
-            try:
-                results = compare_groups(*study, "group", n_resamples=199)
-            except DesignError as refusal:
-                results, n_refused = compare_groups(*study, "group", n_resamples=199, **refusal.options), n_refused + 1
-            n_found += (results.hypotheses[results.verdict_column] <= 0.05).any()
-        rows.append({"Spread": spread, "Refused": f"{n_refused / trials:.0%}", "Finding": f"{n_found / trials:.1%}"})
+            table, metadata = simulated(rng, {"x7": CAGES}, spread)
+            measured = metadata.assign(y=rng.normal(0, 0.7, N_SAMPLES) + rng.normal(0, spread, N_SAMPLES)[CAGES])
+            features = _followed(partial(compare_groups, table, metadata, "group", n_resamples=199))
+            model = _followed(partial(fit_latent_model, measured, "y ~ group", n_resamples=199, score_tests=False))
+            outcomes.append([*features, *model])
+        names = [f"{action}: {what}" for action in ("Features", "One measure") for what in ("refused", "finding")]
+        rows.append(
+            {"Spread": spread, **dict(zip(names, map("{:.1%}".format, np.mean(outcomes, axis=0)), strict=True))}
+        )
     return rows
+
+
+def _followed(analyse: Callable) -> tuple[bool, bool]:
+    try:
+        results, is_refused = analyse(), False
+    except DesignError as refusal:
+        results, is_refused = analyse(**refusal.options), True
+    return is_refused, bool((results.hypotheses[results.verdict_column] <= 0.05).any())
 
 
 def costs(data: Path) -> list[dict[str, object]]:

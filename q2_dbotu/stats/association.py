@@ -7,7 +7,7 @@ from q2_dbotu.stats.subjects import summing_matrix
 
 _NEGLIGIBLE = 1e-8  # of a column's length
 _LEAST_SHARE = 0.1  # of the tested variation, for its part between or within subjects to be looked at
-_PERMUTATIONS = 999
+_PERMUTATIONS = 499
 
 
 def basis_of(matrix: np.ndarray, given: np.ndarray | None = None) -> np.ndarray:
@@ -73,22 +73,29 @@ def chance_of_imbalance(indicators: np.ndarray, tested: np.ndarray, given: np.nd
     return min(1.0, min(chances) * len(chances))
 
 
-def are_alike(codes: np.ndarray, profiles: np.ndarray, strata: np.ndarray, level: float) -> bool:
+def are_alike(codes: np.ndarray, strata: np.ndarray, profiles: np.ndarray, known: np.ndarray, level: float) -> bool:
     """Tell whether rows that share a code are more alike than others of their stratum, by a test at this `level`.
 
-    The permutations stop once they have decided (Besag and Clifford 1991).
+    Residuals from the columns `known` are permuted and fitted again (Freedman and Lane 1983). The permutations stop
+    once they have decided (Besag and Clifford 1991).
     """
     order = np.lexsort((codes, strata))
-    profiles, strata = profiles[order], strata[order]
+    strata = strata[order]
     starts = np.flatnonzero(np.diff(codes[order], prepend=-1) | np.diff(strata, prepend=-1))
     weights = 1 / np.diff(starts, append=len(codes))
+    basis = basis_of(np.hstack([strata[:, None] == np.unique(strata), known[order]]))
+
+    def residuals(rows: np.ndarray) -> np.ndarray:
+        left = rows - basis @ (basis.T @ rows)
+        return left / np.maximum(np.linalg.norm(left, axis=0), _NEGLIGIBLE)
 
     def between(rows: np.ndarray) -> float:
         return float((np.add.reduceat(rows, starts) ** 2).sum(axis=1) @ weights)
 
-    observed, rng, n_larger = between(profiles) * (1 - 1e-9), np.random.default_rng(0), 0
+    left, rng, n_larger = residuals(profiles[order]), np.random.default_rng(0), 0
+    observed = between(left) * (1 - 1e-9)
     for _ in range(_PERMUTATIONS):
-        n_larger += between(profiles[np.argsort(strata + rng.random(len(strata)))]) >= observed
+        n_larger += between(residuals(left[np.argsort(strata + rng.random(len(codes)))])) >= observed
         if n_larger + 1 > max(1, level * (_PERMUTATIONS + 1)):
             return False
     return True

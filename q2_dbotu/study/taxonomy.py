@@ -22,6 +22,8 @@ _DEEPEST_LEVEL = 30
 _TAXON_COLUMNS = ("taxon", "taxonomy", "lineage")
 _SEQUENCE = re.compile(r"[ACGTUNRYKMSWBDHV]+", re.IGNORECASE)
 _HASH = re.compile(r"[0-9a-f]{32,}")
+# Two names that have prefixes or are capitalised. OTU1;run2 is an ID.
+_LINEAGE = re.compile(r"([a-z]{1,2}__|D_0__|d:|[A-Z][a-z])[^;|&]*[;|] ?(\w{0,4}__|[a-z]:|\"?[A-Z]|[^;]*;[^;])")
 _LONGEST_ID = 24
 _LONGEST_NAME = 48
 _DIGITS = 8
@@ -253,7 +255,7 @@ def _names_for(lineage: Lineage) -> set[str]:
 
 
 def _is_lineage(feature: str) -> bool:
-    return (";" in feature.rstrip(";") and "=" not in feature) or bool(re.match(r"[a-z]__.*\|[a-z]__", feature))
+    return bool(_LINEAGE.match(feature)) and "=" not in feature
 
 
 def _label(short_id: str, name: str | None) -> str:

@@ -10,8 +10,8 @@ import pandas as pd
 
 from q2_dbotu.common.facts import Fact
 from q2_dbotu.common.messages import name_some
-from q2_dbotu.stats.association import are_alike, basis_of, intraclass_correlation, sums_by
-from q2_dbotu.study.coding import Column, Tested, columns_of
+from q2_dbotu.stats.association import are_alike, intraclass_correlation, sums_by
+from q2_dbotu.study.coding import MAX_LEVELS, Column, Tested, columns_of
 from q2_dbotu.study.facts import UnitsWithinIgnored
 from q2_dbotu.study.names import Meaning
 from q2_dbotu.study.partitions import Partition, distinct_rows, joined, lie_within
@@ -20,7 +20,7 @@ from q2_dbotu.study.refusal import FaultError
 
 # Conventions, fitted to no study. benchmarks/study measures what they give.
 _ALIKE_LEVEL = 0.025  # the chance that sets which don't differ are taken to be alike, over all columns
-_UNLIKELY = 0.002  # the level of a test of something that few studies have: mixed cages, or numbers used twice
+_UNLIKELY = 0.004  # the level of a test of something that few studies have: mixed cages, or numbers used twice
 _NESTED = 0.5  # the intraclass correlation of the tested column from which a named unit lies within its groups
 _WHOLLY_NESTED = 0.95  # the same for a column whose name says nothing
 _FEWEST_IN_GROUP, _FEWEST_UNITS = 3, 6  # 3 against 3 is the least that a test of units could tell apart
@@ -124,6 +124,8 @@ class Units:
     def _lies_within(self, unit: Partition, column: Column) -> bool:
         """Tell whether a column is laid out as a unit within the groups of a tested one."""
         groups, is_named = self._groups[column], unit.meaning.is_unit
+        if unit.n_values < _FEWEST_UNITS and not (is_named or unit.meaning is Meaning.TECHNICAL):
+            return False
         rows = slice(None) if self._subject is None else distinct_rows(unit.codes, self._subjects, groups.codes)
         correlation, chance = intraclass_correlation(unit.codes[rows], column.matrix[rows])
         is_exact = correlation > 1 - 1e-9
@@ -150,7 +152,7 @@ class Units:
 
     def _are_enough(self, unit: Partition, column: Column) -> bool:
         if not column.levels:
-            return unit.n_values >= _FEWEST_UNITS
+            return True
         per_group = self._values_per_group(unit, column)
         return bool(min(per_group[-2], np.median(per_group)) >= _FEWEST_IN_GROUP)
 
@@ -187,16 +189,18 @@ class Units:
             unit.meaning is Meaning.HOUSING
             and column.levels
             and lie_within(subjects, joined(groups, unit.codes))
-            and unit.n_codes < len(distinct_rows(unit.codes, groups)) <= subjects.max()
-            and self._share_profiles(groups, unit.codes, [column.matrix], _UNLIKELY)
+            and unit.n_codes <= MAX_LEVELS
+            and unit.n_codes < len(distinct_rows(unit.codes, groups)) <= (subjects.max() + 1) / 2
+            and self._share_profiles(unit.codes, groups, [np.eye(unit.n_codes)[unit.codes]], _UNLIKELY)
         )
 
     def _share_profiles(self, codes: np.ndarray, strata: np.ndarray, known: list[np.ndarray], level: float) -> bool:
         """Tell whether subjects with one code are more alike than others of their stratum, apart from the `known`."""
-        basis, profiles = basis_of(np.column_stack([np.ones(len(codes)), *known])), self._profiles()
         _, rows, cells = np.unique(joined(codes, self._subjects), return_index=True, return_inverse=True)
-        means = sums_by(cells, profiles - basis @ (basis.T @ profiles)) / np.bincount(cells)[:, None]
-        return are_alike(codes[rows], means / np.maximum(means.std(axis=0), 1e-12), strata[rows], level)
+        profiles, columns = (
+            sums_by(cells, each) / np.bincount(cells)[:, None] for each in (self._profiles(), np.column_stack(known))
+        )
+        return are_alike(codes[rows], strata[rows], profiles, columns, level)
 
     def _fault(self, unit: Partition, column: Column, repeated: Sequence[Partition]) -> FaultError:
         groups, subject = self._groups[column], self._subject

@@ -250,5 +250,5 @@ def test_the_measures_of_association_are_those_of_an_analysis_of_variance():
 
 def test_sets_that_do_not_differ_are_taken_to_be_alike_at_the_stated_rate():
     rng, strata = np.random.default_rng(0), np.arange(48) // 24
-    found = [are_alike(CAGE, rng.normal(size=(48, 3)) + 5 * strata[:, None], strata, 0.02) for _ in range(150)]
-    assert sum(found) <= 8
+    profiles = rng.normal(size=(100, 48, 30)) + 5 * strata[:, None] + CAGE[:, None]
+    assert 3 <= sum(are_alike(CAGE, strata, each, CAGE[:, None], 0.1) for each in profiles) <= 18

@@ -33,7 +33,7 @@ def room_for(lengths: np.ndarray) -> Stretches:
 def from_texts(texts: Sequence[str] | Sequence[bytes]) -> Stretches:
     """Return sequences as reads. Qualities mean nothing in those that come as text."""
     reads = room_for(np.fromiter(map(len, texts), np.int64, len(texts)))
-    joined = b"".join(text.encode() if isinstance(text, str) else text for text in texts)
+    joined = b"".join([text.encode() if isinstance(text, str) else text for text in texts])
     reads.letters[MARGIN:-MARGIN] = np.frombuffer(joined, np.uint8)
     return reads
 

@@ -1,7 +1,8 @@
 """From trimmed reads to OTUs: the better reads go to the caller, and the others then join what it found."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -10,15 +11,16 @@ import scipy.sparse
 from q2_dbotu.otu.assign import decide
 from q2_dbotu.otu.decisions import Decisions
 from q2_dbotu.otu.settings import Settings
-from q2_dbotu.reads.bases import texts_of
+from q2_dbotu.reads.bases import bytes_of, from_texts, text_of, texts_of
 from q2_dbotu.reads.miscalls import Suspects
-from q2_dbotu.reads.placing import Targets, allowed_differences
+from q2_dbotu.reads.placing import FURTHEST, Targets, allowed_differences
 from q2_dbotu.reads.results import Loss
 from q2_dbotu.reads.samples import Batch, Progress, Sample
 from q2_dbotu.sequences.packed import reverse_complement
 
 _START_SHOWN = 150  # bases of a lost read: enough to name its organism, and before its quality falls
 _ABUNDANT_SHARE, _ABUNDANT_READS = 0.005, 3  # of a sample: the least for which a lost sequence is remembered
+_POOR_KEPT = 50  # reads of such a sequence, for a consensus
 
 
 class Column(NamedTuple):
@@ -115,10 +117,11 @@ class Placed(NamedTuple):
     column: Column
     losses: np.ndarray
     lost: Counter[tuple[int, str]]  # reads, by their `Loss` and their start, for the abundant ones
+    poor: list[bytes]  # the best reads of those that were lost for their quality alone
 
 
 class Placer:
-    """Gives each read to the OTU of its candidate, or else to the nearest."""
+    """Gives each read to the OTU of its candidate, or else to the nearest. `sequences` start with any `called`."""
 
     def __init__(self, candidates: Candidates, sequences: list[str], called: Called | None) -> None:
         self._candidates, self._called, self._targets = candidates, called, Targets(sequences)
@@ -130,32 +133,45 @@ class Placer:
         self.suspects = Suspects(sequences if called else [], self._targets)
 
     def place(self, sample: Sample, progress: Progress) -> Placed:
-        # Of equally near OTUs, a read joins the one that has most of its sample's good reads.
-        weights = np.zeros(len(self._targets), np.int64)
+        weights = np.zeros(len(self._targets), np.int64)  # of equally near OTUs, the sample's commonest wins
         if self._called:
-            weights = self._called.counts[:, sample.number].toarray().ravel()
+            weights[: len(self._called.heads)] = self._called.counts[:, sample.number].toarray().ravel()
         parts, losses = [], np.zeros(len(Loss), np.int64)
         lost: Counter[tuple[int, str]] = Counter()
+        poor: dict[str, list[tuple[float, bytes]]] = defaultdict(list)
         for batch in sample.batches(progress):
-            candidates = self._candidates.rows_of(batch)
-            found, is_exact = self._otus[candidates], self._is_head[candidates]
-            self.suspects.observe(batch.reads.take(is_exact), found[is_exact])
-            rows = np.flatnonzero(found < 0)
-            reads = batch.reads.take(rows)
-            allowed = allowed_differences(batch.errors[rows], reads.lasts - reads.firsts)
-            found[rows] = self._targets.place(reads, allowed, weights)
+            found = self._find(batch, weights)
             parts.append(found[found >= 0])
             is_poor = batch.has_n | (batch.errors > self._candidates.most_errors)
             steps = np.select(
-                [batch.is_unmerged, batch.lacks_primer, is_poor],
-                [Loss.NO_OVERLAP, Loss.NO_PRIMER, Loss.POOR_QUALITY],
+                [found >= 0, batch.is_unmerged, batch.lacks_primer, is_poor],
+                [-1, Loss.NO_OVERLAP, Loss.NO_PRIMER, Loss.POOR_QUALITY],
                 Loss.UNMATCHED,
             )
-            losses += np.bincount(steps[found < 0], minlength=len(Loss))
-            rows = np.flatnonzero((found < 0) & (steps != Loss.UNMATCHED))
-            reads = batch.reads.take(rows)
-            starts = texts_of(reads._replace(lasts=np.minimum(reads.lasts, reads.firsts + _START_SHOWN)))
-            lost.update(zip(steps[rows].tolist(), starts, strict=True))
+            losses += np.bincount(steps[steps >= 0], minlength=len(Loss))
+            rows = np.flatnonzero((steps >= 0) & (steps != Loss.UNMATCHED))
+            reads = bytes_of(batch.reads.take(rows))
+            for step, errors, read in zip(steps[rows].tolist(), batch.errors[rows].tolist(), reads, strict=True):
+                start = text_of(read[:_START_SHOWN])
+                lost[step, start] += 1
+                if step == Loss.POOR_QUALITY and self._called:
+                    poor[start].append((errors, read))
         least = max(_ABUNDANT_SHARE * sample.given, _ABUNDANT_READS)
         abundant = Counter({key: size for key, size in lost.items() if size >= least})
-        return Placed(Column.of(parts), losses, abundant)
+        best = [read for reads in poor.values() if len(reads) >= least for _, read in sorted(reads)[:_POOR_KEPT]]
+        return Placed(Column.of(parts), losses, abundant, best)
+
+    def _find(self, batch: Batch, weights: np.ndarray) -> np.ndarray:
+        candidates = self._candidates.rows_of(batch)
+        found, is_exact = self._otus[candidates], self._is_head[candidates]
+        self.suspects.observe(batch.reads.take(is_exact), found[is_exact])
+        rows = np.flatnonzero(found < 0)
+        reads = batch.reads.take(rows)
+        allowed = allowed_differences(batch.errors[rows], reads.lasts - reads.firsts)
+        found[rows] = self._targets.place(reads, allowed, weights)
+        return found
+
+    def far_from_all(self, sequences: list[str]) -> list[str]:
+        """Return those that no read, however poor, could take for one of the OTUs."""
+        allowed = (FURTHEST * np.array(list(map(len, sequences)))).astype(int)
+        return list(compress(sequences, self._targets.place(from_texts(sequences), allowed) < 0))

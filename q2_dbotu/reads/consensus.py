@@ -13,7 +13,7 @@ from scipy.special import bdtrc
 
 from q2_dbotu.common.progress import progress_bar
 from q2_dbotu.reads.bases import QUALITY_SHIFT, bytes_of, summarise, text_of
-from q2_dbotu.reads.placing import Targets, allowed_differences
+from q2_dbotu.reads.placing import FURTHEST, Targets, allowed_differences
 from q2_dbotu.sequences.primers import Stretches
 
 # Set by reasoning, and checked on the one Nanopore mock of the benchmarks.
@@ -33,7 +33,7 @@ def find_sequences(reads: Stretches) -> list[str]:
     lengths, errors = reads.lasts - reads.firsts, summarise(reads)[1]
     order = np.argsort(errors / lengths, kind="stable")
     reads, allowed = reads.take(order), allowed_differences(errors, lengths)[order]
-    clusters = _cluster(reads, allowed)
+    clusters = _cluster(reads, allowed_differences(errors, lengths, 2 * FURTHEST)[order])  # both reads have errors
     rough = [_vote(_typical(members), members, None)[0] for members in _members(reads, clusters, _ROUGH_VOTERS)]
     rough = list(dict.fromkeys(rough))
     # One organism's reads may have founded several clusters. They meet again at its sequence.

@@ -1,6 +1,7 @@
 """The passes over the reads, in their order."""
 
 import hashlib
+import itertools
 import tempfile
 import threading
 from collections import Counter
@@ -95,16 +96,17 @@ def run(
 def _call_by_repeats(each: "_Passes", candidates: calling.Candidates, n_threads: int) -> _Otus:
     counts = calling.as_matrix(list(each("Counting", candidates.count)), len(candidates.texts))
     called = calling.call(counts, candidates.texts.tolist(), n_threads)
-    placer = calling.Placer(candidates, called.sequences, called)
+    sequences, placer = called.sequences, calling.Placer(candidates, called.sequences, called)
     placed = list(each("Placing", placer.place))
-    counts, sources = (
-        calling.as_matrix([own.column for own in placed], len(called.sequences)),
-        placer.suspects.sources(),
-    )
-    miscalled = np.count_nonzero(sources != np.arange(len(sources)))
-    return _Otus(
-        called.sequences, calling.summed(counts, sources, len(sources)).tocsr(), called, placed, int(miscalled)
-    )
+    # An amplicon so long that all its reads are poor would be lost, which would bias the table against its organism.
+    poor = sorted(read for own in placed for read in own.poor)
+    if rescued := poor and placer.far_from_all(find_sequences(from_texts(poor))):
+        sequences = sequences + rescued
+        placer = calling.Placer(candidates, sequences, called)
+        placed = list(each("Placing", placer.place))
+    counts, sources = calling.as_matrix([own.column for own in placed], len(sequences)), placer.suspects.sources()
+    miscalled = int(np.count_nonzero(sources != np.arange(len(sources))))
+    return _Otus(sequences, calling.summed(counts, sources, len(sources)).tocsr(), called, placed, miscalled)
 
 
 def _call_by_consensus(samples: Sequence[Sample], each: "_Passes", most_errors: float, n_threads: int) -> _Otus:
@@ -141,13 +143,9 @@ def _read(samples: Sequence[Sample], each: _Passes) -> Survey:
     facts.require_reads(sum(each.given for each in samples), sum(each.losses for each in samples).tolist())
     overlaps = sum((sample.overlaps for sample in samples), Counter())
     facts.require_overlaps(overlaps[0], overlaps.total() - overlaps[0])
-    picked = [read for reads in by_sample for read in reads]
-    return Survey(
-        from_texts([each.read for each in picked]),
-        np.repeat(np.arange(len(by_sample)), list(map(len, by_sample))),
-        np.array([each.is_whole for each in picked], bool),
-        np.array([each.is_unmerged for each in picked], bool),
-    )
+    _, reads, is_whole, is_unmerged = zip(*itertools.chain(*by_sample), strict=True)
+    numbers = np.repeat(np.arange(len(by_sample)), list(map(len, by_sample)))
+    return Survey(from_texts(reads), numbers, np.array(is_whole), np.array(is_unmerged))
 
 
 def _shortest(survey: Survey, plan: Plan) -> int:

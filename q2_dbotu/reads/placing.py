@@ -17,7 +17,7 @@ from q2_dbotu.sequences.primers import Stretches
 _OPTIMISM = 2  # qualities may understate errors by this factor
 _PCR_ERRORS = 0.002  # a base: no quality shows them
 _DEVIATIONS, _SPARE = 3.1, 2  # together, about a Poisson count's 99.9th percentile, and one more
-_FURTHEST = 0.1  # of the read's length, as for the caller
+FURTHEST = 0.1  # of the read's length, as for the caller
 _OVERHANG = 10  # bases that a read has beyond a sequence's ends count as one difference
 _MOST_TRIED = 32  # of the sequences that hold one word, the first: the most abundant
 _MOST_ALIGNED = 64  # for one read
@@ -26,10 +26,10 @@ _LAG = 24  # bases by which an alignment may trail the best, before it is given 
 _NOWHERE = -(2**30)
 
 
-def allowed_differences(errors: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+def allowed_differences(errors: np.ndarray, lengths: np.ndarray, furthest: float = FURTHEST) -> np.ndarray:
     """Return the most differences from its source that a read of these expected errors would have."""
     mean = _OPTIMISM * errors + _PCR_ERRORS * lengths
-    allowed = np.minimum(mean + _DEVIATIONS * np.sqrt(mean) + _SPARE, _FURTHEST * lengths).astype(np.int64)
+    allowed = np.minimum(mean + _DEVIATIONS * np.sqrt(mean) + _SPARE, furthest * lengths).astype(np.int64)
     return np.where(errors > _HOPELESS * lengths, -1, allowed)
 
 

@@ -18,12 +18,7 @@ from q2_dbotu.sequences.primers import Stretches, match_primers
 
 ERROR_STEPS = 10  # expected errors are tallied in tenths
 Progress = Callable[[int], None]  # told of each batch's reads; it raises if the run has been stopped
-
-
-class Surveyed(NamedTuple):
-    read: bytes
-    is_whole: bool
-    is_unmerged: bool
+Surveyed = tuple[int, bytes, bool, bool]  # a key to sort by, the read, and whether it is whole and unmerged
 
 
 class Batch(NamedTuple):
@@ -134,18 +129,15 @@ class Sample:
     def _pick(self, keys: Sequence[np.ndarray], order: np.ndarray, size: int) -> list[Surveyed]:
         size = min(size, len(order))
         rows = order[(2 * np.arange(size) + 1) * len(order) // (2 * size or 1)]
-        picked, first = [], 0
+        picked: list[Surveyed] = []
         for ticket, batch_keys in zip(self._merged, keys, strict=True):
-            own = rows[(rows >= first) & (rows < first + len(batch_keys))] - first
-            first += len(batch_keys)
+            own, rows = rows[rows < len(batch_keys)], rows[rows >= len(batch_keys)] - len(batch_keys)
             if len(own):
                 letters, *columns = self._spool.get(ticket)
-                firsts, lasts, is_whole, is_unmerged = (column[own] for column in columns)
-                reads = map(
-                    Surveyed, bytes_of(Stretches(letters, firsts, lasts)), is_whole.tolist(), is_unmerged.tolist()
-                )
-                picked += zip(batch_keys[own].tolist(), reads, strict=True)
-        return [read for _, read in sorted(picked)]
+                firsts, lasts, *flags = (column[own] for column in columns)
+                reads = bytes_of(Stretches(letters, firsts, lasts))
+                picked += zip(batch_keys[own].tolist(), reads, flags[0].tolist(), flags[1].tolist(), strict=True)
+        return sorted(picked)
 
 
 def tally(numbers: np.ndarray) -> dict[int, int]:

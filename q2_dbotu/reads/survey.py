@@ -68,14 +68,14 @@ def checked_primers(primers: Sequence[str] | None, trim_primers: bool) -> list[P
 def plan_cuts(survey: Survey, given: Sequence[Primer]) -> Plan:
     """Find the given primers, or else well-known ones, and then any others that show by their degenerate bases."""
     starts = _sites_at(survey, np.ones(len(survey.samples), bool), False, given, False)
-    if not given and _largest_share(survey, match_primers(survey.reads, starts, False).sites >= 0) < _SAMPLE_SHARE:
+    if not given and _largest_share(survey.samples, match_primers(survey.reads, starts, False).sites >= 0) < _SAMPLE_SHARE:
         starts = []
     # Single reads may stop anywhere, but those that met an adapter show how the molecules end.
     ends = _sites_at(survey, survey.is_whole, True, given, False)
     is_open = ~survey.is_whole & ~survey.is_unmerged & (match_primers(survey.reads, ends, True).sites < 0)
     ends += _sites_at(survey, is_open, True, given, True)
     has_end = (match_primers(survey.reads, ends, True).sites >= 0) | ~survey.is_whole & ~survey.is_unmerged
-    return Plan(starts, ends if given or starts or _largest_share(survey, has_end) >= _SAMPLE_SHARE else [])
+    return Plan(starts, ends if given or starts or _largest_share(survey.samples, has_end) >= _SAMPLE_SHARE else [])
 
 
 def _sites_at(survey: Survey, chosen: np.ndarray, at_end: bool, given: Sequence[Primer], is_open: bool) -> list[Site]:
@@ -91,14 +91,14 @@ def _sites_at(survey: Survey, chosen: np.ndarray, at_end: bool, given: Sequence[
         if len(rest.firsts) < least or not (site := _infer_primer(rest, at_end, is_open or is_long(reads))):
             break
         sites.append(site)
-    found = np.where(chosen, match_primers(survey.reads, sites, at_end).sites, -1)
-    return [site for number, site in enumerate(sites) if _largest_share(survey, found == number) >= _MARKER_SHARE]
+    found, samples = match_primers(reads, sites, at_end).sites, survey.samples[chosen]
+    return [site for number, site in enumerate(sites) if _largest_share(samples, found == number) >= _MARKER_SHARE]
 
 
-def _largest_share(survey: Survey, is_counted: np.ndarray) -> float:
-    """Return the largest share that these reads have of a sample."""
-    sizes = np.bincount(survey.samples)
-    return (np.bincount(survey.samples, is_counted) / sizes.clip(min(_SMALLEST_GROUP, sizes.max()))).max()
+def _largest_share(samples: np.ndarray, is_counted: np.ndarray) -> float:
+    """Return the largest share that the counted reads have of a sample."""
+    sizes = np.bincount(samples)
+    return (np.bincount(samples, is_counted) / sizes.clip(min(_SMALLEST_GROUP, sizes.max()))).max()
 
 
 def _infer_primer(reads: Stretches, at_end: bool, may_be_ragged: bool) -> Site | None:
@@ -111,8 +111,12 @@ def _infer_primer(reads: Stretches, at_end: bool, may_be_ragged: bool) -> Site |
     outer = Stretches(letters, lasts - _OUTSIDE, lasts) if at_end else Stretches(letters, firsts, firsts + _OUTSIDE)
     reads = reads.take(summarise(outer)[1] < _CLEAN_END)
     reads = reads.take(np.arange(0, len(reads.firsts), len(reads.firsts) // _MOST_GROUPED + 1))
-    groups = list(itertools.islice(_groups(reads, at_end), _GROUPS))
-    patterns = [_pattern(columns, may_be_ragged) for _, columns in groups]
+    groups, patterns = [], []
+    for group in itertools.islice(_groups(reads, at_end), _GROUPS):
+        groups.append(group)
+        patterns.append(_pattern(group[1], may_be_ragged))
+        if 2 * patterns.count("") > _GROUPS and not any(patterns):
+            return None
     for (_, columns), pattern in zip(groups, patterns, strict=True):
         if not pattern:
             continue

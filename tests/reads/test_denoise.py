@@ -173,6 +173,13 @@ def test_noisy_long_reads_give_their_consensus_and_keep_strains_apart(gene, rng,
     assert reads_of(result) == pytest.approx(counts, abs=3)
 
 
+def test_an_organism_whose_reads_are_all_poor_is_not_lost(gene, rng, save):
+    good, poor = gene(300), gene(500)
+    reads = [(good, "F" * 300)] * 200
+    reads += [(changed(poor, *rng.integers(200, 300, 8)), "F" * 200 + "+" * 100 + "F" * 200) for _ in range(20)]
+    assert reads_of(denoise({"a": save(as_fastq(reads))})) == {good: 200, poor: 20}
+
+
 def test_a_run_with_no_otu_says_why(run, gene, save):
     with pytest.raises(ValueError, match="Every file is empty"):
         denoise({"a": save(b"")})

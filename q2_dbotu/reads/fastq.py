@@ -20,7 +20,7 @@ from q2_dbotu.sequences.packed import MAX_LENGTH
 from q2_dbotu.sequences.primers import Stretches
 
 MAX_GIGABYTES = 500  # of files: some two billion pairs
-_CHUNK_BYTES = 2**20  # a chunk's work stays in the processor's cache
+_CHUNK_BYTES = 2**21  # enough reads that Python's share of the time is small
 _OFFSET = ord("!")
 # Phred+64 and Solexa's scores run from ";" to "j". As Phred+33 they would all be 26 or more, with some above the 55
 # that any short-read instrument gives. PacBio's are as high, but reach "~", and its reads are long.

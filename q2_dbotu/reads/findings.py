@@ -32,7 +32,7 @@ def of_reads(samples: Sequence[Sample], plan: Plan) -> dict[str, Any]:
     primers: Counter[tuple[str, str, str]] = Counter()
     for sample in samples:
         for (side, site), reads in sorted(sample.primers.items()):
-            name, sequence, _ = plan[side][site].primer
+            name, sequence, _ = (plan.starts, plan.ends)[side][site].primer
             primers[("start", "end")[side], name, sequence] += reads
     return {
         "version": __version__,

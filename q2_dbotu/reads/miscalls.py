@@ -24,15 +24,17 @@ class Suspects:
 
     def __init__(self, sequences: Sequence[str], targets: Targets) -> None:
         self._size = size = len(sequences)
-        neighbours = targets.place(from_texts(sequences), np.full(size, _MOST_DIFFERENCES), is_ranked=True)
-        pairs = []  # an OTU and a place in it, and the same of its neighbour
-        for otu in np.flatnonzero(neighbours >= 0).tolist():
-            edits = Levenshtein.editops(sequences[neighbours[otu]], sequences[otu]).as_list()
+        pairs = set()  # of an OTU and a neighbour. Of equally near ones, the commonest may itself be miscalled
+        for weights in (-np.arange(size), np.arange(size)):
+            neighbours = targets.place(from_texts(sequences), np.full(size, _MOST_DIFFERENCES), weights, is_ranked=True)
+            pairs |= {(otu, neighbour) for otu, neighbour in enumerate(neighbours.tolist()) if neighbour >= 0}
+        bases = []  # the OTU and a place in it, and the same of its neighbour
+        for otu, neighbour in sorted(pairs):
+            edits = Levenshtein.editops(sequences[neighbour], sequences[otu]).as_list()
             if len(edits) <= _MOST_DIFFERENCES and all(kind != "delete" for kind, _, _ in edits):
-                last = len(sequences[neighbours[otu]]) - 1
-                pairs += [(otu, at, neighbours[otu], min(place, last)) for _, place, at in edits]
-        self._pairs = np.array(pairs, int).reshape(-1, 2, 2)
-        self._watched, self._watch_of = np.unique(self._pairs.reshape(-1, 2), axis=0, return_inverse=True)
+                bases += [(otu, at, neighbour, min(place, len(sequences[neighbour]) - 1)) for _, place, at in edits]
+        self._pairs = np.array(bases, int).reshape(-1, 4)[:, ::2]
+        self._watched, self._watch_of = np.unique(np.array(bases, int).reshape(-1, 2), axis=0, return_inverse=True)
         self._starts = self._watched[:, 0].searchsorted(np.arange(size + 1))
         self._observed, self._lock = np.zeros((2, len(self._watched)), np.int64), threading.Lock()
 
@@ -50,9 +52,10 @@ class Suspects:
         reads, sums = self._observed[:, self._watch_of.reshape(-1, 2)]
         own, neighbours = (sums / reads.clip(1)).T
         is_miscall = (reads[:, 0] > 0) & (own < _UNSURE_PHRED) & (own <= neighbours - _LEAST_DROP)
-        sources, otus = np.arange(self._size), self._pairs[:, 0, 0]
-        sources[otus] = self._pairs[:, 1, 0]
-        sources[otus[~is_miscall]] = otus[~is_miscall]
+        sources = np.arange(self._size)
+        miscalled = set(map(tuple, self._pairs.tolist())) - set(map(tuple, self._pairs[~is_miscall].tolist()))
+        for otu, neighbour in sorted(miscalled, reverse=True):
+            sources[otu] = neighbour
         while (sources[sources] != sources).any():
             sources = sources[sources]
         return sources

@@ -56,7 +56,7 @@ def run(
         samples = [Sample(number, name, paths[name], spool) for number, name in enumerate(sorted(paths))]
         each = _Passes(samples, threads, stop)
         survey = _read(samples, each)
-        plan = plan_cuts(survey, given) if trim_primers else Plan([], [])
+        plan = plan_cuts(survey, given) if trim_primers else Plan([], [], [0])
         shortest, usual = _shortest(survey, plan), _USUAL_SHARE_IF_GIVEN if given else _USUAL_SHARE
         repeated = calling.repeated_among(
             each("Trimming", lambda sample, done: calling.at_most_twice(sample.trim(plan, shortest, usual, done)))

@@ -20,7 +20,7 @@ _DEVIATIONS, _SPARE = 3.1, 2  # together, about a Poisson count's 99.9th percent
 FURTHEST = 0.1  # of the read's length, as for the caller
 _OVERHANG = 10  # bases that a read has beyond a sequence's ends count as one difference
 _MOST_TRIED = 32  # of the sequences that hold one word, the first: the most abundant
-_MOST_ALIGNED = 64  # for one read
+_MOST_ALIGNED, _EDITS_PER_TRY = 64, 10  # for one read. An alignment counts for more, the more differences it may have
 _HOPELESS = 0.25  # expected errors a base: too little is known of such a read
 _LAG = 24  # bases by which an alignment may trail the best, before it is given up
 _NOWHERE = -(2**30)
@@ -129,10 +129,12 @@ def _place(
             word = word_hash(words, at)
             start = starts[word >> shift]
             for entry in range(start, start + min(size, _MOST_TRIED)):
+                if aligned >= _MOST_ALIGNED:
+                    break
                 target, target_at = entries[np.uint64(entry), 0], entries[np.uint64(entry), 1]
                 if tried_for[target] == row or target >= ceilings[row] or word_hash(target_words, target_at) != word:
                     continue
-                tried_for[target], aligned = row, aligned + 1
+                tried_for[target], aligned = row, aligned + 1 + fewest // _EDITS_PER_TRY
                 wins_ties = best < 0 or (weights[target], best) > (weights[best], np.int64(target))
                 most = fewest if wins_ties else fewest - 1
                 edits = overhang = 0

@@ -85,7 +85,8 @@ class Sample:
             start = match_primers(Stretches(letters, firsts, lasts), plan.starts, False)
             firsts += start.lengths
             end = match_primers(Stretches(letters, firsts, np.where(is_unmerged, firsts, lasts)), plan.ends, True)
-            lasts -= end.lengths
+            ran_out = ~is_whole & ~is_unmerged & (end.sites < 0)
+            lasts -= np.where(ran_out, (np.take(plan.widest, start.sites) - start.lengths).clip(0), end.lengths)
             is_kept = self._take(Loss.TOO_SHORT, np.ones(len(firsts), bool), lasts - firsts < shortest)
             is_backward = np.where(start.sites >= 0, starts_backward[start.sites], np.take(ends_backward, end.sites))
             is_backward = (is_backward & ~is_unmerged)[is_kept]

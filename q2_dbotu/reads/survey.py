@@ -34,6 +34,7 @@ _SHORTEST_INSIDE, _INSIDE = 20, 200  # reads that share these bases are taken as
 _CLEAN_END = 0.1  # expected errors, in the outer bases of a read that may show a degenerate primer
 _MOST_GROUPED, _GROUPS, _SMALLEST_GROUP = 2000, 5, 8
 _MINOR_SHARE = 0.15  # of an organism's reads: more than errors give at one place, and less than a degenerate base does
+_EVEN_SHARE, _WIDEST_QUANTILE = 0.8, 0.95
 _CODE_SHARE = 0.05  # of all reads, for a base to be written into the primer
 
 
@@ -47,6 +48,7 @@ class Survey(NamedTuple):
 class Plan(NamedTuple):
     starts: list[Site]
     ends: list[Site]
+    widest: list[int]  # for each start, and then for none: a read that ran out loses at least this many bases in all
 
 
 def checked_primers(primers: Sequence[str] | None, trim_primers: bool) -> list[Primer]:
@@ -68,14 +70,29 @@ def checked_primers(primers: Sequence[str] | None, trim_primers: bool) -> list[P
 def plan_cuts(survey: Survey, given: Sequence[Primer]) -> Plan:
     """Find the given primers, or else well-known ones, and then any others that show by their degenerate bases."""
     starts = _sites_at(survey, np.ones(len(survey.samples), bool), False, given, False)
-    if not given and _largest_share(survey.samples, match_primers(survey.reads, starts, False).sites >= 0) < _SAMPLE_SHARE:
+    if (
+        not given
+        and _largest_share(survey.samples, match_primers(survey.reads, starts, False).sites >= 0) < _SAMPLE_SHARE
+    ):
         starts = []
     # Single reads may stop anywhere, but those that met an adapter show how the molecules end.
     ends = _sites_at(survey, survey.is_whole, True, given, False)
     is_open = ~survey.is_whole & ~survey.is_unmerged & (match_primers(survey.reads, ends, True).sites < 0)
     ends += _sites_at(survey, is_open, True, given, True)
     has_end = (match_primers(survey.reads, ends, True).sites >= 0) | ~survey.is_whole & ~survey.is_unmerged
-    return Plan(starts, ends if given or starts or _largest_share(survey.samples, has_end) >= _SAMPLE_SHARE else [])
+    if not (given or starts or _largest_share(survey.samples, has_end) >= _SAMPLE_SHARE):
+        ends = []
+    ran_out = survey.reads.take(is_open & (match_primers(survey.reads, ends, True).sites < 0))
+    return Plan(starts, ends, [*_widest_cuts(ran_out, starts), 0])
+
+
+def _widest_cuts(reads: Stretches, sites: Sequence[Site]) -> Iterator[int]:
+    """Reads of one length reach less far after a longer spacer. So that they end alike, all lose what those do."""
+    matches = match_primers(reads, sites, False)
+    for number in range(len(sites)):
+        lengths, cuts = ((each[matches.sites == number]) for each in (reads.lasts - reads.firsts, matches.lengths))
+        is_even = len(lengths) and np.mean(np.abs(lengths - np.median(lengths)) <= 1) >= _EVEN_SHARE
+        yield int(np.quantile(cuts, _WIDEST_QUANTILE)) if is_even else 0
 
 
 def _sites_at(survey: Survey, chosen: np.ndarray, at_end: bool, given: Sequence[Primer], is_open: bool) -> list[Site]:

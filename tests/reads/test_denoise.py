@@ -128,6 +128,13 @@ def test_unlisted_primers_split_no_organism_and_are_cut_whole_if_given(run, gene
     assert reads_of(denoise(files, primers=[each.lower() for each in primers])) == dict.fromkeys(genes, 150)
 
 
+def test_forward_reads_end_alike_whatever_their_spacers(run, gene):
+    true = gene(300)
+    files = run({gene(size) + with_primers(true): 30 for size in range(6)}, mates=1)
+    result = denoise({"a": files})
+    assert reads_of(result) == {true[: 150 - 5 - 19]: 180} and result.findings["called"]["copies"]["reads"] == 0
+
+
 def test_nothing_is_cut_from_reads_without_primers(run, gene):
     genes = [gene() for _ in range(3)]
     counts = dict.fromkeys([*genes, changed(genes[0], 5), changed(genes[1], 190)], 150)

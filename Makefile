@@ -44,8 +44,8 @@ demo/ready: .venv/ready docs/guide/tutorial.md $(shell find q2_dbotu -name '*.py
 	rm -rf demo && mkdir demo
 	.venv/bin/qiime dev refresh-cache
 	cd demo && PATH="$(CURDIR)/.venv/bin:$$PATH" ../tools/run-tutorial
-	for report in otus richness checks groups; do \
-		.venv/bin/qiime tools export --input-path demo/$$report.qzv --output-path demo/reports/$$report || exit; \
+	for report in reads/visualization contaminants/visualization otus/visualization richness checks groups; do \
+		.venv/bin/qiime tools export --input-path demo/$$report.qzv --output-path demo/reports/$${report%/*} || exit; \
 	done
 	touch $@
 

@@ -9,7 +9,7 @@ import pytest
 import qiime2
 
 from q2_dbotu.demo.__main__ import main as write_demo
-from q2_dbotu.demo.tutorial import tutorial_study
+from q2_dbotu.demo.tutorial import reagent_sequences, tutorial_study
 
 ROOT = Path(__file__).parent.parent
 TUTORIAL = (ROOT / "docs" / "guide" / "tutorial.md").read_text()
@@ -22,6 +22,7 @@ def test_the_commands_run_as_written_and_find_the_raised_strains(tmp_path):
     subprocess.run([ROOT / "tools" / "run-tutorial"], cwd=tmp_path, env=environment, check=True)
     differing = qiime2.Artifact.load(str(tmp_path / "differing.qza")).view(biom.Table)
     assert set(differing.ids("observation")) == set(tutorial_study().responders)
+    assert (tmp_path / "otus" / "dbotu_table.qza").exists()
 
 
 def test_the_python_runs_as_written_and_finds_the_raised_strains(tmp_path, monkeypatch):
@@ -30,6 +31,9 @@ def test_the_python_runs_as_written_and_finds_the_raised_strains(tmp_path, monke
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", TUTORIAL, re.DOTALL)), names)
     assert set(names["differing"].index) == set(tutorial_study().responders)
+    raw, cleaned = (set(table.view(biom.Table).ids("observation")) for table in (names["reads"].table, names["table"]))
+    assert raw - cleaned == set(reagent_sequences())
+    assert len(cleaned) > 120 and cleaned <= set(tutorial_study().strain_of.values())
     with pytest.raises(SystemExit, match="already holds"):
         write_demo()
 

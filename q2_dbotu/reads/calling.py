@@ -165,7 +165,7 @@ class Placer:
         candidates = self._candidates.rows_of(batch)
         found, is_exact = self._otus[candidates], self._is_head[candidates]
         self.suspects.observe(batch.reads.take(is_exact), found[is_exact])
-        rows = np.flatnonzero(found < 0)
+        rows = np.flatnonzero((found < 0) & ~batch.is_apart)
         reads = batch.reads.take(rows)
         allowed = allowed_differences(batch.errors[rows], reads.lasts - reads.firsts)
         found[rows] = self._targets.place(reads, allowed, weights)

@@ -6,6 +6,7 @@ the cluster is split, since strains and the copies of a gene may differ by less 
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
@@ -111,7 +112,8 @@ def _vote(
 def _edits(sequence: str, read: bytes) -> dict[Edit, int]:
     """Return the edits that make the read of the sequence, each with half the Phred score of its base."""
     text, edits, rank, last_place = text_of(read), {}, 0, -1
-    for kind, place, at in Levenshtein.editops(sequence, text, score_hint=16).as_list():
+    steps: list[Any] = Levenshtein.editops(sequence, text, score_hint=16).as_list()
+    for kind, place, at in steps:
         if kind == "delete":
             edits[place, 0, ""] = 0
         elif kind == "replace":

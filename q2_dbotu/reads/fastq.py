@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import dnaio
 import numpy as np
@@ -85,7 +86,7 @@ def read_sample(sample: str, paths: Sequence[Path], qualities: Sequence[Qualitie
 
 def _chunks(paths: Sequence[Path]) -> Iterator[Sequence[memoryview]]:
     with ExitStack() as stack:
-        opened = [stack.enter_context(xopen(path, "rb", threads=0)) for path in paths]
+        opened: list[Any] = [stack.enter_context(xopen(path, "rb", threads=0)) for path in paths]
         if len(opened) == 2:
             yield from dnaio.read_paired_chunks(opened[0], opened[1], _CHUNK_BYTES)
         else:

@@ -30,9 +30,10 @@ class Suspects:
             pairs |= {(otu, neighbour) for otu, neighbour in enumerate(neighbours.tolist()) if neighbour >= 0}
         bases = []  # the OTU and a place in it, and the same of its neighbour
         for otu, neighbour in sorted(pairs):
-            edits = Levenshtein.editops(sequences[neighbour], sequences[otu]).as_list()
-            if len(edits) <= _MOST_DIFFERENCES and all(kind != "delete" for kind, _, _ in edits):
-                bases += [(otu, at, neighbour, min(place, len(sequences[neighbour]) - 1)) for _, place, at in edits]
+            edits = Levenshtein.editops(sequences[neighbour], sequences[otu])
+            if len(edits) <= _MOST_DIFFERENCES and all(edit.tag != "delete" for edit in edits):
+                last = len(sequences[neighbour]) - 1
+                bases += [(otu, edit.dest_pos, neighbour, min(edit.src_pos, last)) for edit in edits]
         self._pairs = np.array(bases, int).reshape(-1, 4)[:, ::2]
         self._watched, self._watch_of = np.unique(np.array(bases, int).reshape(-1, 2), axis=0, return_inverse=True)
         self._starts = self._watched[:, 0].searchsorted(np.arange(size + 1))

@@ -140,7 +140,8 @@ class _Passes:
 def _read(samples: Sequence[Sample], each: _Passes) -> Survey:
     n_surveyed = max(_SURVEYED // len(samples), _LEAST_SURVEYED)
     by_sample = list(each("Reading", lambda sample, progress: sample.merge(n_surveyed, progress)))
-    facts.require_reads(sum(each.given for each in samples), sum(each.losses for each in samples).tolist())
+    losses = np.sum([sample.losses for sample in samples], axis=0)
+    facts.require_reads(sum(sample.given for sample in samples), losses.tolist())
     overlaps = sum((sample.overlaps for sample in samples), Counter())
     facts.require_overlaps(overlaps[0], overlaps.total() - overlaps[0])
     _, reads, is_whole, is_unmerged = zip(*itertools.chain(*by_sample), strict=True)

@@ -70,9 +70,10 @@ class Targets:
         found = np.empty(len(allowed), np.int64)
         lists = np.empty(((reads.lasts - reads.firsts).max(initial=0) // WORD, 2), np.int64)
         reach = np.empty(2 * allowed.max(initial=0) + 5, np.int64)
-        index = self._words, *self._sequences[1:], self._shift, self._starts, self._entries
+        _, target_firsts, target_lasts = self._sequences
+        index = self._words, target_firsts, target_lasts, self._shift, self._starts, self._entries
         room = lists, reach, np.full(len(self), -1, np.int32)
-        _place(words_of(reads.letters), *reads[1:], allowed, *index, weights, ceilings, *room, found)
+        _place(words_of(reads.letters), reads.firsts, reads.lasts, allowed, *index, weights, ceilings, *room, found)
         return found
 
 
@@ -84,8 +85,8 @@ def _index(
     for target in range(len(firsts)):
         for at in range(firsts[target], lasts[target] - WORD + 1):
             starts[word_hash(words, at) >> shift] += 1
-    for cell in range(1, len(starts)):
-        starts[cell] += starts[cell - 1]
+    for top in range(1, len(starts)):
+        starts[top] += starts[top - 1]
     for target in range(len(firsts) - 1, -1, -1):
         for at in range(lasts[target] - WORD, firsts[target] - 1, -1):
             cell = word_hash(words, at) >> shift
@@ -131,11 +132,11 @@ def _place(
             for entry in range(start, start + min(size, _MOST_TRIED)):
                 if aligned >= _MOST_ALIGNED:
                     break
-                target, target_at = entries[np.uint64(entry), 0], entries[np.uint64(entry), 1]
+                target, target_at = np.int64(entries[np.uint64(entry), 0]), entries[np.uint64(entry), 1]
                 if tried_for[target] == row or target >= ceilings[row] or word_hash(target_words, target_at) != word:
                     continue
                 tried_for[target], aligned = row, aligned + 1 + fewest // _EDITS_PER_TRY
-                wins_ties = best < 0 or (weights[target], best) > (weights[best], np.int64(target))
+                wins_ties = best < 0 or (weights[target], best) > (weights[best], target)
                 most = fewest if wins_ties else fewest - 1
                 edits = overhang = 0
                 for step in (1, -1):
@@ -146,7 +147,7 @@ def _place(
                     )
                     edits, overhang = edits + more, overhang + beyond
                 if edits + overhang // _OVERHANG <= most:
-                    best, fewest = np.int64(target), edits + overhang // _OVERHANG
+                    best, fewest = int(target), edits + overhang // _OVERHANG
         found[row] = best
 
 

@@ -16,6 +16,7 @@ from q2_dbotu.reads.spool import Spool, Ticket
 from q2_dbotu.reads.survey import Plan
 from q2_dbotu.sequences.primers import Stretches, match_primers
 
+_LEGIBLE = 0.03  # expected errors a base; set by reasoning
 ERROR_STEPS = 10  # expected errors are tallied in tenths
 Progress = Callable[[int], None]  # told of each batch's reads; it raises if the run has been stopped
 Surveyed = tuple[int, bytes, bool, bool]  # a key to sort by, the read, and whether it is whole and unmerged
@@ -29,6 +30,9 @@ class Batch(NamedTuple):
     errors: np.ndarray
     has_n: np.ndarray
     is_unmerged: np.ndarray
+    is_apart: (
+        np.ndarray
+    )  # unmerged, though both mates are legible: it is longer than any OTU, however like one it starts
     lacks_primer: np.ndarray
 
     @property
@@ -61,13 +65,16 @@ class Sample:
             is_kept = self._take(Loss.PHIX, np.ones(len(is_phix), bool), is_phix)
             is_kept = self._take(Loss.TOO_SHORT, is_kept, reads.lasts - reads.firsts < WORD)
             # A forward read that met the adapter is the whole molecule, whatever its mate.
-            reads, is_whole = reads.take(is_kept), (has_ended | (overlaps > 0))[is_kept]
-            self._merged.append(self._spool.put([*reads, is_whole, ~is_whole & is_paired]))
+            is_whole = has_ended | (overlaps > 0)
+            is_unmerged, is_apart = ~is_whole & is_paired, np.zeros(len(is_whole), bool)
+            if is_paired:
+                is_apart[is_unmerged] = _are_legible(*(each.take(is_unmerged) for each in batch))
+                self.overlaps.update(tally(overlaps[is_kept & (is_unmerged | (overlaps > 0))]))
+            reads = reads.take(is_kept)
+            self._merged.append(self._spool.put([*reads, is_whole[is_kept], is_unmerged[is_kept], is_apart[is_kept]]))
             hashes, errors, _ = summarise(reads)
             keys.append(hashes + errors.view(np.uint32))
             self.given += len(is_phix)
-            if is_paired:
-                self.overlaps.update(tally(overlaps[is_kept]))
             progress(len(is_phix))
         return self._pick(keys[1:], np.argsort(np.concatenate(keys)), n_surveyed)
 
@@ -81,7 +88,7 @@ class Sample:
         starts_backward = np.array([*(site.primer.is_reverse for site in plan.starts), False])
         ends_backward = [not each.is_reverse and each.name not in (GIVEN, INFERRED) for each, _ in plan.ends] + [False]
         for ticket in self._merged:
-            letters, firsts, lasts, is_whole, is_unmerged = self._spool.get(ticket)
+            letters, firsts, lasts, is_whole, is_unmerged, is_apart = self._spool.get(ticket)
             start = match_primers(Stretches(letters, firsts, lasts), plan.starts, False)
             firsts += start.lengths
             end = match_primers(Stretches(letters, firsts, np.where(is_unmerged, firsts, lasts)), plan.ends, True)
@@ -94,7 +101,8 @@ class Sample:
             flip(*reads.take(is_backward))
             summary = summarise(reads)
             lacks = (start.sites < 0)[is_kept], ((end.sites < 0) & is_whole)[is_kept]
-            self._trimmed.append(self._spool.put([*reads[1:], *summary, is_unmerged[is_kept], is_backward, *lacks]))
+            flags = is_unmerged[is_kept], is_apart[is_kept], is_backward, *lacks
+            self._trimmed.append(self._spool.put([*reads[1:], *summary, *flags]))
             hashes.append(summary[0][~is_unmerged[is_kept]])
             self.errors.update(tally((summary[1][~is_unmerged[is_kept]] * ERROR_STEPS).astype(int)))
             for side, (matches, is_judged) in enumerate(((start, is_kept), (end, is_kept & is_whole))):
@@ -109,11 +117,11 @@ class Sample:
 
     def batches(self, progress: Progress) -> Iterator[Batch]:
         for merged, trimmed in zip(self._merged, self._trimmed, strict=True):
-            firsts, lasts, hashes, errors, has_n, is_unmerged, is_backward, *lacks = self._spool.get(trimmed)
+            firsts, lasts, hashes, errors, has_n, is_unmerged, is_apart, is_backward, *lacks = self._spool.get(trimmed)
             reads = Stretches(self._spool.get(merged)[0], firsts, lasts)
             flip(*reads.take(is_backward))
             lacks_primer = (lacks[0] & self._needs_primer[0]) | (lacks[1] & self._needs_primer[1])
-            yield Batch(reads, hashes, errors, has_n, is_unmerged, lacks_primer)
+            yield Batch(reads, hashes, errors, has_n, is_unmerged, is_apart, lacks_primer)
             progress(len(firsts))
 
     def draw(self, share: float, progress: Progress) -> list[bytes]:
@@ -139,6 +147,15 @@ class Sample:
                 reads = bytes_of(Stretches(letters, firsts, lasts))
                 picked += zip(batch_keys[own].tolist(), reads, flags[0].tolist(), flags[1].tolist(), strict=True)
         return sorted(picked)
+
+
+def _are_legible(forward: Stretches, reverse: Stretches) -> np.ndarray:
+    """Say which pairs are good enough for any overlap to show. The reverse reads are spoilt."""
+    lengths = [each.lasts - each.firsts for each in (forward, reverse)]
+    are_good = [summarise(each)[1] <= _LEGIBLE * size for each, size in zip((forward, reverse), lengths, strict=True)]
+    flip(*reverse)
+    screen(reverse, np.zeros(len(reverse.firsts), bool))  # a dark mate has good qualities
+    return are_good[0] & are_good[1] & (2 * (reverse.lasts - reverse.firsts) > lengths[1])
 
 
 def tally(numbers: np.ndarray) -> dict[int, int]:

@@ -1,6 +1,7 @@
 """Deciding, from a few thousand reads of all the samples, which primers to cut."""
 
 import itertools
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from q2_dbotu.common.messages import name_some
+from q2_dbotu.common.wording import listed
 from q2_dbotu.reads.bases import summarise, texts_of
 from q2_dbotu.reads.results import GIVEN, INFERRED
 from q2_dbotu.sequences.primers import (
@@ -53,14 +55,18 @@ class Plan(NamedTuple):
 
 def checked_primers(primers: Sequence[str] | None, trim_primers: bool) -> list[Primer]:
     """Return the user's primers, under their names if they are well known."""
-    given = [primers] if isinstance(primers, str) else primers or []
-    texts = ["".join(str(each).split()).upper().replace("U", "T").replace("I", "N") for each in given]
-    is_usable = [set(text) <= set(IUPAC[1:]) and _SHORTEST_GIVEN <= len(text) <= LONGEST_PRIMER for text in texts]
-    if wrong := [each for each, usable in zip(given, is_usable, strict=True) if not usable]:
-        raise ValueError(
-            f"primers has {name_some(wrong)}. Give each primer apart, as {_SHORTEST_GIVEN} to {LONGEST_PRIMER} IUPAC "
-            "codes from 5' to 3', such as GTGYCAGCMGCCGCGGTAA, without its name or adapter."
-        )
+    texts = []
+    for typed in [primers] if isinstance(primers, str) else primers or []:
+        codes = re.sub(r"[35]\W|-", "", str(typed)).upper().replace("U", "T").replace("I", "N")
+        parts = re.findall(r"[^\s,;]+", codes)
+        if min(map(len, parts), default=0) < _SHORTEST_GIVEN:  # one primer, written in triplets
+            parts = ["".join(parts)]
+        if not all(set(part) <= set(IUPAC) and _SHORTEST_GIVEN <= len(part) <= LONGEST_PRIMER for part in parts):
+            raise ValueError(
+                f"primers has {name_some([typed])}. Give each primer as {_SHORTEST_GIVEN} to {LONGEST_PRIMER} IUPAC "
+                "codes from 5' to 3', such as GTGYCAGCMGCCGCGGTAA, without its name or adapter."
+            )
+        texts += parts
     if texts and not trim_primers:
         raise ValueError("primers are given, but trim_primers is off, so they would not be cut. Leave out one of them.")
     known = {primer.sequence: primer for primer in KNOWN_PRIMERS}
@@ -69,6 +75,19 @@ def checked_primers(primers: Sequence[str] | None, trim_primers: bool) -> list[P
 
 def plan_cuts(survey: Survey, given: Sequence[Primer]) -> Plan:
     """Find the given primers, or else well-known ones, and then any others that show by their degenerate bases."""
+    plan = _plan(survey, given)
+    if absent := set(given) - {site.primer for site in plan.starts + plan.ends}:
+        own = _plan(survey, [])
+        if missed := ([] if plan.starts else own.starts) + ([] if plan.ends else own.ends):
+            found = listed(list(dict.fromkeys(f"{primer.sequence} ({primer.name})" for primer, _ in missed)))
+            raise ValueError(
+                f"The reads don't have the primers {name_some(sorted(each.sequence for each in absent))}, but they "
+                f"have {found}. Write each from 5' to 3' and without its adapter, or give none and they will be found."
+            )
+    return plan
+
+
+def _plan(survey: Survey, given: Sequence[Primer]) -> Plan:
     starts = _sites_at(survey, np.ones(len(survey.samples), bool), False, given, False)
     if (
         not given

@@ -100,6 +100,13 @@ def test_pairs_that_do_not_overlap_are_pointed_to_forward_only(run, gene):
     assert reads_of(denoise(files, forward_only=True)) == {long[:131]: 140, short[:131]: 60}
 
 
+def test_a_long_amplicon_is_not_taken_for_a_short_one_that_starts_alike(run, gene):
+    short = gene()
+    result = denoise({"a": run({with_primers(short): 300, with_primers(short[:160] + gene(300)): 100})})
+    assert reads_of(result) == pytest.approx({short: 300}, abs=2)
+    assert "its pairs don't overlap" in result.notes[0]
+
+
 def test_a_pair_with_a_dark_mate_joins_its_otu(gene, save):
     true = gene(140)
     mates = [reverse_complement(true)] * 30 + ["G" * 140] * 10
@@ -196,10 +203,20 @@ def test_a_run_with_no_otu_says_why(run, gene, save):
         denoise({"a": run({gene(): 1 for _ in range(30)})})
 
 
-@pytest.mark.parametrize("primers", [["515F"], ["GTGYCAGCMGCC,GGACTACNVGGG"], ["ACGT"]])
+@pytest.mark.parametrize("primers", [["515F"], ["515F GTGYCAGCMGCCGCGGTAA"], ["ACGT"]])
 def test_a_primer_must_be_one_sequence(run, gene, primers):
     with pytest.raises(ValueError, match=f"primers has '{primers[0]}'"):
         denoise({"a": run({gene(): 5})}, primers=primers)
+
+
+def test_primers_are_read_as_people_write_them_and_wrong_ones_are_refused(run, gene):
+    true = gene()
+    files = {"a": run({with_primers(true): 30})}
+    triplets = "5′-GTG YCA GCM GCC GCG GTA A-3′"
+    for primers in (" ".join(V4_PRIMERS), [", ".join(V4_PRIMERS)], [triplets, "5'ggactacivgggtwtctaat3'"]):
+        assert reads_of(denoise(files, primers=primers)) == {true: 30}
+    with pytest.raises(ValueError, match=r"primers 'ATTAGAWACCCBNGTAGTCC', but they have .* \(806R\)"):
+        denoise(files, primers=[V4_PRIMERS[0], reverse_complement(V4_PRIMERS[1])])
 
 
 def test_ctrl_c_stops_the_threads_and_leaves_no_file(run, gene, monkeypatch, tmp_path):

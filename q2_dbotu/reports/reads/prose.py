@@ -35,7 +35,7 @@ def steps(found: Findings) -> dict[str, tuple[str, str]]:
     meanings = {
         Loss.PHIX: "Reads of the phage that is added to Illumina runs as a control.",
         Loss.TOO_SHORT: f"Under {found['shortest']} bases without adapters, primers and runs of G: mostly dimers.",
-        Loss.NO_OVERLAP: "The mates don't overlap, and the forward read alone is near no OTU.",
+        Loss.NO_OVERLAP: "The mates don't overlap: the molecule is too long, or their ends are too poor.",
         Loss.NO_PRIMER: "It lacks a primer that its sample's other reads have, and is near no OTU.",
         Loss.POOR_QUALITY: f"It has an N or over {_most_errors(found)}, and is near no OTU.",
         Loss.UNMATCHED: "A good read that no other repeats, and is near no OTU: a chimera, or a very rare organism.",
@@ -98,6 +98,10 @@ def methods(stats: pd.DataFrame, found: Findings) -> str:
             f"{cite('edgar2015')}. Errors and chimeras were merged into their parents by {caller}.",
             "Each remaining read was assigned to the nearest OTU, within the differences that its qualities allowed.",
         ]
+        if found["miscalled"]:
+            sentences.append("OTUs that differed from a more abundant one only in bases of poor quality joined it.")
+        if rescued := found["otus"] + found["miscalled"] - found["called"]["otus"]["sequences"]:
+            sentences.append(f"For {counted(rescued, 'OTU')} with no good reads, the consensus of poor ones was taken.")
     sentences.append(
         f"Of {counted(stats[READS_GIVEN].sum(), _unit(found))} in {counted(len(stats), 'sample')}, "
         f"{stats[READS_KEPT].sum():,} ({_share_kept(stats):.1%}) were kept, in {counted(found['otus'], 'OTU')}."

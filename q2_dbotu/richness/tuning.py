@@ -76,10 +76,14 @@ class Tuner:
         if len(models) == 1:
             return models[0]
         is_named = np.isin(list(self._samples), names)
-        # Where no sample tells candidates apart, Downey's value wins.
-        return max(
-            models, key=lambda each: (self._evidence(each) @ is_named, each.concentration == DOWNEY_CONCENTRATION)
-        )
+        # The evidence has one peak, so climb to it. Where no sample tells candidates apart, Downey's value stays.
+        place = CONCENTRATIONS.index(DOWNEY_CONCENTRATION)
+        for step in (1, -1):
+            while 0 <= place + step < len(models) and (
+                self._evidence(models[place + step]) @ is_named > self._evidence(models[place]) @ is_named
+            ):
+                place += step
+        return models[place]
 
     def _clean(self, cleaning: float) -> list[Sample]:
         return [sample.cleaned(cleaning, self._model.seed) for sample in self._samples.values()]

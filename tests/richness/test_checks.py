@@ -67,6 +67,7 @@ def test_the_slower_checks_use_fewer_samples(table_of, lognormal_study):
     checks = check_richness(fit_richness(table_of(lognormal_study(17, 900))), 10)
     sizes = checks.validation.loc["rare-counts"].groupby("split").size().to_dict()
     assert sizes == {"half of the reads": 17, "a tenth of the reads": 17, "100 reads": 15}
+    assert set(checks.validation.loc["dirichlet"].groupby("split").size()) == {15}
     assert checks.estimates.groupby(level="model").size().to_dict() == {
         "rare-counts": 17,
         "dirichlet": 15,

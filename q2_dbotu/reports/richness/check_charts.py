@@ -41,15 +41,18 @@ def coverage_chart(
 
 def rank_chart(curves: pd.DataFrame, model: str, sample_id: str) -> Chart:
     """Plot one sample's cumulative share of reads by rank, over that of samples simulated from a model."""
-    percent = (100 * curves).round(2)
+    ranks, percent = (
+        curves.index.get_level_values("rank").to_numpy(),
+        dict(zip(curves, (100 * curves.to_numpy()).round(2).T, strict=True)),
+    )
     colour = _COLOURS[model]
     traces = [
-        band(percent.index, percent["simulated-lower"], percent["simulated-upper"], colour),
-        {"mode": "lines", "name": model, "x": percent.index, "y": percent["simulated"], "line": {"color": colour}},
+        band(ranks, percent["simulated-lower"], percent["simulated-upper"], colour),
+        {"mode": "lines", "name": model, "x": ranks, "y": percent["simulated"], "line": {"color": colour}},
         {
             "mode": "markers",
             "name": "your sample",
-            "x": percent.index,
+            "x": ranks,
             "y": percent["observed"],
             "marker": {"color": "#1c2733", "size": 4},
         },
@@ -58,7 +61,7 @@ def rank_chart(curves: pd.DataFrame, model: str, sample_id: str) -> Chart:
         traces,
         x="Features, commonest first",
         y="Cumulative share of reads (%)",
-        layout={"xaxis": _log_axis(percent.index)},
+        layout={"xaxis": _log_axis(ranks)},
         title=f"Sample {sample_id} and the model {model}",
     )
 
@@ -87,6 +90,6 @@ def comparison_chart(estimates: pd.DataFrame) -> Chart:
     )
 
 
-def _log_axis(values: pd.Series | pd.Index) -> dict[str, Any]:
+def _log_axis(values: pd.Series | np.ndarray) -> dict[str, Any]:
     # Plotly would label every digit of a short axis, and the labels would collide.
     return {"type": "log", "dtick": "D2" if values.max() < 100 * values.min() else 1}

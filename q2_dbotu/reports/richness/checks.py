@@ -35,6 +35,7 @@ def write_checks_report(output_dir: Path | str, checks: RichnessChecks) -> list[
     charts["comparison"] = comparison_chart(
         checks.estimates[checks.estimates.index.isin(checks.closely_studied, level=1)]
     )
+    curves = dict(list(checks.rank_curves.groupby(level=[0, 1])))
     tables = {"models": models_table(checks)}
     downloads = [
         Download("models.tsv", "Each model's estimates for the samples checked.", checks.estimates),
@@ -72,10 +73,7 @@ def write_checks_report(output_dir: Path | str, checks: RichnessChecks) -> list[
         data={
             "split": [_validation_charts(scores, split) for split, scores in by_split.items()],
             "sample": [
-                {
-                    f"ranks-{model}": rank_chart(checks.rank_curves.loc[model].loc[sample], model, sample)
-                    for model in MODELS
-                }
+                {f"ranks-{model}": rank_chart(curves[model, sample], model, sample) for model in MODELS}
                 for sample in checks.closely_studied
             ],
         },

@@ -44,9 +44,8 @@ def conclude(checks: RichnessChecks) -> Conclusion:
         sound = [name for name in sound if name != checks.fit.model.name]
     if RARE_COUNTS in sound or len(scores.get(RARE_COUNTS, ())) < FEWEST_FOR_VERDICT:
         return Conclusion(needed, split, scores, RARE_COUNTS)
-    return Conclusion(
-        needed, split, scores, min(sound, key=lambda name: interval_score(scores[name]).mean(), default="")
-    )
+    of_all = interval_score(tested).unstack("model").dropna().mean()  # on the samples that every model was tested on
+    return Conclusion(needed, split, scores, min(sound, key=of_all.__getitem__, default=""))
 
 
 def word_conclusion(conclusion: Conclusion, checks: RichnessChecks) -> str:

@@ -12,12 +12,12 @@ from q2_dbotu.richness.checks.calibration import calibrate
 from q2_dbotu.richness.checks.validation import HUNDRED, SCORED_LEVEL, SPLITS, validate
 from q2_dbotu.richness.fit import ID_HEADER, RichnessFit, with_limits
 from q2_dbotu.richness.models.model import MIN_READS, Model
-from q2_dbotu.richness.sample import Sample, spread_by_depth
+from q2_dbotu.richness.sample import spread_by_depth
 from q2_dbotu.richness.sample_fit import SampleFit
 from q2_dbotu.richness.settings import AUTO, DIRICHLET, MODELS
 from q2_dbotu.richness.tuning import MAX_SAMPLES, Tuner
 
-DEFAULT_SIMULATIONS = 100
+DEFAULT_SIMULATIONS = 50
 SIMULATION_RANGE = (10, 10_000)
 N_REPLICATES = 40
 _STUDIED_CLOSELY = 15  # each is fitted under eighty settings, and simulated from under each model
@@ -33,12 +33,12 @@ class RichnessChecks:
     sample_ids
         The samples checked: at most 60, spread over the table's depths.
     closely_studied
-        At most 15 of those. Only they have rank curves, cross-validation, the split to 100 reads, and estimates under
+        At most 15 of those. Only they have rank curves, cross-validation, the split to 100 reads, and results under
         the models that were not chosen.
     calibration
         By `model`: the ranks of the true total, unseen share and new features in each simulation.
     validation
-        By `model`, `split` and sample: the columns of `validate`. Empty for a denoised or filtered table.
+        By `model`, `split` and sample: the columns of `validate`. Empty if the pipeline drops rare features.
     cross_validation
         The result of `Tuner.cross_validate`.
     rank_curves
@@ -86,8 +86,8 @@ def check_richness(fit: RichnessFit, n_simulations: int = DEFAULT_SIMULATIONS) -
     calibration, validation, curves, estimates = {}, {}, {}, {}
     with progress_bar("Checking the models", len(models) * (1 + len(SPLITS)), "steps") as bar:
         for split, (name, model) in product(SPLITS, models.items()):
-            thinnable = {} if not fit.model.pipeline.can_be_tested else few if split is HUNDRED else samples
-            validation[name, split.name] = validate(thinnable, model, split)
+            tested = samples if model is fit.model and split is not HUNDRED else few
+            validation[name, split.name] = validate(tested if fit.model.pipeline.can_be_tested else {}, model, split)
             bar.update()
         for name, model in models.items():
             calibration[name] = calibrate(model, n_simulations)
@@ -122,10 +122,13 @@ def _rank_curve(fit: SampleFit) -> pd.DataFrame:
         replicates = [_cumulative_share(fit.posterior.replicate(rng), ranks) for _ in range(N_REPLICATES)]
         simulated = np.quantile(replicates, [0.5, (1 - SCORED_LEVEL) / 2, (1 + SCORED_LEVEL) / 2], axis=0)
     return pd.DataFrame(
-        {"observed": _cumulative_share(fit.sample, ranks), **with_limits("simulated", simulated)}, ranks
+        {"observed": _cumulative_share(fit.sample.feature_counts(), ranks), **with_limits("simulated", simulated)},
+        ranks,
     )
 
 
-def _cumulative_share(sample: Sample, ranks: np.ndarray) -> np.ndarray:
-    cumulative = np.append(0, np.cumsum(sample.feature_counts()[::-1]))
-    return cumulative[np.minimum(ranks, sample.observed)] / max(sample.reads, 1)
+def _cumulative_share(counts: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    if not counts.size:
+        return np.zeros(ranks.size)
+    cumulative = np.sort(counts)[::-1].cumsum()
+    return cumulative[np.minimum(ranks, counts.size) - 1] / cumulative[-1]

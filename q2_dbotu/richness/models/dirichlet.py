@@ -85,11 +85,11 @@ class DirichletPosterior(Posterior):
         masses = rng.gamma(np.outer(self._seen_weight, parameters / parameters.sum()))
         return masses / masses.sum(axis=1, keepdims=True) * (1 - self.unseen_share[:, None])
 
-    def replicate(self, rng: np.random.Generator) -> Sample:
-        total = rng.choice(self.total)
+    def replicate(self, rng: np.random.Generator) -> np.ndarray:
+        total = self.total[rng.integers(N_DRAWS)]
         scale = self.sample.reads / (total * self._concentration)
         seen = rng.binomial(int(total), -np.expm1(-self._concentration * np.log1p(scale)))
-        return Sample.of(draw_seen_features(rng, seen, self._concentration, scale)[0])
+        return draw_seen_features(rng, seen, self._concentration, scale)[0]
 
     def _simulate_unseen_share(self, rng: np.random.Generator) -> np.ndarray:
         weight = self.total * self._concentration

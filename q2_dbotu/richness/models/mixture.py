@@ -10,6 +10,7 @@ from q2_dbotu.richness.draws import N_DRAWS, bounded, draw_indices, draw_seen_fe
 from q2_dbotu.richness.models.posterior import Posterior, draw_expected_reads, share_of_reads
 from q2_dbotu.richness.sample import Sample
 
+# The priors' ranges are wide by choice, and the sampler's sizes are set for speed.
 # Shapes lie on a fine grid, so that the likelihood's gamma functions are worked out once for a sample.
 _SHAPES = np.geomspace(0.01, 10, 900)
 _SHAPES_EACH = 600
@@ -104,8 +105,8 @@ class MixturePosterior(Posterior):
         expected_mass = (expected_unseen * parts.shape * parts.unseen_scale).sum(axis=0)
         self.unseen_share = share_of_reads(self._masses.sum(axis=0), expected_mass, self._all_mass)
 
-    def replicate(self, rng: np.random.Generator) -> Sample:
-        return Sample.of(self._parts.draw_seen(rng, self.sample.observed, int(rng.integers(N_DRAWS)))[0])
+    def replicate(self, rng: np.random.Generator) -> np.ndarray:
+        return self._parts.draw_seen(rng, self.sample.observed, int(rng.integers(N_DRAWS)))[0]
 
     def _new_feature_moments(self, further: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         found = -np.expm1(-self._parts.shape * self._log_growth(further))

@@ -43,9 +43,9 @@ class Posterior(ABC):
     def _most_new(self) -> np.ndarray | float:
         return self.total - self.sample.observed
 
-    def replicate(self, rng: np.random.Generator) -> Sample:
-        """Simulate a sample like this one from the fitted model. One with no law of abundance copies the sample."""
-        return self.sample
+    def replicate(self, rng: np.random.Generator) -> np.ndarray:
+        """Simulate the counts of a sample like this one. A model with no law of abundance copies them."""
+        return self.sample.feature_counts()
 
     @abstractmethod
     def _new_feature_moments(self, further: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -66,13 +66,13 @@ class RareCountsPosterior(Posterior):
         gained[FEATURES] += own[FEATURES]
         return gained
 
-    def replicate(self, rng: np.random.Generator) -> Sample:
+    def replicate(self, rng: np.random.Generator) -> np.ndarray:
         """Simulate the counts in a fitted window. The model says nothing of the others, which stay as they are."""
         draw = rng.integers(N_DRAWS)
         counts = np.arange(1, self._ends[draw] + 1)
         expected = self._scale[draw] * laws().frequencies[self._law[draw], : counts.size] * self._cutoff.chance(counts)
         observed = self.sample.feature_counts()
-        return Sample.of(np.append(np.repeat(counts, rng.poisson(expected)), observed[observed > counts[-1]]))
+        return np.append(np.repeat(counts, rng.poisson(expected)), observed[observed > counts[-1]])
 
     def _draw_unseen_share(self, rng: np.random.Generator, factor: np.ndarray | float) -> np.ndarray:
         self._expected_unseen = mean = np.maximum(self._scale * self._growth.changes[_UNSEEN, 0, self._law], 1e-30)

@@ -11,9 +11,8 @@ import scipy.sparse
 from benchmarks.common import load_table
 from q2_dbotu.richness import RichnessFit, compare_richness, fit_richness
 from q2_dbotu.richness.checks.validation import SCORED_LEVEL
-from q2_dbotu.richness.hill import MEASURES
+from q2_dbotu.richness.measures import MEASURES, log_hill_numbers
 from q2_dbotu.richness.sample import Sample
-from q2_dbotu.richness.sums import log_hill_numbers
 from q2_dbotu.stats.max_test import ALPHA
 
 LIMITS = ["estimate", "lower", "upper"]

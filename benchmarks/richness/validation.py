@@ -25,7 +25,7 @@ from benchmarks.richness.scoring import (
 from q2_dbotu.otu import assign_otus, merge_table
 from q2_dbotu.richness import estimate_richness, fit_richness
 from q2_dbotu.richness.checks.validation import SCORED_LEVEL
-from q2_dbotu.richness.hill import MEASURES
+from q2_dbotu.richness.measures import MEASURES
 from q2_dbotu.richness.sample import Sample
 from q2_dbotu.richness.table import SampleTable
 

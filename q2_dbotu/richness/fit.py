@@ -12,7 +12,7 @@ from q2_dbotu.common.facts import Fact
 from q2_dbotu.common.progress import progress_bar
 from q2_dbotu.richness import facts
 from q2_dbotu.richness.draws import N_DRAWS
-from q2_dbotu.richness.hill import FAITH_PD, MEASURES
+from q2_dbotu.richness.measures import FAITH_PD, MEASURES
 from q2_dbotu.richness.models.dirichlet import DirichletPosterior
 from q2_dbotu.richness.models.model import MIN_READS, Model
 from q2_dbotu.richness.phylogeny import Branches, FeatureTree, PhylogeneticDiversity, Tree, usual_rises
@@ -25,8 +25,8 @@ from q2_dbotu.richness.tuning import Tuner
 from q2_dbotu.study.samples import failure_limit
 
 ID_HEADER = "sample-id"
-_MUCH_LOWER = 4
-_SAMPLES_FOR_SLOPE = 50
+_MUCH_LOWER = 4  # a default depth this many times below the median gets a caution
+_SAMPLES_FOR_SLOPE = 50  # enough for the mean rise of PD with richness
 
 
 class PresenceOnlyError(ValueError):

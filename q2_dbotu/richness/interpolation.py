@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import betainc, betaln
 
 from q2_dbotu.richness.draws import bounded
+from q2_dbotu.richness.measures import FEATURES, LOGS, PAIRS, READS, mean_log_after
 from q2_dbotu.richness.pipeline import Cutoff
 from q2_dbotu.richness.sample import Sample
-from q2_dbotu.richness.sums import FEATURES, LOGS, PAIRS, READS, mean_log_after
 
 # The reads left in the table are worked out at fractions of a sample that are these powers of its depth.
 _FRACTION_POWERS = -(np.linspace(1, 0, 20)[:-1] ** 2)

@@ -14,17 +14,17 @@ from q2_dbotu.richness.settings import MAX_RELIABLE_COUNT
 _FEW_ONES = 0.1  # ones for each count from 2 to 7: up to 0.05 after DADA2, and from 0.2 after pseudo-pooling
 _MANY_ONES = 0.45  # the same: up to 0.3 after pseudo-pooling, and from 0.55 where nothing was removed
 _ONES_IF_RAREFIED = 0.3  # the same: from about here, intervals held for what rarefying less would give
-_FEW_GAPS = 0.4  # empty cells for each count under 10: up to 0.2 in even communities, and from 1 after DADA2
-_EVEN = 0.6  # the standard deviation of the log counts: from 0.7 after DADA2
 _MANY_TWOS = 1.15  # twos for each three, or for each one: up to 1.0 after DADA2, and from 1.8 after Deblur
-_ALIKE = 0.3  # the mean deviation of the log of each sample's least share: up to 0.2 after a cut at a share
 # `Pipeline.denoising`. For pseudo-pooling it is this over the ones, as above; fitted to one run.
 _ONES_UNPOOLED = 0.07
 # Under a cut-off it is a line in the counts of the first doubling over those of the second, up to the last number over
 # the cut-off. Fitted to thirteen runs of DADA2, cut at 3, 5, 10 and 30 reads.
 _UNDER_CUT = (1.1, -0.85, 2.5)
-_ONES_FOR_EACH_TWO = 2.4  # the median of the complete tables
-# These are set by judgement.
+_ONES_FOR_EACH_TWO = 2.4  # usual in the complete tables
+# These are set by judgement, and were checked on those tables under fifteen filters.
+_FEW_GAPS = 0.4  # empty cells for each count under 10, in a table that nothing was dropped from
+_EVEN = 0.6  # the standard deviation of the log counts of an even community
+_ALIKE = 0.3  # the mean deviation of the log of each sample's least share, after a cut at a share
 _LEAST_FILTER = 5  # a table whose totals start lower has kept what a denoiser found in one sample
 _ABRUPT = 0.6  # the density of counts at a cut-off, over that up to four times it, on a logarithmic scale
 _HIGH_START = 30  # denoisers report lower counts than this, so a table without any was cut
@@ -143,7 +143,7 @@ def _chosen_together(cells: np.ndarray, totals: np.ndarray, prevalences: np.ndar
     at_fewest, at_next = (np.count_nonzero(prevalences == fewest + more) for more in (0, 1))
     starts_at_prevalence = fewest > 1 and at_fewest >= max(many, _ABRUPT * at_next)
     may_be_denoised = not has_many_ones or (start > 1 and not starts_at_prevalence)
-    if _cutoff(totals):
+    if _cutoff(totals):  # a filter on totals makes them start abruptly, and a denoiser gradually
         return Pipeline(Kind.POOLED)
     if may_be_denoised and start < _LEAST_FILTER and _between(totals, 1, 8) >= many:
         return Pipeline(Kind.POOLED, denoising=min(_ONES_UNPOOLED / _ones(cells), 1))

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from q2_dbotu.richness.sums import terms
+from q2_dbotu.richness.measures import terms
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from q2_dbotu.richness.draws import N_DRAWS, bounded, count_at_score, normal_scores, quantiles
-from q2_dbotu.richness.hill import MEASURES, at_other_richness, log_hill_spread
 from q2_dbotu.richness.interpolation import Interpolation
+from q2_dbotu.richness.measures import FEATURES, MEASURES, at_other_richness, log_hill_numbers, log_hill_spread
 from q2_dbotu.richness.models.denoised import Allowance, DenoisedPosterior, run_scores
 from q2_dbotu.richness.models.model import MIN_READS, Model
 from q2_dbotu.richness.models.rare_counts import RareCountsPosterior
@@ -16,7 +16,6 @@ from q2_dbotu.richness.phylogeny import PhylogeneticDiversity
 from q2_dbotu.richness.pipeline import FEWEST_AT_SHARE, Kind
 from q2_dbotu.richness.sample import Sample
 from q2_dbotu.richness.settings import RARE_COUNTS
-from q2_dbotu.richness.sums import FEATURES, log_hill_numbers
 
 UNBOUNDED_ABOVE = 0.05  # chance of an infinite total above which it gets no upper limit
 _SHARE_DRAWS = 2 * N_DRAWS // 5  # those that take a cut-off for a share, where it could be either

@@ -13,6 +13,7 @@ from q2_dbotu.richness.models.model import Model
 from q2_dbotu.richness.sample import Sample, spread_by_depth
 from q2_dbotu.richness.settings import AUTO, DOWNEY_CONCENTRATION
 
+# The candidates lie on either side of Downey's (2013) values, 0.1 and 50.
 CONCENTRATIONS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0)
 CLEANINGS = (0.0, 10_000.0, 3000.0, 1000.0, 300.0, 100.0, 50.0, 20.0)  # from the mildest
 TUNING_SPLIT = Split("a quarter of the reads", 0.25)

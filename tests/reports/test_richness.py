@@ -12,7 +12,7 @@ from q2_dbotu.reports.richness import (
     write_presence_report,
     write_richness_report,
 )
-from q2_dbotu.reports.richness.conclusion import conclude
+from q2_dbotu.reports.richness.checks import conclude
 from q2_dbotu.richness import check_richness, estimate_richness, fit_richness, pooled_richness
 from q2_dbotu.richness.comparison import compare
 from q2_dbotu.richness.phylogeny import Tree

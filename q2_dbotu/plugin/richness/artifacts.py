@@ -9,7 +9,7 @@ from q2_dbotu.common.messages import name_some
 from q2_dbotu.plugin.formats import TableFormat, register_views
 from q2_dbotu.plugin.tsv import read_tsv
 from q2_dbotu.richness.fit import ID_HEADER, with_whole_depths
-from q2_dbotu.richness.hill import FAITH_PD, MEASURES, SHANNON, SIMPSON
+from q2_dbotu.richness.measures import FAITH_PD, MEASURES, SHANNON, SIMPSON
 
 RichnessEstimates = SemanticType("RichnessEstimates", variant_of=SampleData.field["type"])
 

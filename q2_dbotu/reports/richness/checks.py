@@ -1,21 +1,41 @@
-"""The report of check-richness."""
+"""The report of check-richness, which concludes which model to use at the extrapolation that the table needs."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from q2_dbotu.common.facts import Caution, worded
 from q2_dbotu.reports import Chart, Download, cite, counted, listed, write_page
-from q2_dbotu.reports.richness.check_charts import comparison_chart, coverage_chart, rank_chart
-from q2_dbotu.reports.richness.check_tables import folds_table, models_table, scores_table
-from q2_dbotu.reports.richness.conclusion import FEWEST_FOR_VERDICT, chance_range, conclude, word_conclusion
-from q2_dbotu.reports.richness.methods import describe_fit
+from q2_dbotu.reports.richness.check_figures import (
+    comparison_chart,
+    coverage_chart,
+    folds_table,
+    models_table,
+    rank_chart,
+    scores_table,
+)
+from q2_dbotu.reports.richness.methods import describe_fit, standard_of
 from q2_dbotu.richness import RichnessChecks
 from q2_dbotu.richness.checks.calibration import FURTHER, QUANTITIES
 from q2_dbotu.richness.checks.table import N_REPLICATES
-from q2_dbotu.richness.checks.validation import SCORED_LEVEL, SPLITS, bound_reached, coverage, share_held
-from q2_dbotu.richness.settings import MODELS
+from q2_dbotu.richness.checks.validation import (
+    HALF,
+    SCORED_LEVEL,
+    SPLITS,
+    TENTH,
+    Split,
+    bound_reached,
+    coverage,
+    interval_score,
+    share_held,
+)
+from q2_dbotu.richness.facts import describe_pipeline
+from q2_dbotu.richness.settings import MODELS, RARE_COUNTS
+
+_FEWEST_FOR_VERDICT = 10
 
 
 def write_checks_report(output_dir: Path | str, checks: RichnessChecks) -> list[str]:
@@ -61,7 +81,7 @@ def write_checks_report(output_dir: Path | str, checks: RichnessChecks) -> list[
         "richness/checks.html",
         title="Checks of the richness models",
         summary=[
-            word_conclusion(conclusion, checks),
+            _word_conclusion(conclusion, checks),
             _on_held_out_reads(checks, by_split),
             _on_calibration(checks, n_simulations),
         ],
@@ -114,9 +134,9 @@ def _on_held_out_reads(checks: RichnessChecks, by_split: dict[str, pd.DataFrame]
 
 
 def _judged(held: float, cases: int) -> str:
-    if cases < FEWEST_FOR_VERDICT:
+    if cases < _FEWEST_FOR_VERDICT:
         return "too few to judge by"
-    return "as they should" if held >= SCORED_LEVEL - chance_range(cases) else "which is too seldom"
+    return "as they should" if held >= SCORED_LEVEL - _chance_range(cases) else "which is too seldom"
 
 
 def _on_calibration(checks: RichnessChecks, n_simulations: int) -> str:
@@ -168,3 +188,59 @@ def _validation_charts(scores: pd.DataFrame, split: str) -> dict[str, Chart]:
         reached, cases, "Intervals that reached the bound (%)", f"Unseen share against its bound, from {split}"
     )
     return charts | {"validation-bound": bound}
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    """`needed` is the multiple of their reads that suffices for nine samples in ten. `split` is the test nearest it.
+
+    `scores` has that test's rows for each model. `model` is the one to use, and is empty if none held.
+    """
+
+    needed: float
+    split: Split
+    scores: dict[str, pd.DataFrame]
+    model: str
+
+
+def _chance_range(cases: int) -> float:
+    return 2 * np.sqrt(SCORED_LEVEL * (1 - SCORED_LEVEL) / max(cases, 1))
+
+
+def conclude(checks: RichnessChecks) -> Conclusion:
+    """Keep to the default model while its intervals hold. Otherwise take the best of those whose intervals do."""
+    own = checks.estimates.loc[checks.fit.model.name].dropna(subset="richness")
+    needed = float((own["depth"] / own["reads"]).quantile(0.9, interpolation="higher")) if len(own) else 1.0
+    split = HALF if needed <= 1 / HALF.kept else TENTH
+    tested = checks.validation[checks.validation.index.get_level_values("split") == split.name]
+    scores = dict(list(tested.groupby(level="model")))
+    sound = [name for name, rows in scores.items() if share_held(rows) >= SCORED_LEVEL - _chance_range(len(rows))]
+    if checks.fit.model.cleaning:  # a cleaned sample sets an easier task
+        sound = [name for name in sound if name != checks.fit.model.name]
+    if RARE_COUNTS in sound or len(scores.get(RARE_COUNTS, ())) < _FEWEST_FOR_VERDICT:
+        return Conclusion(needed, split, scores, RARE_COUNTS)
+    of_all = interval_score(tested).unstack("model").dropna().mean()  # on the samples that every model was tested on
+    return Conclusion(needed, split, scores, min(sound, key=of_all.__getitem__, default=""))
+
+
+def _word_conclusion(conclusion: Conclusion, checks: RichnessChecks) -> str:
+    fit, model = checks.fit, conclusion.model or RARE_COUNTS
+    need = f"At {standard_of(fit)}, nine samples in ten need " + (
+        f"at most a {conclusion.needed:,.1f}-fold extrapolation." if conclusion.needed > 1 else "no extrapolation."
+    )
+    advice = f"Use the model {model}{', which is the default' * (model == RARE_COUNTS)}."
+    if not fit.model.pipeline.can_be_tested:
+        return (
+            f"{advice} {need} The table was taken to be {describe_pipeline(fit.model.pipeline)}, so its own reads "
+            "can't test that. The project's benchmarks tested the default model on tables of this kind."
+        )
+    rows = conclusion.scores.get(model, ())
+    if len(rows) < _FEWEST_FOR_VERDICT:
+        return f"{advice} {need} Too few samples could be tested to say how well its intervals hold here."
+    if not conclusion.model:
+        advice = "Lower the depth until samples need little extrapolation: every model's intervals missed too often."
+    untested = " The depth is further than this test goes." * (conclusion.needed > 1 / conclusion.split.kept)
+    return (
+        f"{advice} {need} From {conclusion.split.name}, the 90% intervals of {model} held in "
+        f"{round(share_held(rows) * len(rows)):,} of {counted(len(rows), 'sample')}.{untested}"
+    )

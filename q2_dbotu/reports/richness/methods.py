@@ -6,7 +6,7 @@ from q2_dbotu import __version__
 from q2_dbotu.reports import cite, counted
 from q2_dbotu.richness import RichnessFit
 from q2_dbotu.richness.facts import describe_pipeline
-from q2_dbotu.richness.hill import FAITH_PD, RICHNESS, SHANNON, SIMPSON
+from q2_dbotu.richness.measures import FAITH_PD, RICHNESS, SHANNON, SIMPSON
 from q2_dbotu.richness.settings import AUTO, DIRICHLET, MIXTURE, RARE_COUNTS
 
 MEASURE_NAMES = {

@@ -1,17 +1,24 @@
-"""Pooled richness in the report: its curves for each way to group the samples."""
+"""Pooled richness in a report: its curves for each way to group the samples. A table of presence gets these alone."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import scipy.sparse
 
-from q2_dbotu.reports import PALETTE, Chart, Column, Download, Table, cite, counted
+from q2_dbotu import __version__
+from q2_dbotu.reports import PALETTE, Chart, Column, Download, Table, cite, counted, write_page
 from q2_dbotu.reports.richness.bands import band, intervals
+from q2_dbotu.reports.richness.methods import percent
+from q2_dbotu.richness.facts import PresenceOnly
 from q2_dbotu.richness.fit import with_limits
 from q2_dbotu.richness.pooled import VALIDATED_MULTIPLE, Pool
-from q2_dbotu.study.groupings import Grouping
+from q2_dbotu.richness.settings import Settings
+from q2_dbotu.richness.table import SampleTable
+from q2_dbotu.study.groupings import Grouping, groupings
+from q2_dbotu.study.metadata import Metadata
 
 MOST_POOLS = 200  # metadata may have a hundred columns
 _STEPS = np.linspace(0, 1, 12)
@@ -106,3 +113,28 @@ def _traces(curve: pd.DataFrame, name: str, colour: str) -> list[dict[str, objec
         band(n_samples, curve["richness-lower"], curve["richness-upper"], colour) | {"legendgroup": name},
         *({"x": n_samples[is_part], "y": richness[is_part].round(1), **shared, **style} for is_part, style in parts),
     ]
+
+
+def write_presence_report(
+    output_dir: Path | str, table: SampleTable, metadata: Metadata | None, settings: Settings
+) -> list[str]:
+    """Write the page and its download, and return its cautions."""
+    ways_to_group, of_metadata = groupings(metadata, list(table.samples), len(PALETTE))
+    pooled = pooled_curves(table.matrix, ways_to_group, settings.credible_level, int(settings.random_seed))
+    charts = {grouping.column: chart for grouping, chart in zip(ways_to_group, pooled.charts, strict=True) if chart}
+    level, cautions = percent(settings.credible_level), [PresenceOnly().sentence(), *of_metadata]
+    write_page(
+        output_dir,
+        "richness/presence.html",
+        title="Pooled richness",
+        summary=[pooled.sentence(level)],
+        cautions=cautions,
+        methods=f"The analysis used q2-dbotu {__version__} (random seed {settings.random_seed}). {METHODS}",
+        tables={"pools": pooled.table(level)},
+        downloads=[pooled.download()],
+        script="richness/menus.js",
+        data={"grouping": [{"pooled": chart} for chart in charts.values()]},
+        columns=list(charts),
+        level=level,
+    )
+    return cautions

@@ -20,6 +20,7 @@ from q2_dbotu.richness.settings import DIRICHLET, MIXTURE, RARE_COUNTS
 
 QUANTITIES = ("total", "unseen-share", "new-features")
 FURTHER = 3  # l is for this many times a sample's reads
+# The simulated samples are small, so that the checks are quick.
 _DIRICHLET_BOUND = 400
 _DIRICHLET_READS = 300
 _SEEN_FEATURES = (30, 300)

@@ -14,7 +14,7 @@ from q2_dbotu.richness.draws import (
 from q2_dbotu.richness.models.posterior import Posterior
 from q2_dbotu.richness.sample import Sample
 
-_FIRST_BOUND = 1000
+_FIRST_BOUND = 1000  # Downey (2013). The rest only set the precision
 _MAX_CUT_OFF = 1e-6
 _LARGEST_TOTAL = 1e18
 _GRID = np.linspace(0, 1, 500)

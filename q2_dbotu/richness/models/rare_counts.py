@@ -5,13 +5,13 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from q2_dbotu.richness.draws import N_DRAWS, bounded, count_at_score
+from q2_dbotu.richness.measures import FEATURES, LOGS, PAIRS, READS, mean_log_after, terms
 from q2_dbotu.richness.models.denoised import NO_ALLOWANCE, Allowance
 from q2_dbotu.richness.models.laws import RATES, laws, poisson_chances
 from q2_dbotu.richness.models.posterior import Posterior, draw_expected_reads, share_of_reads
 from q2_dbotu.richness.models.shared_prior import SharedPrior
 from q2_dbotu.richness.pipeline import Cutoff
 from q2_dbotu.richness.sample import Sample
-from q2_dbotu.richness.sums import FEATURES, LOGS, PAIRS, READS, mean_log_after, terms
 
 # Chosen on held-out reads of bci, global-patterns, lulu and miseq-sop-raw.
 _LAW_MISFIT = 0.035  # of the new features

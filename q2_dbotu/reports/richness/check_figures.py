@@ -1,4 +1,4 @@
-"""The charts of the check-richness report."""
+"""The charts and tables of the report of check-richness."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from q2_dbotu.reports import GREY, PALETTE, Chart
+from q2_dbotu.reports import GREY, PALETTE, Chart, Column, Table
 from q2_dbotu.reports.richness.bands import BACKGROUND, band
-from q2_dbotu.richness.checks.validation import LEVELS
+from q2_dbotu.reports.richness.methods import standard_of
+from q2_dbotu.richness import RichnessChecks
+from q2_dbotu.richness.checks.validation import LEVELS, interval_score, share_held
 from q2_dbotu.richness.settings import MODELS
 
 _COLOURS = dict(zip(MODELS, PALETTE, strict=False))
@@ -93,3 +95,57 @@ def comparison_chart(estimates: pd.DataFrame) -> Chart:
 def _log_axis(values: pd.Series | np.ndarray) -> dict[str, Any]:
     # Plotly would label every digit of a short axis, and the labels would collide.
     return {"type": "log", "dtick": "D2" if values.max() < 100 * values.min() else 1}
+
+
+def scores_table(validation: pd.DataFrame) -> Table:
+    scored = validation.assign(
+        error=(validation["estimate"] - validation["truth"]).abs(), score=interval_score(validation)
+    ).groupby(["split", "model"], sort=False)
+    means = scored.mean()
+    return Table(
+        [
+            Column("Kept", means.index.get_level_values("split")),
+            Column("Model", means.index.get_level_values("model")),
+            Column("Samples", scored.size(), "integer"),
+            Column("90% intervals held", [share_held(rows) for _, rows in scored], "percent"),
+            Column("Found", means["truth"], "number", "Mean new features in the held-out reads"),
+            Column("Predicted", means["estimate"], "number", "Mean of the predictions"),
+            Column("Error", means["error"], "number", "Mean absolute error"),
+            Column("Width and misses", means["score"], "number", "Mean width, plus 20 times any miss. Lower is better"),
+        ]
+    )
+
+
+def folds_table(cross_validation: pd.DataFrame) -> Table:
+    folds = cross_validation.groupby("fold")
+    return Table(
+        [
+            Column("Fold", folds.size().index, "integer"),
+            Column("Samples scored", folds.size(), "integer"),
+            Column("Concentration", folds["concentration"].first(), "number"),
+            Column("Cleaning", folds["cleaning"].first(), "number", "0 is none; otherwise, lower deletes more"),
+            Column(
+                "Better than untuned by",
+                folds["log-likelihood-gain"].mean(),
+                "number",
+                "Mean log likelihood of the scored samples, less that at concentration 0.1",
+            ),
+        ]
+    )
+
+
+def models_table(checks: RichnessChecks) -> Table:
+    rows = pd.concat({sample: checks.estimates.xs(sample, level=1) for sample in checks.closely_studied})
+    return Table(
+        [
+            Column("Sample", rows.index.get_level_values(0)),
+            Column("Model", rows.index.get_level_values(1)),
+            Column("Reads", rows["reads"], "integer"),
+            Column("Observed", rows["observed"], "integer"),
+            Column("Richness", rows["richness"], "number", f"Features at {standard_of(checks.fit)}"),
+            Column("Unseen", rows["unseen-share"], "percent"),
+            Column("Total, from", rows["total-lower"], "integer", "Lower limit of the total"),
+            Column("Total, to", rows["total-upper"], "integer", "Upper limit of the total, if the model bounds it"),
+        ],
+        page_size=12,
+    )

@@ -37,8 +37,8 @@ def describe_standard(fit: RichnessFit, estimates: pd.DataFrame) -> str:
     estimated = estimates.dropna(subset=RICHNESS)
     extrapolated = (estimated["reads"] < estimated["depth"]).sum()
     sentence = (
-        "Richness and the Hill numbers of orders 1 and 2 (the exponential of Shannon's index and the inverse of "
-        f"Simpson's) {cite('chao2014')} were taken at {standard_of(fit)}{'' if fit.depth else ' ' + cite('chao2012')}, "
+        "Richness and the Hill numbers of orders 1 and 2, which are the exponential of Shannon's index and the inverse "
+        f"of Simpson's {cite('chao2014')}, were taken at {standard_of(fit)}{'' if fit.depth else ' ' + cite('chao2012')}, "
         f"by interpolation for {counted(len(estimated) - extrapolated, 'sample')} and by extrapolation for "
         f"{extrapolated:,}; {len(estimates) - len(estimated) or 'none'} had no estimate."
     )

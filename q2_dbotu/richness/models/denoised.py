@@ -24,9 +24,10 @@ _UNSEEN_LOG_SD = (0.6, 0.3)  # between runs, and between samples
 # A denoiser gives the reads of dropped features to their relatives, which moves the log Hill numbers by this much for
 # each unit of log depth.
 _REASSIGNED_SD = (0.08, 0.05)  # between runs, and between samples
-# Set so that intervals hold on the pooled runs, and on the filtered tables of benchmarks/richness/filters.py.
-_DENOISING_SD = (0.1, 0.25)  # of `Pipeline.denoising`: at none, and more for each unit of it
-_CHANGE_LOG_SD = {Kind.POOLED: 0.25, Kind.CUT: 0.1, Kind.CORE: 1.0}  # of the features gained or lost
+# Set so that intervals hold on the pooled runs, and on the tables of benchmarks/richness/filters.py and reads.py.
+_DENOISING_SD = {Kind.POOLED: 0.22, Kind.CUT: 0.1, Kind.SHARE: 0.1}  # of `Pipeline.denoising`
+_DENOISING_RELATIVE_SD = 0.25  # more, for each unit of it
+_CHANGE_LOG_SD = {Kind.POOLED: 0.3, Kind.CUT: 0.1, Kind.CORE: 1.0}  # of the features gained or lost
 _GAIN_LOG_SD_OF_CUT = 0.15  # for each unit of the log of the cut-off: what it hides is known only through the law
 
 
@@ -57,7 +58,7 @@ class Allowance:
         if pipeline.kind is Kind.DENOISED:
             power = denoised_power(sample) + _POWER_SD * of_richness
         else:
-            spread = _DENOISING_SD[0] + _DENOISING_SD[1] * pipeline.denoising
+            spread = _DENOISING_SD.get(pipeline.kind, 0) + _DENOISING_RELATIVE_SD * pipeline.denoising
             power = denoised_power(sample) * (pipeline.denoising + spread * of_richness)
         reassigned = 0.0
         if pipeline.denoising:
@@ -65,7 +66,9 @@ class Allowance:
             reassigned = _REASSIGNED_SD[0] * of_hill + _REASSIGNED_SD[1] * own
         of_loss = _CHANGE_LOG_SD.get(pipeline.kind, 0.0)
         of_gain = max(of_loss, _GAIN_LOG_SD_OF_CUT * np.log(pipeline.cutoff.count))
-        return cls(np.exp(of_gain * of_richness), np.exp(of_loss * of_richness), np.maximum(power, 0), reassigned)
+        # In a pooled table the power alone stands for a greater change, as it needs no singletons to show it.
+        scores = np.minimum(of_richness, 0) if pipeline.kind is Kind.POOLED else of_richness
+        return cls(np.exp(of_gain * scores), np.exp(of_loss * scores), np.maximum(power, 0), reassigned)
 
 
 NO_ALLOWANCE = Allowance()

@@ -11,15 +11,15 @@ from benchmarks.richness.scoring import as_table, thinned
 from q2_dbotu.richness import estimate_richness
 from q2_dbotu.richness.checks.calibration import QUANTITIES, calibrate
 from q2_dbotu.richness.checks.validation import Split, coverage, validate, worst_gap
-from q2_dbotu.richness.models.model import Model
+from q2_dbotu.richness.models.model import RichnessModel
 from q2_dbotu.richness.sample import Sample
 from q2_dbotu.richness.settings import DIRICHLET, MIXTURE
 
 MODELS = {
-    "dirichlet": Model(DIRICHLET),
-    "dirichlet, unbiased": Model(DIRICHLET, unbias=True),
-    "dirichlet-mixture": Model(MIXTURE),
-    "rare-counts": Model(),
+    "dirichlet": RichnessModel(DIRICHLET),
+    "dirichlet, unbiased": RichnessModel(DIRICHLET, unbias=True),
+    "dirichlet-mixture": RichnessModel(MIXTURE),
+    "rare-counts": RichnessModel(),
 }
 Shape = Callable[[np.random.Generator, int], np.ndarray]
 SHAPES: dict[str, Shape] = {
@@ -77,7 +77,9 @@ def held(shape: Shape, reads: int, factor: int) -> str:
         dict(zip(map(str, range(_SAMPLES)), samples[start : start + _SAMPLES], strict=True))
         for start in range(0, _COMMUNITIES, _SAMPLES)
     ]
-    ranks = pd.concat(validate(table, Model(), Split("some reads", 1 / factor)) for table in tables)["new-features"]
+    ranks = pd.concat(validate(table, RichnessModel(), Split("some reads", 1 / factor)) for table in tables)[
+        "new-features"
+    ]
     return f"{coverage(ranks)[-1]:.0%}"
 
 

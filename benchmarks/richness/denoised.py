@@ -25,6 +25,7 @@ from q2_dbotu.richness.sample import Sample
 
 _POOLED = ("gut-pooled", "mosquito-pseudo")  # only every other sample was thinned
 _STEPS = ((25, 50), (50, 100), (100, 50), (100, 25))
+_OF_CALLERS = ((100, "mixed"), ("mixed", 100))
 _STRAYS = 5
 
 
@@ -39,9 +40,10 @@ class Run:
         }
         together = pd.concat({part: frame.reindex(frames["100"].index) for part, frame in frames.items()}).fillna(0)
         self.counts = {part: together.loc[part].to_numpy(np.int64) for part in frames}
-        self.scored = np.arange(len(frames["100"]))[:: 2 if self.name in _POOLED else 1]
+        self.shallow = self.counts.get("mixed", self.counts.get("25"))
+        self.scored = np.flatnonzero(self.shallow.sum(axis=1) < self.counts["100"].sum(axis=1) / 2)
 
-    def scores(self, steps: tuple[tuple[int, int], ...] = _STEPS) -> pd.DataFrame:
+    def scores(self, steps: tuple[tuple[int | str, int | str], ...] = _STEPS) -> pd.DataFrame:
         parts = []
         for start, end in steps:
             fit = fit_richness(as_table(self.counts[str(start)]), credible_level=SCORED_LEVEL)
@@ -60,11 +62,11 @@ class Run:
     def mixed(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Return the run with half of its samples at a quarter of the depth, and which those are."""
         deep = self.counts["100"]
-        if "mixed" in self.counts or self.name in _POOLED:  # called together, so the halves are as they were then
-            counts = self.counts.get("mixed", self.counts.get("25"))
-            return counts, counts.sum(axis=1) < deep.sum(axis=1) / 2
+        if len(self.scored) < len(deep):  # called together, so the halves are as they were: take most of each
+            chosen = np.sort(rng.permutation(len(deep))[2:])
+            return self.shallow[chosen], np.isin(chosen, self.scored)
         is_shallow = random_half(len(deep), rng)
-        return np.where(is_shallow[:, None], self.counts["25"], deep), is_shallow
+        return np.where(is_shallow[:, None], self.shallow, deep), is_shallow
 
     def moved_by_strays(self) -> float:
         """Return the largest median change in richness, at half and at twice the median depth."""
@@ -83,7 +85,10 @@ def main() -> None:
     arguments = parser.parse_args()
     runs = [Run(folder) for folder in (arguments.data / "miseq-sop-dada2", *sorted(arguments.data.glob("denoised/*")))]
     score_intervals(runs)
-    count_findings(runs + [Run(each) for each in sorted(arguments.data.glob("pooled-callers/*"))], arguments.splits)
+    callers = [Run(folder) for folder in sorted(arguments.data.glob("pooled-callers/*"))]
+    rows = [{"Caller": run.name, "Held; error; width": _of_richness(run.scores(_OF_CALLERS))} for run in callers]
+    print_table("Called on all samples at once, fourfold down and up", rows)
+    count_findings(runs + callers, arguments.splits)
 
 
 def score_intervals(runs: list[Run]) -> None:
@@ -116,9 +121,8 @@ def score_intervals(runs: list[Run]) -> None:
 def count_findings(runs: list[Run], n_splits: int) -> None:
     rng, rows = np.random.default_rng(0), []
     for run in runs:
-        n_studies = n_splits if "25" in run.counts and run.name not in _POOLED else 1
-        found = sum(has_finding(*run.mixed(rng)) for _ in range(n_studies))
-        rows.append({"Run": run.name, "With a finding": f"{found} of {n_studies}"})
+        found = sum(has_finding(*run.mixed(rng)) for _ in range(n_splits))
+        rows.append({"Run": run.name, "With a finding": f"{found} of {n_splits}"})
     print_table("Half of the samples have a quarter of the reads, and nothing else differs", rows)
 
 

@@ -7,18 +7,18 @@ import pandas as pd
 from benchmarks.common import FIGURES, load_table, parser_with_data, print_table
 from benchmarks.richness.validation import STUDIES
 from q2_dbotu.richness.checks.validation import HUNDRED, LEVELS, TENTH, bound_reached, coverage, validate
-from q2_dbotu.richness.models.model import Model
+from q2_dbotu.richness.models.model import RichnessModel
 from q2_dbotu.richness.settings import AUTO, DIRICHLET, MIXTURE
 from q2_dbotu.richness.table import SampleTable
 from q2_dbotu.richness.tuning import Tuner
 
 VARIANTS = {
-    "dirichlet": Model(DIRICHLET),
-    "with unbiasing": Model(DIRICHLET, unbias=True),
-    "with cleaning at 50": Model(DIRICHLET, cleaning=50),
-    "with both": Model(DIRICHLET, cleaning=50, unbias=True),
-    "dirichlet-mixture": Model(MIXTURE),
-    "rare-counts": Model(),
+    "dirichlet": RichnessModel(DIRICHLET),
+    "with unbiasing": RichnessModel(DIRICHLET, unbias=True),
+    "with cleaning at 50": RichnessModel(DIRICHLET, cleaning=50),
+    "with both": RichnessModel(DIRICHLET, cleaning=50, unbias=True),
+    "dirichlet-mixture": RichnessModel(MIXTURE),
+    "rare-counts": RichnessModel(),
 }
 
 
@@ -47,7 +47,7 @@ def main() -> None:
 
     tuned = []
     for name, samples in studies.items():
-        folds = Tuner(samples, Model(DIRICHLET), AUTO, AUTO).cross_validate()
+        folds = Tuner(samples, RichnessModel(DIRICHLET), AUTO, AUTO).cross_validate()
         chosen = {
             key: ", ".join(f"{value:g}" for value in np.unique(folds[key])) for key in ("concentration", "cleaning")
         }

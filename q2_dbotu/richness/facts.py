@@ -6,7 +6,7 @@ import numpy as np
 
 from q2_dbotu.common.facts import Caution, Choice, Fact
 from q2_dbotu.common.messages import name_some
-from q2_dbotu.richness.models.model import MIN_READS, Model
+from q2_dbotu.richness.models.model import MIN_READS, RichnessModel
 from q2_dbotu.richness.pipeline import FEWEST_AT_SHARE, Kind, Pipeline
 from q2_dbotu.richness.sample_fit import SampleFit
 from q2_dbotu.richness.settings import RARE_COUNTS
@@ -217,7 +217,7 @@ def better_table(pipeline: Pipeline) -> str:
     return f"the table from before {'rarefying' if pipeline.kind is Kind.RAREFIED else 'that filter'}"
 
 
-def of_table(model: Model, *, has_one_depth: bool) -> list[Fact]:
+def of_table(model: RichnessModel, *, has_one_depth: bool) -> list[Fact]:
     pipeline = model.pipeline
     if not pipeline.shows_unseen:
         return [NothingOfUnseen(pipeline)]

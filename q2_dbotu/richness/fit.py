@@ -14,7 +14,7 @@ from q2_dbotu.richness import facts
 from q2_dbotu.richness.draws import N_DRAWS
 from q2_dbotu.richness.measures import FAITH_PD, MEASURES
 from q2_dbotu.richness.models.dirichlet import DirichletPosterior
-from q2_dbotu.richness.models.model import MIN_READS, Model
+from q2_dbotu.richness.models.model import MIN_READS, RichnessModel
 from q2_dbotu.richness.phylogeny import Branches, FeatureTree, PhylogeneticDiversity, Tree, usual_rises
 from q2_dbotu.richness.pipeline import Kind, Pipeline, read_pipeline
 from q2_dbotu.richness.sample import Sample, spread_by_depth
@@ -67,7 +67,7 @@ class RichnessFit:
     ----------
     settings : Settings
         As given.
-    model : Model
+    model : RichnessModel
         As resolved.
     depth : int or None
         The common depth, unless samples are compared at a common coverage.
@@ -113,10 +113,11 @@ class RichnessFit:
     def __getitem__(self, sample_id: str) -> SampleFit:
         return self.under(self.model, sample_id)
 
-    def under(self, model: Model, sample_id: str) -> SampleFit:
-        phylogenetic = self._tree and PhylogeneticDiversity(
-            self._branches(sample_id, model), self._usual_rises, is_complete=not model.pipeline.drops_features
-        )
+    def under(self, model: RichnessModel, sample_id: str) -> SampleFit:
+        phylogenetic = None
+        if self._tree:
+            branches, is_complete = self._branches(sample_id, model), not model.pipeline.drops_features
+            phylogenetic = PhylogeneticDiversity(branches, self._usual_rises, is_complete=is_complete)
         return SampleFit(self.table.samples[sample_id], model, self.settings.credible_level, phylogenetic)
 
     def each(self, sample_ids: list[str] | None = None) -> Iterator[SampleFit]:
@@ -226,7 +227,7 @@ class RichnessFit:
         limits = map(with_limits, self.measures, summary)
         return {name: value for each in limits for name, value in each.items()}
 
-    def _branches(self, sample_id: str, model: Model) -> Branches:
+    def _branches(self, sample_id: str, model: RichnessModel) -> Branches:
         assert self._tree
         if model.cleaning:
             return self._tree.branches(*self.table.cleaned_cells(sample_id, model.cleaning, model.seed))
@@ -261,7 +262,7 @@ def _default_depth(depths: np.ndarray, pipeline: Pipeline) -> int:
     )
 
 
-def _resolve_model(table: SampleTable, settings: Settings) -> Model:
+def _resolve_model(table: SampleTable, settings: Settings) -> RichnessModel:
     depths = np.array([sample.reads for sample in table.samples.values()])
     limit = failure_limit(depths)
     sound = [sample for sample in table.samples.values() if sample.reads >= limit]
@@ -272,14 +273,14 @@ def _resolve_model(table: SampleTable, settings: Settings) -> Model:
             f"coverage is {settings.coverage!r}, but the table was {facts.describe_pipeline(pipeline)}, which hides "
             f"what its samples missed. Compare them at one depth, or use {facts.better_table(pipeline)}."
         )
-    model = Model(settings.model, pipeline, unbias=settings.unbias, seed=int(settings.random_seed))
+    model = RichnessModel(settings.model, pipeline, unbias=settings.unbias, seed=int(settings.random_seed))
     if AUTO in (settings.concentration, settings.cleaning):
         return Tuner(table.samples, model, settings.concentration, settings.cleaning).best()
     model = replace(model, concentration=float(settings.concentration), cleaning=float(settings.cleaning))
     return model.learnt_from(table.samples)
 
 
-def _settings_columns(model: Model, settings: Settings) -> dict[str, object]:
+def _settings_columns(model: RichnessModel, settings: Settings) -> dict[str, object]:
     pipeline = model.pipeline
     chances = pipeline.cutoff.chance(np.arange(1, pipeline.cutoff.count + 1))
     is_known = pipeline.kind is Kind.CUT or not pipeline.drops_features

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -42,7 +43,7 @@ class Tree:
                 f"The phylogeny is a {type(root).__name__}, not a tree. "
                 "Give skbio.TreeNode.read(path, convert_underscores=False)."
             )
-        nodes, parents, pending = [], [], [(root, -1)]
+        nodes, parents, pending = list[Any](), list[int](), [(root, -1)]
         while pending:
             node, parent = pending.pop()
             pending += [(child, len(nodes)) for child in node.children]

@@ -10,7 +10,7 @@ from q2_dbotu.richness.draws import N_DRAWS, bounded, count_at_score, normal_sco
 from q2_dbotu.richness.interpolation import Interpolation
 from q2_dbotu.richness.measures import FEATURES, MEASURES, at_other_richness, log_hill_numbers, log_hill_spread
 from q2_dbotu.richness.models.denoised import Allowance, DenoisedPosterior, run_scores
-from q2_dbotu.richness.models.model import MIN_READS, Model
+from q2_dbotu.richness.models.model import MIN_READS, RichnessModel
 from q2_dbotu.richness.models.rare_counts import RareCountsPosterior
 from q2_dbotu.richness.phylogeny import PhylogeneticDiversity
 from q2_dbotu.richness.pipeline import FEWEST_AT_SHARE, Kind
@@ -65,7 +65,11 @@ class SampleFit:
     """
 
     def __init__(
-        self, sample: Sample, model: Model, credible_level: float, phylogenetic: PhylogeneticDiversity | None = None
+        self,
+        sample: Sample,
+        model: RichnessModel,
+        credible_level: float,
+        phylogenetic: PhylogeneticDiversity | None = None,
     ) -> None:
         self.uncleaned = sample
         self.sample = model.clean(sample)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from q2_dbotu.richness.checks.validation import Split, validate, worst_gap
 from q2_dbotu.richness.models.dirichlet import bounds_total, log_evidence
-from q2_dbotu.richness.models.model import Model
+from q2_dbotu.richness.models.model import RichnessModel
 from q2_dbotu.richness.sample import Sample, spread_by_depth
 from q2_dbotu.richness.settings import AUTO, DOWNEY_CONCENTRATION
 
@@ -29,7 +29,7 @@ class Tuner:
     """
 
     def __init__(
-        self, samples: dict[str, Sample], model: Model, concentration: float | str, cleaning: float | str
+        self, samples: dict[str, Sample], model: RichnessModel, concentration: float | str, cleaning: float | str
     ) -> None:
         usable = {name: sample for name, sample in samples.items() if bounds_total(sample)}
         self._samples = spread_by_depth(usable, MAX_SAMPLES)
@@ -41,7 +41,7 @@ class Tuner:
         self._evidence = cache(self._score_concentration)
         self._ranks = cache(self._score_predictions)
 
-    def best(self, names: Sequence[str] | None = None) -> Model:
+    def best(self, names: Sequence[str] | None = None) -> RichnessModel:
         """Return the model tuned on these samples, or on all."""
         names = list(self._samples if names is None else names)
         models = [self._with_best_concentration(cleaning, names) for cleaning in self._cleanings]
@@ -72,7 +72,7 @@ class Tuner:
             folds.append(pd.DataFrame(chosen | scores).loc[tested])
         return pd.concat(folds) if folds else pd.DataFrame()
 
-    def _with_best_concentration(self, cleaning: float, names: list[str]) -> Model:
+    def _with_best_concentration(self, cleaning: float, names: list[str]) -> RichnessModel:
         models = [replace(self._model, concentration=value, cleaning=cleaning) for value in self._concentrations]
         if len(models) == 1:
             return models[0]
@@ -89,11 +89,11 @@ class Tuner:
     def _clean(self, cleaning: float) -> list[Sample]:
         return [sample.cleaned(cleaning, self._model.seed) for sample in self._samples.values()]
 
-    def _score_concentration(self, model: Model) -> pd.Series:
+    def _score_concentration(self, model: RichnessModel) -> pd.Series:
         cleaned = self._cleaned(model.cleaning)
         evidence = [log_evidence(sample, model.concentration) if bounds_total(sample) else 0 for sample in cleaned]
         return pd.Series(evidence, index=list(self._samples), dtype=float)
 
-    def _score_predictions(self, model: Model) -> pd.Series:
+    def _score_predictions(self, model: RichnessModel) -> pd.Series:
         thinnable = self._samples if model.pipeline.can_be_tested else {}
         return validate(thinnable, model, TUNING_SPLIT)["new-features"].reindex(list(self._samples))

@@ -5,7 +5,7 @@ import pytest
 from q2_dbotu.richness import check_richness, fit_richness
 from q2_dbotu.richness.checks.calibration import calibrate
 from q2_dbotu.richness.checks.validation import HUNDRED, TENTH, coverage, interval_score, validate, worst_gap
-from q2_dbotu.richness.models.model import Model
+from q2_dbotu.richness.models.model import RichnessModel
 from q2_dbotu.richness.sample import Sample
 from q2_dbotu.richness.settings import MODELS
 from q2_dbotu.richness.tuning import Tuner
@@ -18,12 +18,12 @@ def samples(lognormal_study):
 
 @pytest.mark.parametrize(("model", "runs"), [("dirichlet", 1000), ("rare-counts", 500), ("dirichlet-mixture", 150)])
 def test_each_model_is_calibrated_on_its_own_simulations(model, runs):
-    assert calibrate(Model(model), runs).apply(worst_gap).max() < 1.7 / np.sqrt(runs)
+    assert calibrate(RichnessModel(model), runs).apply(worst_gap).max() < 1.7 / np.sqrt(runs)
 
 
 @pytest.mark.parametrize("split", [TENTH, HUNDRED])
 def test_the_default_holds_on_held_out_reads(samples, split):
-    scores = validate(samples, Model(), split)
+    scores = validate(samples, RichnessModel(), split)
     assert len(scores) == 100
     assert coverage(scores["new-features"])[-1] > 0.84
     assert coverage(scores["unseen-share"])[-1] > 0.8
@@ -31,7 +31,7 @@ def test_the_default_holds_on_held_out_reads(samples, split):
 
 def test_one_dirichlet_predicts_too_few_and_the_mixture_does_better(samples):
     some = dict(list(samples.items())[:30])
-    single, mixture = (validate(some, Model(name), TENTH) for name in MODELS[1:])
+    single, mixture = (validate(some, RichnessModel(name), TENTH) for name in MODELS[1:])
     assert coverage(single["new-features"])[-1] < 0.3 < 0.6 < coverage(mixture["new-features"])[-1]
     assert (single["estimate"] < single["truth"]).all()
 
@@ -50,7 +50,7 @@ def test_auto_finds_the_concentration_and_cleans_nothing_where_the_model_is_true
 
 
 def test_cross_validated_tuning_beats_the_defaults_where_they_fail(samples):
-    folds = Tuner(dict(list(samples.items())[:25]), Model("dirichlet"), "auto", "auto").cross_validate()
+    folds = Tuner(dict(list(samples.items())[:25]), RichnessModel("dirichlet"), "auto", "auto").cross_validate()
     assert folds["fold"].value_counts().tolist() == [5] * 5
     assert (folds["cleaning"] > 0).all()
     assert worst_gap(folds["tuned"]) < worst_gap(folds["untuned"]) - 0.3

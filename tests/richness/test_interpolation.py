@@ -7,7 +7,7 @@ from scipy.special import xlogy
 
 from q2_dbotu.richness import SampleFit
 from q2_dbotu.richness.interpolation import Interpolation
-from q2_dbotu.richness.models.model import Model
+from q2_dbotu.richness.models.model import RichnessModel
 from q2_dbotu.richness.pipeline import Cutoff, Kind, Pipeline
 from q2_dbotu.richness.sample import Sample
 
@@ -16,7 +16,7 @@ COUNTS = np.array([1] * 30 + [2] * 12 + [3] * 7 + [5, 8, 8, 13, 40, 41, 200])
 
 def fitted(counts, cutoff=1):
     pipeline = Pipeline(Kind.CUT, Cutoff(cutoff)) if cutoff > 1 else Pipeline()
-    return SampleFit(Sample.of(counts), Model(pipeline=pipeline), 0.9)
+    return SampleFit(Sample.of(counts), RichnessModel(pipeline=pipeline), 0.9)
 
 
 @pytest.mark.parametrize("depth", [1, 2, 50, 389, 390])

@@ -8,7 +8,7 @@ import pandas as pd
 
 from q2_dbotu.common.facts import Caution, Choice, worded
 from q2_dbotu.common.options import require_level
-from q2_dbotu.reports import PALETTE, Column, Download, Table, counted, write_page
+from q2_dbotu.reports import PALETTE, Column, Download, Table, counted, rounded, write_page
 from q2_dbotu.reports.richness import pools
 from q2_dbotu.reports.richness.bands import intervals
 from q2_dbotu.reports.richness.methods import MEASURE_NAMES, describe_fit, describe_standard, percent, standard_of
@@ -183,9 +183,9 @@ def _on_richness(fit: RichnessFit, estimated: pd.DataFrame) -> str:
 def _on_sequencing_deeper(fitted: pd.DataFrame, target: str) -> str:
     verdicts = fitted["sequence-deeper"].value_counts().reindex([NO, YES, UNCLEAR], fill_value=0)
     gain = (fitted["gain-from-doubling"] / fitted["observed"]).median()
-    lower, share, upper = (fitted[f"unseen-share{end}"].median() for end in ("-lower", "", "-upper"))
+    lower, share, upper = (rounded(100 * fitted[f"unseen-share{end}"].median()) for end in ("-lower", "", "-upper"))
     return (
-        f"In the median sample, {share:.2%} of the community ({lower:.2%} to {upper:.2%}) belongs to features that "
+        f"In the median sample, {share}% of the community ({lower}% to {upper}%) belongs to features that "
         f"were not seen, and sequencing twice as deep would add {gain:.0%} more features. Of the "
         f"{counted(len(fitted), 'sample')} with an estimate, {target} coverage is reached in {verdicts[NO]:,}, needs "
         f"more reads in {verdicts[YES]:,}, and is in doubt in {verdicts[UNCLEAR]:,}."

@@ -36,11 +36,12 @@ def standard_of(fit: RichnessFit) -> str:
 def describe_standard(fit: RichnessFit, estimates: pd.DataFrame) -> str:
     estimated = estimates.dropna(subset=RICHNESS)
     extrapolated = (estimated["reads"] < estimated["depth"]).sum()
+    standard = standard_of(fit) if fit.depth else f"{standard_of(fit)} {cite('chao2012')}"
     sentence = (
         "Richness and the Hill numbers of orders 1 and 2, which are the exponential of Shannon's index and the inverse "
-        f"of Simpson's {cite('chao2014')}, were taken at {standard_of(fit)}{'' if fit.depth else ' ' + cite('chao2012')}, "
-        f"by interpolation for {counted(len(estimated) - extrapolated, 'sample')} and by extrapolation for "
-        f"{extrapolated:,}; {len(estimates) - len(estimated) or 'none'} had no estimate."
+        f"of Simpson's {cite('chao2014')}, were taken at {standard}, by interpolation for "
+        f"{counted(len(estimated) - extrapolated, 'sample')} and by extrapolation for {extrapolated:,}; "
+        f"{len(estimates) - len(estimated) or 'none'} had no estimate."
     )
     if FAITH_PD in fit.measures:
         sentence += (

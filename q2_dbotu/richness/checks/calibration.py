@@ -10,7 +10,7 @@ from q2_dbotu.richness.draws import draw_indices, rank_of_truth
 from q2_dbotu.richness.models.dirichlet import DirichletPosterior
 from q2_dbotu.richness.models.laws import RATES, laws
 from q2_dbotu.richness.models.mixture import Components, MixturePosterior
-from q2_dbotu.richness.models.model import Model
+from q2_dbotu.richness.models.model import RichnessModel
 from q2_dbotu.richness.models.posterior import Posterior
 from q2_dbotu.richness.models.rare_counts import RareCountsPosterior, growth
 from q2_dbotu.richness.models.shared_prior import SharedPrior
@@ -35,7 +35,7 @@ class _Trial:
     new_features: int
 
 
-def calibrate(model: Model, n_simulations: int) -> pd.DataFrame:
+def calibrate(model: RichnessModel, n_simulations: int) -> pd.DataFrame:
     """Return the rank of the true n, q and l among the posterior draws, for each simulation."""
     simulate = {DIRICHLET: _dirichlet_trial, MIXTURE: _mixture_trial, RARE_COUNTS: _rare_counts_trial}[model.name]
     rng = np.random.default_rng(model.seed)
@@ -53,7 +53,7 @@ def calibrate(model: Model, n_simulations: int) -> pd.DataFrame:
     return pd.DataFrame(ranks, columns=QUANTITIES)
 
 
-def _dirichlet_trial(model: Model, rng: np.random.Generator) -> _Trial:
+def _dirichlet_trial(model: RichnessModel, rng: np.random.Generator) -> _Trial:
     total = int(rng.integers(1, _DIRICHLET_BOUND + 1))
     # A gamma variate, through its logarithm, which doesn't underflow at a low concentration.
     log_masses = (
@@ -66,7 +66,7 @@ def _dirichlet_trial(model: Model, rng: np.random.Generator) -> _Trial:
     return _sequence_further(posterior, total, masses[counts == 0], masses[counts > 0].sum(), rng)
 
 
-def _mixture_trial(_: Model, rng: np.random.Generator) -> _Trial:
+def _mixture_trial(_: RichnessModel, rng: np.random.Generator) -> _Trial:
     parts = Components.from_prior(rng, _HIGHEST_SCALE)
     expected_seen = rng.uniform(*_SEEN_FEATURES)
     counts, rates = parts.draw_seen(rng, rng.poisson(expected_seen), 0)
@@ -77,7 +77,7 @@ def _mixture_trial(_: Model, rng: np.random.Generator) -> _Trial:
     return _sequence_further(posterior, total, unseen_rates, rates.sum(), rng)
 
 
-def _rare_counts_trial(_: Model, rng: np.random.Generator) -> _Trial:
+def _rare_counts_trial(_: RichnessModel, rng: np.random.Generator) -> _Trial:
     law = draw_indices(rng, np.log(laws().prior), 1)[0]
     scale = rng.uniform(*_SEEN_FEATURES)
     features = scale * laws().features[law]

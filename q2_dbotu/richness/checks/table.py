@@ -11,7 +11,7 @@ from q2_dbotu.common.progress import progress_bar
 from q2_dbotu.richness.checks.calibration import calibrate
 from q2_dbotu.richness.checks.validation import HUNDRED, SCORED_LEVEL, SPLITS, validate
 from q2_dbotu.richness.fit import ID_HEADER, RichnessFit, with_limits
-from q2_dbotu.richness.models.model import MIN_READS, Model
+from q2_dbotu.richness.models.model import MIN_READS, RichnessModel
 from q2_dbotu.richness.sample import spread_by_depth
 from q2_dbotu.richness.sample_fit import SampleFit
 from q2_dbotu.richness.settings import AUTO, DIRICHLET, MODELS
@@ -109,8 +109,8 @@ def check_richness(fit: RichnessFit, n_simulations: int = DEFAULT_SIMULATIONS) -
     )
 
 
-def _at_defaults(name: str, fit: RichnessFit) -> Model:
-    model = Model(name, fit.model.pipeline, seed=fit.model.seed)
+def _at_defaults(name: str, fit: RichnessFit) -> RichnessModel:
+    model = RichnessModel(name, fit.model.pipeline, seed=fit.model.seed)
     return model.learnt_from(fit.table.samples)
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from q2_dbotu.richness.draws import quantiles, rank_of_truth
 from q2_dbotu.richness.models.denoised import Allowance
-from q2_dbotu.richness.models.model import Model
+from q2_dbotu.richness.models.model import RichnessModel
 from q2_dbotu.richness.sample import Sample
 
 LEVELS = np.arange(1, 10) / 10
@@ -63,7 +63,7 @@ class Holdout:
         return cls(Sample.of(kept), sample.reads - kept_reads, int((kept == 0).sum()), int(counts[kept == 0].sum()))
 
 
-def validate(samples: dict[str, Sample], model: Model, split: Split) -> pd.DataFrame:
+def validate(samples: dict[str, Sample], model: RichnessModel, split: Split) -> pd.DataFrame:
     """Score the model on each sample that can be split, after cleaning. The prior is learnt from the reads kept.
 
     Returns
@@ -82,7 +82,7 @@ def validate(samples: dict[str, Sample], model: Model, split: Split) -> pd.DataF
     return pd.DataFrame(list(rows.values()), index=list(rows), columns=_SCORES, dtype=float)
 
 
-def score_holdout(holdout: Holdout, model: Model) -> dict[str, float]:
+def score_holdout(holdout: Holdout, model: RichnessModel) -> dict[str, float]:
     """Return a row of `validate`, which is empty if the model has no posterior for the kept reads."""
     posterior = model.posterior(holdout.kept, Allowance.of(holdout.kept, model.pipeline, model.seed))
     if not posterior:

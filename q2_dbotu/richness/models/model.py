@@ -16,7 +16,7 @@ MIN_READS = 2  # one read says nothing of how often features repeat
 
 
 @dataclass(frozen=True)
-class Model:
+class RichnessModel:
     name: str = RARE_COUNTS
     pipeline: Pipeline = COMPLETE
     concentration: float = DOWNEY_CONCENTRATION
@@ -29,7 +29,7 @@ class Model:
     def fits_laws(self) -> bool:
         return self.name == RARE_COUNTS and self.pipeline.shows_unseen and self.pipeline.kind is not Kind.DENOISED
 
-    def learnt_from(self, samples: dict[str, Sample]) -> "Model":
+    def learnt_from(self, samples: dict[str, Sample]) -> "RichnessModel":
         """Return the model with the prior that these samples share, if it has one."""
         return replace(self, prior=SharedPrior(self.pipeline.cutoff, samples)) if self.fits_laws else self
 

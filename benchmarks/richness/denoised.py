@@ -57,7 +57,9 @@ class Run:
         grown = [
             np.log(b.observed / a.observed) / np.log(b.reads / a.reads) for a, b in zip(shallow, deep, strict=True)
         ]
-        return float(np.mean(grown) / np.mean([denoised.denoised_power(sample) for sample in shallow + deep]))
+        return float(
+            np.mean(grown) / np.mean([denoised.denoised_power(sample, sample.room) for sample in shallow + deep])
+        )
 
     def mixed(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Return the run with half of its samples at a quarter of the depth, and which those are."""

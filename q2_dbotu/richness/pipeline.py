@@ -45,7 +45,7 @@ class Kind(Enum):
 
 
 # The multiples of a sample's depth up to which intervals held in benchmarks/richness.
-_REACH = {Kind.COMPLETE: 100, Kind.POOLED: 10, Kind.DENOISED: 10, Kind.CUT: 10, Kind.SHARE: 10}
+_REACH = {Kind.COMPLETE: 100, Kind.POOLED: 10, Kind.DENOISED: 10, Kind.CUT: 4, Kind.SHARE: 10}
 
 
 @dataclass(frozen=True)
@@ -147,7 +147,8 @@ def _chosen_together(cells: np.ndarray, totals: np.ndarray, prevalences: np.ndar
         return Pipeline(Kind.POOLED)
     if may_be_denoised and start < _LEAST_FILTER and _between(totals, 1, 8) >= many:
         return Pipeline(Kind.POOLED, denoising=min(_ONES_UNPOOLED / _ones(cells), 1))
-    return Pipeline(Kind.POOLED) if starts_at_prevalence else None
+    is_crowded = _between(totals, start, 2 * start) >= 3 * many  # as when a caller adds reads to what passed its limit
+    return Pipeline(Kind.POOLED) if starts_at_prevalence or is_crowded else None
 
 
 def _cut_in_each_sample(

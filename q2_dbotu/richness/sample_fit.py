@@ -207,7 +207,7 @@ class SampleFit:
         counted = np.maximum(sums[FEATURES, :, None], fewest)
         # The allowance scales the odds that a feature is lost, so no more can be than there are.
         left = sample.observed * counted / (counted + (sample.observed - counted) * allowance.loss)
-        kept = (depths[:, None] / sample.reads) ** allowance.power
+        kept = (depths[:, None] / sample.reads) ** allowance.power_below
         means = bounded(left * kept, fewest, most)
         lost = count_at_score(sample.observed - means, variance[:, None] + means * (1 - kept), self._scores[0])
         richness = bounded(sample.observed - lost, fewest, most)

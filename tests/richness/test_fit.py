@@ -84,7 +84,8 @@ def test_curves_never_fall(table_of, seed):
     reliable = rng.choice([1, 2, 9])
     counts = np.append(counts[counts >= rng.integers(min(2, reliable), reliable + 1, counts.size)], 12)
     sample = fit_richness(table_of({"a": counts}), model=MODELS[seed % 3], min_reliable_count=reliable)["a"]
-    depths = np.unique(np.append(np.geomspace(1, 10 * counts.sum(), 150), counts.sum() + np.arange(-3, 4)).astype(int))
+    furthest = sample.model.pipeline.reach * counts.sum()
+    depths = np.unique(np.append(np.geomspace(1, furthest, 150), counts.sum() + np.arange(-3, 4)).astype(int))
     assert np.diff(sample.richness_at(depths)).min() >= 0
     assert np.diff(sample.unseen_share_at(depths)).max() <= 1e-9
 

@@ -158,7 +158,7 @@ def test_a_denoised_samples_richness_is_a_power_of_depth_with_an_error_that_the_
     sample = fit["s0"]
     reads, observed = sample.sample.reads, sample.sample.observed
     powers = np.log(sample.richness_at([reads / 4, 4 * reads]) / observed) / np.log([1 / 4, 4])
-    assert powers[0, 0] == pytest.approx(powers[0, 1], abs=0.01)
+    assert powers[0, 0] == pytest.approx(powers[0, 1], abs=0.04)
     assert np.abs(powers[1:] - powers[0]) == pytest.approx(1.645 * 0.14, rel=0.1)
     assert np.corrcoef(fit.measured(["s0", "s1"]).errors[:, 0])[0, 1] > 0.85
 

@@ -25,7 +25,7 @@ _UNSEEN_LOG_SD = (0.6, 0.3)  # between runs, and between samples
 # each unit of log depth.
 _REASSIGNED_SD = (0.08, 0.05)  # between runs, and between samples
 # Set so that intervals hold on the pooled runs, and on the tables of benchmarks/richness/filters.py and reads.py.
-_DENOISING_SD = {Kind.POOLED: 0.22, Kind.CUT: 0.1, Kind.SHARE: 0.1}  # of `Pipeline.denoising`
+_DENOISING_SD = {Kind.POOLED: 0.22, Kind.CUT: 0.18, Kind.SHARE: 0.1}  # of `Pipeline.denoising`
 _DENOISING_RELATIVE_SD = 0.25  # more, for each unit of it
 _CHANGE_LOG_SD = {Kind.POOLED: 0.3, Kind.CUT: 0.1, Kind.CORE: 1.0}  # of the features gained or lost
 _GAIN_LOG_SD_OF_CUT = 0.15  # for each unit of the log of the cut-off: what it hides is known only through the law
@@ -39,8 +39,8 @@ class Allowance:
     ----------
     gain, loss
         Factors on the features that the counts say would be gained at a higher depth, or lost at a lower.
-    power
-        Richness is then multiplied by the ratio of the depths, to this power.
+    power, power_below
+        Richness is then multiplied by the ratio of the depths to this power, at a higher depth and at a lower.
     reassigned
         The log Hill numbers change by this much more for each unit of log depth.
     """
@@ -48,6 +48,7 @@ class Allowance:
     gain: np.ndarray | float = 1.0
     loss: np.ndarray | float = 1.0
     power: np.ndarray | float = 0.0
+    power_below: np.ndarray | float = 0.0
     reassigned: np.ndarray | float = 0.0
 
     @classmethod
@@ -55,11 +56,13 @@ class Allowance:
         if pipeline.kind in (Kind.COMPLETE, Kind.RAREFIED):
             return NO_ALLOWANCE
         of_richness, of_hill, _ = run_scores()
+        # On the way down, a sample has more room than it has now.
+        central = np.array([[denoised_power(sample, room)] for room in (sample.room, (1 + sample.room) / 2)])
         if pipeline.kind is Kind.DENOISED:
-            power = denoised_power(sample) + _POWER_SD * of_richness
+            powers = central + _POWER_SD * of_richness
         else:
             spread = _DENOISING_SD.get(pipeline.kind, 0) + _DENOISING_RELATIVE_SD * pipeline.denoising
-            power = denoised_power(sample) * (pipeline.denoising + spread * of_richness)
+            powers = central * (pipeline.denoising + spread * of_richness)
         reassigned = 0.0
         if pipeline.denoising:
             own = normal_scores(sample.generator(seed, "reassigned"))
@@ -68,7 +71,8 @@ class Allowance:
         of_gain = max(of_loss, _GAIN_LOG_SD_OF_CUT * np.log(pipeline.cutoff.count))
         # In a pooled table the power alone stands for a greater change, as it needs no singletons to show it.
         scores = np.minimum(of_richness, 0) if pipeline.kind is Kind.POOLED else of_richness
-        return cls(np.exp(of_gain * scores), np.exp(of_loss * scores), np.maximum(power, 0), reassigned)
+        above, below = np.maximum(powers, 0)
+        return cls(np.exp(of_gain * scores), np.exp(of_loss * scores), above, below, reassigned)
 
 
 NO_ALLOWANCE = Allowance()
@@ -79,7 +83,7 @@ class DenoisedPosterior(Posterior):
 
     def __init__(self, sample: Sample, allowance: Allowance, rng: np.random.Generator) -> None:
         super().__init__(sample, rng)
-        self._powers, self._power = allowance.power, denoised_power(sample)
+        self._powers, self._power = allowance.power, denoised_power(sample, sample.room)
         self.total = np.full(N_DRAWS, np.inf)
         # The features still to be found, each with the share of the reads that it has when it is.
         odds = _READS_WHEN_FOUND * sample.observed / sample.reads * self._power / (1 - self._power)
@@ -96,10 +100,10 @@ class DenoisedPosterior(Posterior):
         return factor * (1 + self._odds) / (1 + factor * self._odds)
 
 
-def denoised_power(sample: Sample) -> float:
+def denoised_power(sample: Sample, room: float) -> float:
     """Return the power of depth at which a denoised sample's richness grows. Only rare features come and go."""
     rare = sample.features @ (1 / (1 + (sample.counts / _HALF_RARE) ** 2))
-    return float(STEEPEST_POWER * (rare + _UNSEEN_RARE) / (sample.observed + _UNSEEN_RARE) * np.sqrt(sample.room))
+    return float(STEEPEST_POWER * (rare + _UNSEEN_RARE) / (sample.observed + _UNSEEN_RARE) * np.sqrt(room))
 
 
 @cache

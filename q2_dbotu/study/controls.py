@@ -31,9 +31,11 @@ _AS_ID = re.compile(r"blk\b.*|neg|negative")
 _HINT = re.compile(r"blank|blk|ntc|template|zymo|mock|empty|control|ctrl|ctl|neg", re.IGNORECASE)
 # In a column that exists to tell controls from samples, plainer words will do.
 _KIND_COLUMN = re.compile(r"(?:sample|is|library) (?:or )?(?:type|kind|control)|control(?: type| status)?|type")
-_KIND_OF_CONTROL = re.compile(rf"{_STEP}(?<!water)(?<!dna)(?<!field)(?<!library)")
+_KIND_OF_CONTROL = re.compile(r"extraction|kit|pcr|reagent|sequencing|buffer")
 _SAMPLE, _BARE_CONTROL = re.compile(r"(?:true |real )?samples?"), re.compile(rf"{_CONTROL}(?: sample)?|neg|negative")
 _FLAG_COLUMN = re.compile(rf"(?:is )?(?:blank|ntc|(?:neg|negative|pos|positive) {_CONTROL})|is (?:neg|mock)")
+_YES = re.compile(r"true|yes|y|1(\.0)?", re.IGNORECASE)
+_EXCEL_EMPTY = "(blank)"
 _MOST_CONTROLS = 0.2  # of the samples, a convention; a larger share of "mock" is an arm of the study
 
 
@@ -50,17 +52,9 @@ def find_controls(metadata: pd.DataFrame, skipped: Collection[str] = ()) -> list
     """Return what each column that isn't `skipped` says of controls, and lastly what the IDs say."""
     found, is_treated = [], np.zeros(len(metadata), dtype=bool)
     for name, column in metadata.items():
-        is_flag = bool(_FLAG_COLUMN.fullmatch(_spaced(name)))
-        if not is_flag and (column.dtype.kind in "fiubM" or meaning_of(name) is Meaning.TECHNICAL):
-            continue
-        cells = [cell for cell in dict.fromkeys(column.tolist()) if cell is not pd.NA]
-        sure, likely = _named(cells)
-        is_arm = likely and not _KIND_COLUMN.fullmatch(_spaced(name)) and _is_common(column, likely)
-        arms = likely if likely and (is_arm or name in skipped or names_treatments(name)) else []
-        arms = [*arms, *sure] if sure and names_treatments(name) and _is_common(column, sure) else arms
-        is_treated |= column.isin(arms).to_numpy() if arms else False
-        flags = [cell for cell in cells if re.fullmatch(r"true|yes|y|1(\.0)?", str(cell).casefold())] if is_flag else []
-        values = [cell for cell in (*flags, *sure, *likely, *_plainly_named(name, cells)) if cell not in arms]
+        values, arms = _read_column(name, column, name in skipped)
+        if arms:
+            is_treated |= column.isin(arms).to_numpy()
         if values and name not in skipped and not column.isin(values).all():
             found.append(Controls(str(name), tuple(dict.fromkeys(values)), column.isin(values).to_numpy()))
     ids = [] if id_column(metadata) in skipped else metadata.index[~is_treated].tolist()
@@ -104,13 +98,31 @@ def require_no_controls(metadata: pd.DataFrame, groups: np.ndarray | None, skipp
         )
 
 
+def _read_column(name: object, column: pd.Series, is_tested: bool) -> tuple[list, list]:
+    """Return the values that mark controls, and those that sound so but are arms of the study."""
+    if _FLAG_COLUMN.fullmatch(_spaced(name)) and (
+        flags := [x for x in column.dropna().unique().tolist() if _YES.fullmatch(str(x))]
+    ):
+        return flags, []
+    if column.dtype.kind in "fiubM" or meaning_of(name) is Meaning.TECHNICAL:
+        return [], []
+    cells = [cell for cell in dict.fromkeys(column.tolist()) if cell is not pd.NA]
+    sure, likely = _named(cells)
+    if _KIND_COLUMN.fullmatch(_spaced(name)) and not is_tested:
+        return [*sure, *likely, *_plainly_named(name, cells)], []
+    if not (sure or likely):
+        return [], []
+    if names_treatments(name):
+        return ([], [*sure, *likely]) if _is_common(column, sure) else (sure, likely)
+    return (sure, likely) if is_tested or _is_common(column, likely) else ([*sure, *likely], [])
+
+
 def _named(cells: list) -> tuple[list, list]:
     """Return the cells that surely name a control, and those that do unless they name a treatment."""
     if not _HINT.search("\n".join(map(str, cells))):
         return [], []
-    texts = {
-        cell: _spaced(cell) for cell in cells if _HINT.search(str(cell)) and cell != "(blank)"
-    }  # Excel's empty cell
+    hinted = (cell for cell in cells if _HINT.search(str(cell)) and cell != _EXCEL_EMPTY)
+    texts = {cell: _spaced(cell) for cell in hinted}
     texts = {cell: text for cell, text in texts.items() if not _NO_CONTROL.search(text)}
     sure = [cell for cell, text in texts.items() if _SURE.search(text)]
     return sure, [cell for cell, text in texts.items() if _LIKELY.search(text) and cell not in sure]
@@ -121,8 +133,6 @@ def _is_common(column: pd.Series, values: list) -> bool:
 
 
 def _plainly_named(name: object, cells: list) -> list:
-    if not _KIND_COLUMN.fullmatch(_spaced(name)):
-        return []
     texts = {cell: _spaced(cell) for cell in cells}
     if any(map(_SAMPLE.fullmatch, texts.values())):
         return [cell for cell, text in texts.items() if _BARE_CONTROL.fullmatch(text)]

@@ -10,7 +10,7 @@ RANKS = {"d": "domain", "k": "kingdom", "p": "phylum", "c": "class", "o": "order
 RANKS |= {"s": "species"}
 
 # g__ in most databases, g: in SINTAX, and D_5__, which gives no rank, in SILVA 132.
-_PREFIX = re.compile(r"(?:(?P<depth>D_\d+)|(?P<rank>[a-z]{1,2}))?__|(?P<sintax>[dkpcofgs]):")
+_PREFIX = re.compile(r"(?:D_\d+|(?P<rank>[a-z]{1,3}))?__|(?P<sintax>[dkpcofgs]):")
 _CONFIDENCE = re.compile(r"\(\d{1,3}(\.\d+)?\)$")  # mothur's Bacteroides(99)
 _PLACEHOLDER = re.compile(
     r"uncultured|unidentified|unclassified|unassigned|unknown|undetermined|unculturable|metagenome|ambiguous"
@@ -29,6 +29,7 @@ _ENDINGS = {
     "f": _FAMILY,
 }
 _SUBRANK = re.compile(r"[A-Z]\w+(idae|ineae)")  # RDP's subclasses and suborders of bacteria
+_BINOMIAL = re.compile(r"[A-Z][a-z]+ (sp\.|(?!clade|group|lineage)[a-z]{3,}\b)")
 _USUAL = "dpcofgs"
 _BY_GENUS_PLACE = {4: "pcofgs", 5: _USUAL, 6: "d-pcofgs", 7: "d-p-cofgs"}  # BOLD, the usual, PR2 4 or NCBI, and PR2 5
 _SILVA_DIKARYA = "d--k-p-cofgs"
@@ -59,11 +60,7 @@ def read_lineages(taxa: Iterable[str]) -> dict[str, Lineage]:
     for domain, members in unranked.items():
         lineages = [read[taxon] for taxon in members]
         scheme = _scheme(domain, lineages)
-        genera = (
-            set()
-            if scheme
-            else {each.names[at] for each in lineages if (at := _genus_place(each)) < len(each.names) and at > 0}
-        )
+        genera = set() if scheme else {name for each in lineages for name in _shown_genus(each)}
         for taxon, lineage in zip(members, lineages, strict=True):
             ranks = _by_scheme(lineage, scheme, domain) if scheme else _by_names(lineage, genera)
             read[taxon] = Lineage(lineage.parts, lineage.names, tuple(ranks))
@@ -123,6 +120,11 @@ def _genus_place(lineage: Lineage, places: Sequence[int] | None = None) -> int:
     return next((at + 1 for at, text in enumerate(texts) if at > 1 and _FAMILY.fullmatch(text)), -1)
 
 
+def _shown_genus(lineage: Lineage) -> tuple[str, ...]:
+    at = _genus_place(lineage)
+    return lineage.names[at : at + 1] if at > 0 else ()
+
+
 def _scheme(domain: str, lineages: Sequence[Lineage]) -> str:
     """Return the rank at each place, or "" if the places don't go by rank, as among SILVA's eukaryotes."""
     if domain == "Eukaryota" and any(each.parts[0].startswith("D_0__") for each in lineages):
@@ -157,10 +159,9 @@ def _by_names(lineage: Lineage, genera: set[str]) -> list[str]:
             ranks[at] = rank
     genus = _genus_place(lineage)
     genus = genus if genus > 0 else next((at for at, name in enumerate(names) if at and name and name in genera), -1)
+    last = max((at for at, part in enumerate(lineage.parts) if _bare(part)), default=0)  # SILVA pads with D_14__
     if 0 < genus < len(names) and ranks[genus] == "-":
         ranks[genus : genus + 2] = "gs"[: len(names) - genus]
-    elif len(names) > 2 and re.fullmatch(
-        r"[A-Z][a-z]+ (sp\.|(?!clade|group|lineage)[a-z]{3,}\b).*", _bare(lineage.parts[-1])
-    ):
-        ranks[-1] = "s"  # SILVA lists animals' species under their order
+    elif last > 1 and _BINOMIAL.match(_bare(lineage.parts[last])):
+        ranks[last] = "s"  # SILVA lists animals' species under their order
     return ranks

@@ -33,17 +33,12 @@ def as_taxonomy(taxonomy: Taxonomy | None) -> pd.Series | None:
     """Return taxon strings by feature ID. A frame has them in a column ``Taxon``, or has a column for each rank."""
     if taxonomy is None:
         return None
-    if hasattr(taxonomy, "to_dataframe"):
-        taxonomy = taxonomy.to_dataframe()
-    if isinstance(taxonomy, pd.DataFrame):
-        taxonomy = _from_frame(taxonomy)
-    elif isinstance(taxonomy, Mapping):
-        taxonomy = pd.Series(dict(taxonomy), dtype=object)
-    elif not isinstance(taxonomy, pd.Series):
-        raise TypeError(
-            f"The taxonomy is a {type(taxonomy).__name__}. Give a Series, a frame or a dict, by feature ID."
-        )
-    stated = taxonomy.dropna()
+    given = taxonomy.to_dataframe() if hasattr(taxonomy, "to_dataframe") else taxonomy
+    if isinstance(given, pd.DataFrame):
+        given = _from_frame(given)
+    elif not isinstance(given, pd.Series | Mapping):
+        raise TypeError(f"The taxonomy is a {type(given).__name__}. Give a Series, a frame or a dict, by feature ID.")
+    stated = pd.Series(given, dtype=object).dropna()
     taxa = [";".join(map(str, taxon)) if isinstance(taxon, list | tuple) else str(taxon) for taxon in stated.tolist()]
     series = pd.Series(taxa, pd.Index(map(str, stated.index.tolist()), dtype=object), dtype=object)
     if series.index.has_duplicates and (counts := series.groupby(level=0).nunique()).max() > 1:
@@ -149,7 +144,7 @@ def feature_labels(ids: Iterable[str], taxonomy: Taxonomy | None = None) -> list
     labels = [_label(_short_id(each, own.get(each)), names[taxon]) for each, taxon in zip(ids, taxa, strict=True)]
     uses = Counter(labels)
     labels = [
-        _with_parent(label, own[feature]) if uses[label] > 1 and feature in own else label
+        _told_apart(label, own[feature]) if uses[label] > 1 and feature in own else label
         for label, feature in zip(labels, ids, strict=True)
     ]
     while len(uses := Counter(labels)) < len(set(ids)):
@@ -238,7 +233,7 @@ def _down_to(lineage: Lineage, rank: str, usual_depth: int) -> str:
         return ";".join(lineage.parts[: lineage.ranks.index(rank) + 1])
     lower = list(RANKS)[list(RANKS).index(rank) :]
     end = next((at for at, each in enumerate(lineage.ranks) if each in lower), len(lineage.ranks))
-    if rank == "g" and lineage.name_at("s") and lineage.name_at("s")[0].isupper():
+    if rank == "g" and "-" in lineage.ranks and lineage.name_at("s")[:1].isupper():
         return ";".join([*lineage.parts[:end], f"g__{lineage.name_at('s').split()[0]}"])
     parts = list(lineage.parts[:end])
     while len(parts) > 1 and not lineage.names[len(parts) - 1] and lineage.ranks[len(parts) - 1] == "-":
@@ -262,11 +257,11 @@ def _label(short_id: str, name: str | None) -> str:
     return short_id if name in (None, short_id) else f"{_clipped(str(name), _LONGEST_NAME)} ({short_id})"
 
 
-def _with_parent(label: str, lineage: Lineage) -> str:
-    """Tell apart the genera of one name that Greengenes puts in several families."""
-    parent = lineage.name_at("f") or next((name for name in reversed(lineage.names) if name and name not in label), "")
-    is_needed = parent and parent not in label and label.split()[0] not in RANKS.values()
-    return f"{label} ({_clipped(parent, _LONGEST_ID)})" if is_needed else label
+def _told_apart(label: str, lineage: Lineage) -> str:
+    """Add the family of a genus that Greengenes puts in several, or SILVA's words for an unnamed one."""
+    last = lineage.parts[-1].rpartition("__")[2].replace("_", " ")
+    detail = lineage.name_at("f") if lineage.names[-1] else last
+    return f"{label} ({_clipped(detail, _LONGEST_ID)})" if detail and detail not in label else label
 
 
 def _short_id(feature: str, lineage: Lineage | None) -> str:

@@ -59,6 +59,8 @@ def test_labels_are_short_unique_and_independent_of_order():
 def test_genera_of_one_name_are_told_apart_by_family():
     labels = feature_labels(["f__Lachnospiraceae;g__Clostridium", "f__Clostridiaceae;g__Clostridium"])
     assert labels == ["Clostridium (Lachnospiraceae)", "Clostridium (Clostridiaceae)"]
+    labels = feature_labels(["f__Rikenellaceae;g__uncultured", "f__Rikenellaceae;__"])
+    assert labels == ["family Rikenellaceae (uncultured)", "family Rikenellaceae"]
 
 
 @pytest.mark.parametrize(
@@ -114,7 +116,7 @@ def test_silvas_eukaryotes_have_their_genus_at_any_depth():
         "Eukaryota;SAR;Stramenopiles;Ochrophyta;Diatomea;Mediophyceae;Skeletonema;uncultured eukaryote",
         "Eukaryota;Archaeplastida;Chloroplastida;Chlorophyta;Mamiellophyceae;Micromonas;Micromonas pusilla",
         "Eukaryota;Opisthokonta;Holozoa;Metazoa;Arthropoda;Crustacea;Copepoda;Calanoida;Acartia tonsa",
-        "Eukaryota;Opisthokonta;Holozoa;Metazoa;Arthropoda;Crustacea;Copepoda;Calanoida;Acartia clausii",
+        "Eukaryota;Opisthokonta;Holozoa;Metazoa;Arthropoda;Crustacea;Copepoda;Calanoida;Acartia clausii;D_9__;D_10__",
         "Eukaryota;SAR",
     ]
     ids = collapsed_ids(taxa, taxa, "genus")

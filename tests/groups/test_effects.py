@@ -35,12 +35,13 @@ def test_a_feature_that_a_group_lacks_has_only_a_limit_near_the_score_tests(abun
 
 def test_an_empty_cell_of_an_interaction_leaves_one_limit_and_two_that_disagree_none(abundances, study):
     truth, is_late = abundances(40) + 0.5, np.arange(40) % 2 == 1
-    truth[np.arange(40) % 8 < 2, :3] = 0
+    truth[np.arange(40) % 8 < 2, :4] = 0
     truth[PATIENT & is_late, 0] = truth[~PATIENT & is_late, 1] = truth[is_late, 2] = 0
+    truth[PATIENT & ~is_late, 3] = 0
     table, metadata = study(truth, TWO)
     metadata["time"] = np.where(is_late, "late", "early")
     tests = compare_groups(table, metadata, "group", interaction="time", n_resamples=0).hypotheses
-    np.testing.assert_equal(tests["presence-estimate"].to_numpy()[:3], [-np.inf, np.inf, np.nan])
+    np.testing.assert_equal(tests["presence-estimate"].to_numpy()[:4], [-np.inf, np.inf, np.nan, np.inf])
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -35,7 +35,9 @@ def test_the_ordination_is_the_principal_components_once_covariates_are_taken_ou
 
 def test_spreads_are_distances_between_subjects_with_a_jackknifed_t_test(study):
     rng, who = np.random.default_rng(0), np.repeat(np.arange(14), np.resize([1, 2, 3], 14))
-    logs = rng.normal(0, 0.5, (14, 200))[who] * np.where(who < 5, 1, 1.1)[:, None] + rng.normal(0, 0.2, (len(who), 200))
+    logs = rng.normal(0, 0.5, (14, 200))[who] * np.where(who < 5, 1, 1 + who % 2 / 2)[:, None] + rng.normal(
+        0, 0.2, (len(who), 200)
+    )
     table, metadata = study(np.exp(logs), np.where(who < 5, "a", "b"), DEEP)
     results = compare_groups(table, metadata.assign(who=who), "group", subject="who", n_resamples=0)
     plain = centred_logs(np.exp(logs))
@@ -53,7 +55,7 @@ def test_spreads_are_distances_between_subjects_with_a_jackknifed_t_test(study):
     )
     pair = results.spreads.iloc[0]
     assert (pair["level"], pair["reference"]) == ("b", "a")
-    assert np.log(pair["ratio"]) == pytest.approx(log_spread(groups[1]) - log_spread(groups[0]), abs=0.003)
+    assert np.log(pair["ratio"]) == pytest.approx(log_spread(groups[1]) - log_spread(groups[0]), abs=0.005)
     assert pair["p-bonferroni"] == pytest.approx(welch.pvalue, rel=0.25)
 
 

@@ -210,7 +210,8 @@ def _numbers_name_levels(name: str, values: np.ndarray, role: Role, subjects: np
     if len(distinct) <= (2 if role == "predictor" else 1):
         return False
     if meaning.is_label:
-        return bool(not (distinct % 1).any() or (mostly_repeat and meaning is not Meaning.CLASS))
+        signs = (not (distinct % 1).any(), mostly_repeat)
+        return all(signs) if meaning is Meaning.CLASS else any(signs)  # a diet or a condition may be measured
     if role == "predictor" or (repeated % 1).any():
         return False
     if _are_few(sizes, role):

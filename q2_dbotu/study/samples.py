@@ -8,7 +8,7 @@ import pandas as pd
 from q2_dbotu.common.messages import name_some, suggest_retyped
 from q2_dbotu.study.coding import Column
 
-NOT_IN_METADATA, NOT_CHOSEN = "not in the metadata", "not chosen by `where`"
+NOT_IN_METADATA, NOT_CHOSEN = "not in the metadata", "not chosen"
 TOO_FEW_READS, SMALL_GROUP = "too few reads", "its group has too few subjects"
 SMALLEST_GROUP = 2  # in subjects: one shows no spread
 

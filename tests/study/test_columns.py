@@ -28,6 +28,8 @@ def column(cells, name="x", role="group", **options):
         ("dose", [*MANY[:12], 99], "group", "labels"),
         ("dose", MANY[:20], "group", "number"),
         ("age", MANY, "covariate", "number"),
+        ("diet", MANY[:20], "group", "labels"),
+        ("diet", np.arange(1800, 2200, 10), "group", "number"),
         ("x", MANY, "covariate", "labels"),
         ("x", MANY, "predictor", "number"),
         ("x", MANY / 4, "covariate", "number"),

@@ -333,3 +333,10 @@ def test_the_p_value_is_the_ratio_of_the_samples_likelihoods(monkeypatch):
     following, roaming = chance((parent + depths / depths.sum()) / (parent.sum() + 1)), chance(depths / depths.sum())
     result = call({"a": (A, parent), "b": (changed(A, 9), own), "other": (gene(1), [0, 9000])})
     assert result.loc["b", "p-value"] == pytest.approx(2 * following / (following + roaming))
+
+
+def test_what_a_denoiser_left_is_not_taken_for_all_the_errors():
+    """Against a hundred stray errors of a few reads, one of 0.3% would seem a sister."""
+    features = {"parent": (A, [1_000_000]), "error": (changed(A, 200), [3000])}
+    features |= {str(site): (changed(A, site), [2]) for site in range(100)}
+    assert call(features)["otu-id"].nunique() == 1

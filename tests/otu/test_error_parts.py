@@ -126,7 +126,7 @@ def test_a_substitutions_chance_is_that_of_its_true_rate_even_without_single_rea
     for parent in (gene(number, 200) for number in range(10)):
         for site, base in np.ndindex(200, 4):
             counts[parent[:site] + "ACGT"[base] + parent[site + 1 :]] = rng.poisson(mean * rng.lognormal(-0.18, 0.6))
-        counts[parent] = 100_000
+        counts[parent] = int(mean * 4000)
 
     def watched(sequences, reads, origins, artefact):
         rows, log_chances = substitutions.substitution_chances(sequences, reads, origins, artefact)

@@ -49,6 +49,9 @@ ARTEFACTS_PRIOR = 100
 # By judgement. Reads are raw if artefacts are this share of the features, with this many substitutions among them, and
 # as many of one or two reads. A denoiser, or a filter on counts, leaves too few to learn from.
 RAW_SHARE, RAW_FEATURES = 0.25, 50
+# Fitted. And a substitution has, on average, this share of its parent's reads. Eight sets of raw reads show 5e-5 to
+# 1e-3, and what Deblur left of mackerel 6e-6.
+RAW_RATE = 2e-5
 TEACHING_LETTERS = 12_000  # effort: the most abundant parents teach the rates, until they have this many letters
 WINDOW = 8  # fitted on six sets of reads: neighbouring cycles of a sequencer err alike
 FACTOR_PRIOR = 8.0  # fitted on the same: the errors that it takes to outweigh the prior of a factor, which is 1

@@ -117,10 +117,13 @@ def _align_shortlist(
     Letters that a parent lacks count as edits here, or a fragment would seem the nearest to all that start with it.
     """
     fewest = fewest_beside = sequences.longest
+    length = sequences.starts[feature + 1] - sequences.starts[feature]
     for place in range(PLACES):
         aligned.sizes[place] = -1
         is_settled = fewest_beside <= is_rare  # no splice would explain it much better
         if parents[place] < 0 or (place >= WHOLE and is_settled):
+            continue
+        if place >= ENDS and not _differs_only_at_end(aligned, place == ENDS, length):
             continue
         first = 0
         while parents[first] != parents[place]:
@@ -136,6 +139,18 @@ def _align_shortlist(
             fewest = min(fewest, size)
             fewest_beside = min(fewest_beside, size) if place >= BESIDE else fewest_beside
     return fewest, fewest_beside
+
+
+@compiled
+def _differs_only_at_end(aligned: _Aligned, at_start: bool, length: int) -> bool:
+    """Say whether some parent has all its edits but one in this half, so that another's end could complete it."""
+    for place in range(ENDS):
+        size = aligned.sizes[place]
+        if size > 0:
+            position = aligned.edits[place, max(size - 2, 0) if at_start else min(size - 1, 1)] // PER_POSITION
+            if (2 * position < length) == at_start:
+                return True
+    return False
 
 
 @compiled

@@ -138,18 +138,26 @@ def _fill(
                 if score > bar and (hits >= least or blocks < constants.FEW_BLOCKS):
                     _offer(listed, logs, scores, place, slot, pool.log_counts[entry], score)
                     bar = scores[place + 1]
-        for turn in range(n_touched):
-            held[np.uint64(touched[np.uint64(turn)])] = 0
-        if is_single:
-            continue
-        for entry in range(first, end):
+        head_blocks = tail_blocks = 0  # those that an OTU must hold to share more of an end than the best so far
+        spacing = length // max(blocks - 1, 1) + 1
+        for entry in range(first, first if is_single else end):
             slot = pool.sample_slots[entry]
             if slot >= n_eligible:
                 break
+            lacking = ~held[np.uint64(slot)]
+            if lacking & head_blocks and lacking & tail_blocks:
+                continue
             shared = _shared_ends(words, starts, features[row], pool.features[slot])
             for place in (ENDS, ENDS + 1):
                 if shared[place - ENDS] > max(scores[place], constants.END_LETTERS - 1):
                     listed[place], logs[place], scores[place] = slot, pool.log_counts[entry], shared[place - ENDS]
+                    size = max((shared[place - ENDS] - constants.BLOCK) // spacing + 1, 0)
+                    if place == ENDS:
+                        head_blocks = (1 << size) - 1
+                    else:
+                        tail_blocks = ((1 << size) - 1) << (blocks - size)
+        for turn in range(n_touched):
+            held[np.uint64(touched[np.uint64(turn)])] = 0
 
 
 @compiled

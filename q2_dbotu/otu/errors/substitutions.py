@@ -52,6 +52,8 @@ def substitution_chances(
     # Sequences of one read are often left out. Then a cell that shows nothing may have had one.
     lacks_singles = bool((reads == 1).sum() < (reads == 2).sum())
     seen[seen <= lacks_singles] = 0
+    if seen @ teaches < constants.RAW_RATE * (reads[parents] @ teaches):
+        return rows[:0], np.zeros(0)
     factors = _factors(sequences, parents, sites, changes)
     expected = _expected_reads(seen * teaches, teaches, reads[parents], factors, lacks_singles)
     chances = np.empty(len(rows))

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import load_table
-from benchmarks.groups.studies import Trial, log_normal_abundances, real_study, sequence
+from benchmarks.groups.implants import HELD_OUT, SHAPED_THE_METHOD, pool
+from benchmarks.groups.studies import Trial, log_normal_abundances, real_study, sequence, with_loads
 
 Draw = Callable[[np.random.Generator], Trial]
 
@@ -62,6 +63,59 @@ def time_course(rng: np.random.Generator) -> Trial:
     logs += _effects(subjects < 6, 1.5, rng) + _effects(times, 1.5, rng)
     counts = sequence(rng, log_normal_abundances(rng, 20, 200, 1.0, 0.7)[subjects] * np.exp(logs), 10_000)
     return Trial(counts, subjects < 6, {"subject": subjects, "interaction": times})
+
+
+def own_slopes(rng: np.random.Generator) -> Trial:
+    """Twenty subjects with 2 to 12 visits. Each has its own trend in each feature, whose mean is zero."""
+    visits = [2, 2, 2, 3, 3, 3, 3, 3, 4, 4, 4, 4, 5, 5, 5, 6, 6, 8, 12, 12]
+    subjects, months = np.repeat(np.arange(20), visits), np.concatenate(list(map(np.arange, visits))) + 0.5
+    levels, slopes = rng.normal(0, [[[0.7]], [[0.2]]], (2, 20, 100))[:, subjects]
+    logs = rng.normal(7, 0.5, 100) + levels + slopes * months[:, None] + rng.normal(0, 0.5, levels.shape)
+    return Trial(rng.poisson(np.exp(logs)), months, {"subject": subjects})
+
+
+def sites_on_a_gradient(rng: np.random.Generator) -> Trial:
+    """A skewed number differs between 16 sites, and a little within them."""
+    sites = np.repeat(np.arange(16), rng.integers(1, 6, 16))
+    abundances = log_normal_abundances(rng, 16, 200, 1.0, 0.7)[sites] * rng.lognormal(0, 0.5, (len(sites), 200))
+    humidity = rng.exponential(size=16)[sites] + rng.normal(0, 0.1, len(sites))
+    return Trial(sequence(rng, abundances, 10_000), humidity, {"subject": sites})
+
+
+def few(pools: list[np.ndarray], size: int, are_paired: bool, rng: np.random.Generator) -> Trial:
+    """Real samples of one of several studies. Pairs are made up, so their two samples differ as much as any."""
+    counts = rng.permutation(pools[rng.integers(len(pools))])[: 2 * size]
+    return Trial(counts, np.arange(2 * size) % 2, {"subject": np.arange(2 * size) // 2} if are_paired else {})
+
+
+def any_group(depth: int, are_crossed: bool, rng: np.random.Generator) -> Trial:
+    """Six groups of eight, of which the first has `depth` reads to the others' 10,000."""
+    groups, subjects = np.arange(48) % 6, np.arange(48) // 6
+    abundances = log_normal_abundances(rng, 48, 100, 1.0, 0.7) * rng.lognormal(0, 1.0 * are_crossed, (8, 100))[subjects]
+    depths = (np.where(groups, 10_000, depth) * rng.lognormal(0, 0.5, 48)).astype(int)
+    columns = {"subject": subjects} if are_crossed else {}
+    return Trial(sequence(rng, abundances, depths), np.array(list("abcdef"))[groups], columns, comparisons="any")
+
+
+def shuffled_with_loads(counts: np.ndarray, loads: np.ndarray, error: float, rng: np.random.Generator) -> Trial:
+    groups = rng.permutation(len(counts)) < 29
+    return Trial(counts, groups, {"load": loads * error ** rng.standard_normal(len(loads))})
+
+
+def most_taxa_fall(rng: np.random.Generator) -> Trial:
+    """Seventy of eighty taxa fall tenfold, and the loads are measured with an error of a half."""
+    groups, changed = np.arange(24) >= 12, np.arange(80) >= 10
+    cells = log_normal_abundances(rng, 24, 80, 0.7) / 10.0 ** np.outer(groups, changed)
+    loads = 1e9 * cells.sum(axis=1) * rng.lognormal(0, 0.4, 24)
+    return Trial(sequence(rng, cells, 10_000), groups, {"load": loads}, changed)
+
+
+def as_proportions(draw: Draw, are_profiled: bool, rng: np.random.Generator) -> Trial:
+    """A profiler's shares are no multiples of a step, and it uses a small part of the reads that it is given."""
+    trial = draw(rng)
+    values = trial.counts * rng.uniform(0.8, 1.2, trial.counts.shape) ** are_profiled
+    columns = {"total_reads": 1_000 * trial.counts.sum(axis=1)} if are_profiled else {}
+    return replace(trial, counts=values / values.sum(axis=1, keepdims=True), columns=columns)
 
 
 def depth_gradient(rng: np.random.Generator) -> Trial:
@@ -156,6 +210,8 @@ def settings(data: Path) -> dict[str, dict[str, Draw]]:
         for share in (25, 50, 100)
     }
     quarter, half, whole = np.split(pd.concat(runs).fillna(0).to_numpy(int), len(runs))
+    pools = [pool(data, source)[0] for source in SHAPED_THE_METHOD + HELD_OUT]
+    crohn, loads = with_loads(data)[::2]
     pairs, clusters = np.repeat(np.arange(12), 2), np.repeat(np.arange(32), [1] * 8 + [4] * 24)
     partly = np.r_[pairs[:16], 8:39], np.r_[np.tile([0, 1], 8), np.arange(31) >= 6]
     return {
@@ -195,6 +251,29 @@ def settings(data: Path) -> dict[str, dict[str, Draw]]:
             "6 pairs of visits, three samples each": partial(replicated, 6, 3, 3),
             "12 pairs of visits, one sample against four": partial(replicated, 12, 1, 4),
             "an interaction with time": time_course,
+            "slopes of their own, 2 to 12 visits": own_slopes,
+            "a gradient over sites": sites_on_a_gradient,
+        },
+        "Few subjects, real samples": {
+            "3 + 3": partial(few, pools, 3, False),
+            "4 pairs": partial(few, pools, 4, True),
+            "5 pairs": partial(few, pools, 5, True),
+        },
+        "Any difference among six groups": {
+            "one a little shallow": partial(any_group, 5_000, False),
+            "one at a tenth of the depth": partial(any_group, 1_000, False),
+            "all in each subject": partial(any_group, 10_000, True),
+        },
+        "Loads": {
+            "vandeputte, shuffled": partial(shuffled_with_loads, crohn, loads, 1),
+            "vandeputte, shuffled, with twofold error": partial(shuffled_with_loads, crohn, loads, 2),
+            "70 of 80 taxa fall tenfold": most_taxa_fall,
+        },
+        "Proportions, at a tenth of the depth": {
+            "of counts": partial(as_proportions, partial(simulated, [20, 20], 1.0, 0.7), False),
+            "of a profiler, with total_reads": partial(
+                as_proportions, partial(with_dropout, partial(simulated, [20, 20], 1.0, 0.7)), True
+            ),
         },
         "Covariates": {
             "mackerel, a body site that one group lacks": partial(uneven_sites, digesta, gills),

@@ -10,17 +10,18 @@ import pandas as pd
 from scipy import sparse
 
 from benchmarks.common import load_table, load_tsv
-from q2_dbotu.groups.comparison import Comparison
+from q2_dbotu.groups.amounts import read_amounts
 from q2_dbotu.groups.family import adjust
 from q2_dbotu.groups.features import select_features
+from q2_dbotu.groups.members import score_members
+from q2_dbotu.groups.terms import contrasts_by_test
 from q2_dbotu.latent import LatentModelResults, compare_groups
 from q2_dbotu.study.question import Question
-from q2_dbotu.study.reading import read_study
 
 
 @dataclass(frozen=True)
 class Trial:
-    """Counts, samples × features. `columns` may hold a `subject`, a `covariate` and an `interaction`.
+    """Counts, samples × features. `columns` may hold a `covariate`, and any others named for their parameter.
 
     `changed` marks the features that may rightly be found.
     """
@@ -29,6 +30,7 @@ class Trial:
     group: np.ndarray
     columns: dict[str, np.ndarray] = field(default_factory=dict)
     changed: np.ndarray | bool = False
+    comparisons: str = "reference"
 
     @property
     def inputs(self) -> tuple[biom.Table, pd.DataFrame]:
@@ -39,8 +41,14 @@ class Trial:
 
     @property
     def design(self) -> dict[str, object]:
-        roles = {name: name if name in self.columns else None for name in ("subject", "interaction")}
-        return {"covariates": ("covariate",) if "covariate" in self.columns else (), **roles}
+        roles = {
+            name: name if name in self.columns else None for name in ("subject", "interaction", "load", "total_reads")
+        }
+        return {
+            "covariates": ("covariate",) if "covariate" in self.columns else (),
+            **roles,
+            "comparisons": self.comparisons,
+        }
 
     def analysed(self, **options: object) -> LatentModelResults:
         return compare_groups(*self.inputs, "group", **self.design, **options)
@@ -64,17 +72,17 @@ class Verdicts:
 
 def verdicts(trial: Trial, seed: int, n_resamples: int = 99) -> Verdicts:
     """Return what compare_groups gives, without the half of its time that goes into effects and tables."""
-    study = read_study(*trial.inputs, Question("group", **trial.design))
+    study = read_amounts(*trial.inputs, Question.among({"group": "group", **trial.design}), (), None, None, None)
     columns = select_features(study, None, None).columns
-    comparisons = [Comparison(study.counts, columns, study.design, each) for each in study.design.contrasts]
-    family = adjust(comparisons, [each.observed(int) for each in comparisons], [n_resamples], seed, int)
+    members = score_members(study, columns, contrasts_by_test(study.design), int)
+    family = adjust(members, [n_resamples], seed, int)
     if seed == 0:
-        whole = trial.analysed(n_resamples=n_resamples).hypotheses["p-resampled"]
+        whole = trial.analysed(n_resamples=n_resamples).hypotheses["p-resampled"].fillna(1)
         assert np.array_equal(whole, family.resampled.ravel()), "the shortcut has drifted from compare_groups"
     values = np.ones((2, trial.counts.shape[1]))
     values[:, study.feature_ids[columns].astype(int)] = np.min([family.resampled, family.q_values], axis=1)
     overall = family.global_tests
-    return Verdicts(*values, overall.recommended, overall.largest, comparisons[0].normalisation.by_shares)
+    return Verdicts(*values, overall.recommended, overall.largest, members[0].comparisons[0].normalisation.by_shares)
 
 
 @cache
@@ -89,6 +97,15 @@ def real_study(folder: Path, column: str = "", values: tuple[str, ...] = ()) -> 
         labels = load_tsv(folder / "metadata.tsv").loc[table.ids(), column].to_numpy()
         counts, labels = counts[np.isin(labels, values)], labels[np.isin(labels, values)]
     return counts[:, counts.getnnz(axis=0) > 1].toarray().astype(np.int64), labels
+
+
+def with_loads(data: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the counts, the groups and the loads of Vandeputte and others' cohort with Crohn's disease."""
+    table = load_table(data / "vandeputte")
+    metadata = load_tsv(data / "vandeputte" / "metadata.tsv").loc[table.ids()]
+    rows = (metadata["cohort"] == "Disease").to_numpy()
+    counts = table.matrix_data.T.toarray().astype(np.int64)
+    return counts[rows], metadata["group"].to_numpy()[rows] == "CD", metadata["load"].to_numpy(float)[rows]
 
 
 def log_normal_abundances(

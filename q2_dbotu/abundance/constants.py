@@ -39,6 +39,7 @@ CENTRING_ROUNDS, SETTLED = 4, 0.1  # for speed: the search ends at a smaller ste
 SHORTEST_LEAP, LONGEST_LEAP = 0.3, 4.0  # chosen: the first step, to the median change
 FEWEST_SHARED, AMPLY_SHARED = 4, 20  # chosen: both groups must show a quarter of the references, within these bounds
 LOSS = 0.3  # chosen: how far a loss of features may pull the centre that presence points to
+USUAL_GAP = np.log(1.4)  # measured: changes all one way put the median feature this far from the unchanged ones
 VAGUEST = np.log(2)  # chosen: a reference that may well be off twofold says less than shares do
 LARGEST_SHIFT = np.log(1_000)  # chosen: references that the offsets miss by more are none
 

@@ -48,8 +48,7 @@ def _normalise_without_lone_samples(counts: sparse.csr_matrix, design: np.ndarra
     """A mock community or a blank has few reads of the references, and all samples would be thinned to those."""
     is_lone = np.isclose(_model(design).leverages, 1)
     used = ~is_lone | is_lone.all()
-    model = _model(design[used])
-    normalisation = normalise(counts[:, used], model, model.design.shape[1] - 1)
+    normalisation = normalise(counts[:, used], _model(design[used]))
     own, totals = normalisation.thinning, np.log(np.ravel(counts.sum(axis=0)))
     sizes = totals + np.median(own.sizes - totals[used])
     targets = np.minimum(sizes, np.median(own.targets))
@@ -58,4 +57,5 @@ def _normalise_without_lone_samples(counts: sparse.csr_matrix, design: np.ndarra
 
 
 def _model(design: np.ndarray) -> LinearModel:
-    return LinearModel.of(np.column_stack([np.ones(len(design)), design[:, independent_columns(design)]]))
+    columns = design[:, independent_columns(design)]
+    return LinearModel.of(np.column_stack([np.ones(len(design)), columns]), n_tested=columns.shape[1])

@@ -36,6 +36,10 @@ class Normalisation:
         Whether features have reporting limits.
     variance
         Of the sizes' slope along the last tested column: how unsure it is what "no change" means.
+    excess_variance
+        What that is beyond the error of the sizes themselves, which each feature's own variance includes.
+    leeway
+        How far that slope is, beyond chance, from the median feature's. A finding must hold that far either way.
     """
 
     thinning: Thinning
@@ -43,6 +47,8 @@ class Normalisation:
     by_shares: bool
     is_denoised: bool
     variance: float = 0.0
+    excess_variance: float = 0.0
+    leeway: float = 0.0
 
     def resized(self, sizes: np.ndarray, model: LinearModel) -> "Normalisation":
         return replace(self, thinning=plan_thinning(sizes, model), by_shares=False)
@@ -56,6 +62,14 @@ class Normalisation:
     def drawn(self, counts: np.ndarray, rng: np.random.Generator) -> Detections:
         return self.thinning.drawn(counts, self.limits(counts), rng)
 
+    def lifted(self, counts: np.ndarray, detections: Detections) -> Detections:
+        """Return the `detections` of some counts as if every sample showed every feature, a little more of each."""
+        chances, floors = detections.chances, self.floors(counts)
+        means = detections.logs / (chances + TINY)
+        lifted, spreads = np.logaddexp(means, floors), np.maximum(detections.squares - chances * means**2, 0)
+        logs, squares = (chances * lifted**power + (1 - chances) * floors**power for power in (1, 2))
+        return Detections(np.ones(logs.shape), logs, squares + spreads)
+
     def logs(self, counts: np.ndarray) -> np.ndarray:
         """Return log abundances that are finite for zeros, averaged over all thinnings."""
         return self.averaged(counts).filled(self.floors(counts))
@@ -66,10 +80,11 @@ class Normalisation:
         return np.log(constants.UNDETECTED * self.limits(counts))[:, None] - np.maximum(targets, np.median(targets))
 
 
-def normalise(counts: sparse.csr_matrix, model: LinearModel, n_tested: int) -> Normalisation:
-    """Find the sizes of samples (features × samples) for a standardised design, whose last columns are tested."""
-    if model.levels and model.levels.columns[-1] >= model.design.shape[1] - n_tested:
-        model = replace(model, levels=None)  # a tested column needs a coefficient of its own
+def normalise(counts: sparse.csr_matrix, model: LinearModel, loads: np.ndarray | None = None) -> Normalisation:
+    """Find the sizes of samples (features × samples) for a standardised design, whose last columns are tested.
+
+    With `loads`, a size is the reads for each unit of load, so that abundances are absolute.
+    """
     by_total = plan_thinning(np.log(np.ravel(counts.sum(axis=0))), model)
     shown = prevalences(counts, by_total.keep)
     voters = np.lexsort((-np.ravel(counts.sum(axis=1)), -shown.round(6)))[
@@ -77,11 +92,13 @@ def normalise(counts: sparse.csr_matrix, model: LinearModel, n_tested: int) -> N
     ]
     references = voters[: max(np.count_nonzero(shown >= constants.PREVALENT), constants.WANTED_REFERENCES)]
     shares = Normalisation(by_total, references, True, lacks_small_counts(counts.data))
+    if loads is not None:
+        return shares.resized(by_total.sizes - np.log(loads / np.median(loads)), model)
     dense = counts[voters].toarray()
 
     current = shares.resized(by_total.sizes + _offsets(shares.averaged(dense[: len(references)])), model)
-    is_told = not n_tested
-    for column in range(-n_tested, 0):
+    is_told = not model.n_tested
+    for column in range(-model.n_tested, 0):
         if centred := _centred(current, dense, model, column):
             current, is_told = centred, True
     return current if is_told else shares
@@ -144,4 +161,13 @@ def _centred(start: Normalisation, voters: np.ndarray, model: LinearModel, colum
             return None
         if abs(step) < constants.SETTLED:
             break
-    return replace(shifted(shift), variance=variance / span**2)
+    # The mixture can be sure of the wrong camp where many features change together. The median never jumps.
+    gap = np.median(changes.overall[0, changes.is_shared]) - step
+    leeway = np.sqrt(max(gap**2 - max(constants.REACH**2 * max(doubt, variance), constants.USUAL_GAP**2), 0))
+    excess = variance - 1 / (1 / changes.where_present[1, changes.is_shared]).sum()
+    return replace(
+        shifted(shift),
+        variance=max(start.variance, variance / span**2),
+        excess_variance=max(start.excess_variance, excess / span**2),
+        leeway=max(start.leeway, leeway / span),
+    )

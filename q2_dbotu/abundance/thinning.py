@@ -12,7 +12,7 @@ Thinned counts below the limit are therefore dropped too.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
 
 from q2_dbotu.abundance import constants
 from q2_dbotu.stats.regression import TINY, LinearModel
@@ -79,9 +79,9 @@ def plan_thinning(sizes: np.ndarray, model: LinearModel) -> Thinning:
     Both the mean and the spread of the sizes may follow the design. The rest of their variation is kept, since
     thinning all samples to the shallowest loses up to a third of the findings.
     """
-    means = _shrunk_fit(model.basis, sizes)
+    means = _shrunk_fit(model, sizes)
     deviations = np.abs(sizes - means)
-    spreads = np.maximum(_shrunk_fit(model.basis, deviations), constants.LEAST_SPREAD * deviations.mean() + TINY)
+    spreads = np.maximum(_shrunk_fit(model, deviations), constants.LEAST_SPREAD * deviations.mean() + TINY)
     standings = (sizes - means) / spreads
     grid = np.linspace(standings.min(), standings.max(), _GRID_POINTS)
     targets = np.maximum(np.interp(standings, grid, (means + np.outer(grid, spreads)).min(axis=1)), sizes.min())
@@ -112,14 +112,16 @@ def reporting_limits(counts: np.ndarray, keep: np.ndarray) -> np.ndarray:
     return np.where(n_reported < counts.shape[1], limits, 1)
 
 
-def _shrunk_fit(basis: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Return a least-squares fit, shrunk by its F statistic. The last column has its own, lest others dilute it."""
-    n_samples, n_columns = basis.shape
-    whole = basis @ (values @ basis)
-    others = whole - basis[:, -1] * (values @ basis[:, -1]) * (n_columns > 1)
-    noise = constants.CHANCE_F * ((values - whole) ** 2).sum() / max(n_samples - n_columns, 1)
-    parts = (others - values.mean(), n_columns - 2), (whole - others, 1)
-    return values.mean() + sum(part * max(0, 1 - df * noise / (part @ part + TINY)) for part, df in parts)
+def _shrunk_fit(model: LinearModel, values: np.ndarray) -> np.ndarray:
+    """Return a least-squares fit, shrunk by its F statistic. The tested term has its own, lest others dilute it."""
+    (n_samples, n_columns), n_tested = model.design.shape, min(model.n_tested, model.design.shape[1] - 1)
+    others, tested = (
+        part @ (values @ part) for part in np.split(model.basis[:, 1:], [n_columns - 1 - n_tested], axis=1)
+    )
+    noise = ((values - values.mean() - others - tested) ** 2).sum() / max(n_samples - n_columns, 1)
+    by_chance = special.chdtri(max(n_tested, 1), special.chdtrc(1, constants.CHANCE_F))
+    parts = (others, constants.CHANCE_F * (n_columns - 1 - n_tested)), (tested, by_chance)
+    return values.mean() + sum(part * max(0, 1 - chance * noise / (part @ part + TINY)) for part, chance in parts)
 
 
 def _as_seen(counts: np.ndarray, limits: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -6,25 +6,28 @@ import biom
 import numpy as np
 import pandas as pd
 
+from q2_dbotu.abundance.normalisation import Normalisation
 from q2_dbotu.common.facts import Caution, Choice, Fact, worded
 from q2_dbotu.common.options import checked_seed, require_choice, require_number
 from q2_dbotu.common.progress import progress_bar
 from q2_dbotu.common.results import RESAMPLING_COLUMNS
-from q2_dbotu.groups import remarks
-from q2_dbotu.groups.comparison import Comparison
+from q2_dbotu.groups import facts as said
+from q2_dbotu.groups.amounts import read_amounts
 from q2_dbotu.groups.effects import estimate_effects
 from q2_dbotu.groups.family import CELLS_PER_BATCH, Family, adjust
 from q2_dbotu.groups.features import select_features
 from q2_dbotu.groups.limits import check_size, checked_resamples
+from q2_dbotu.groups.members import Member, score_members
 from q2_dbotu.groups.methods import with_methods
 from q2_dbotu.groups.results import GroupComparison
 from q2_dbotu.groups.tables import data_tables, global_test_table, hypothesis_table, left_out_table
+from q2_dbotu.groups.terms import contrasts_by_test
 from q2_dbotu.groups.variation import describe_community
 from q2_dbotu.stats.resampling import chunk_sizes
 from q2_dbotu.study.facts import NotInTaxonomy
 from q2_dbotu.study.metadata import Metadata
 from q2_dbotu.study.question import Question, as_names
-from q2_dbotu.study.reading import Study, read_study
+from q2_dbotu.study.reading import Study
 from q2_dbotu.study.taxonomy import Taxonomy, checked_level
 
 CONTROLS = ("fwer", "fdr")
@@ -54,16 +57,21 @@ def compare_groups(
     ignore: Sequence[str] = (),
     baseline: str | None = None,
     where: str | None = None,
+    load: str | None = None,
+    spike_ins: Sequence[str] = (),
+    total_reads: str | None = None,
 ) -> GroupComparison:
     """Test whether the community changes with a group or a number, and which features do.
 
     Parameters
     ----------
     table, metadata
-        Read counts, and a frame indexed by sample ID or a `qiime2.Metadata`. Samples that it lacks are left out.
+        Read counts or proportions, and a frame indexed by sample ID or a `qiime2.Metadata`. Samples that it lacks are
+        left out.
     group, reference, comparisons
         The column to test. Each group is compared with `reference` (by default the first in time or in the alphabet),
-        or with every other if `comparisons` is ``"all-pairs"``. A number gives a slope.
+        or with every other if `comparisons` is ``"all-pairs"``. With ``"any"``, each feature has one test of all
+        groups. A number gives a slope.
     covariates
         Columns to adjust for. They are not tested.
     interaction
@@ -91,6 +99,11 @@ def compare_groups(
         The level of `interaction` that the others are compared with.
     where
         A SQLite clause that picks the samples, such as ``"[body-site]='gut'"``.
+    load, spike_ins
+        A column of total loads, such as cells per gram; or features that were added to every sample in one amount.
+        With either, the changes are in absolute abundance.
+    total_reads
+        The column of each sample's reads, for a table of proportions.
 
     Returns
     -------
@@ -110,15 +123,15 @@ def compare_groups(
         logit P(detected)                = Z a + x b
         E[log(count / size) | detected]  = Z c + x d
 
-    The normal scores z of b and d give the statistic log(B(b) / 4 + B(d) / 4 + B(both) / 2), where
+    The normal scores z of b and d are ranked by B(b) / 4 + B(d) / 4 + B(both) / 2, times sqrt(1 + v) of both, where
     B = exp(z² v / (2 + 2v)) / sqrt(1 + v) is a Bayes factor [1]_ and v is the prior's variance over the estimate's.
-    Permutations of x give step-down p-values [2]_ and two-stage q-values [3]_.
+    Permutations of x give step-down p-values [2]_ and adaptive q-values [3]_.
 
     References
     ----------
     .. [1] Wakefield (2009). Genetic Epidemiology 33:79-86.
     .. [2] Westfall and Young (1993). Resampling-Based Multiple Testing. Wiley.
-    .. [3] Benjamini, Krieger and Yekutieli (2006). Biometrika 93:491-507.
+    .. [3] Storey, Taylor and Siegmund (2004). Journal of the Royal Statistical Society B 66:187-205.
 
     Examples
     --------
@@ -138,21 +151,21 @@ def compare_groups(
     level = None if level is None else checked_level(level, taxonomy)
     n_resamples, random_seed = checked_resamples(n_resamples), checked_seed(random_seed)
 
-    study = read_study(table, metadata, question, taxonomy=taxonomy, level=level, sampling_depth=sampling_depth)
+    spike_ins = list(map(str, as_names(spike_ins)))
+    study = read_amounts(table, metadata, question, spike_ins, taxonomy, level, sampling_depth)
     selection = select_features(study, named, min_prevalence)
-    check_size(len(selection.columns), study.design.contrasts)
     taxa = study.taxa[selection.columns].tolist()
-    compared, family, hypotheses = _test(study, selection.columns, taxa, n_resamples, random_seed)
+    members, family, hypotheses = _test(study, selection.columns, taxa, n_resamples, random_seed)
 
     facts: list[Fact] = [
-        *remarks.of_resampling(study, compared, n_resamples),
-        *remarks.of_normalisation(compared),
+        *said.of_resampling(study, members, n_resamples),
+        *said.of_normalisation(study, members),
         *study.facts,
-        *remarks.of_groups(study),
+        *said.of_groups(study),
         *selection.facts,
         *([NotInTaxonomy(taxa.count(""), len(taxa), False)] if taxonomy is not None and "" in taxa else []),
     ]
-    community = describe_community(study, selection.columns)
+    community = describe_community(study, selection.columns, _shared(members))
     data, variables = data_tables(study, selection.columns)
     levels = study.design.levels.get(group, [])
     resampled = dict.fromkeys(("hypotheses", "global_tests") if n_resamples else (), ("permutation", n_resamples, 0))
@@ -180,14 +193,21 @@ def compare_groups(
             "sampling_depth": int(sampling_depth or study.reads.min()),
             "level": level,
             "control": control,
-            "by_total_reads": list(remarks.names_of(compared, lambda each: each.normalisation.by_shares)),
-            "within_subjects": list(remarks.names_of(compared, lambda each: each.arrangements.is_within)),
-            "unanswered": list(remarks.names_of(compared, lambda each: not each.arrangements.are_enough)),
+            "by_total_reads": list(said.names_of(members, lambda each: each.normalisation.by_shares)),
+            "within_subjects": list(said.names_of(members, lambda each: each.arrangements.is_within)),
+            "unanswered": [each.name for each in members if not each.has_enough_subjects],
+            "few_arrangements": [each.name for each in members if each.are_few(len(members))],
+            "with_overall_score": list(said.names_of(members, lambda each: each.has_overall_score)),
             "n_resamples": n_resamples,
             "categorical": list(question.categorical),
             "ignore": list(question.ignore),
             "baseline": study.design.levels[interaction][0] if interaction in study.design.levels else None,
             "where": where,
+            "load": load,
+            "spike_ins": spike_ins,
+            "total_reads": total_reads,
+            "scale": "absolute" if "load" in study.amounts else "relative",
+            "table_kind": study.kind.values,
             "random_seed": random_seed,
         },
         fit={
@@ -209,15 +229,31 @@ def compare_groups(
 
 def _test(
     study: Study, features: np.ndarray, taxa: list[str], n_resamples: int, seed: int
-) -> tuple[list[Comparison], Family, pd.DataFrame]:
-    contrasts = study.design.contrasts
-    n_tests = len(features) * len(contrasts)
-    batches = chunk_sizes(n_resamples, max(n_tests, study.counts.shape[0]), CELLS_PER_BATCH)
-    compared, observed, effects = [], [], []
-    with progress_bar("Testing features", (2 + len(batches)) * n_tests, "steps") as bar:
-        for contrast in contrasts:
-            compared.append(comparison := Comparison(study.counts, features, study.design, contrast))
-            observed.append(comparison.observed(bar.update))
-            effects.append(estimate_effects(comparison, study.design, observed[-1].typical_variance, bar.update))
-        family = adjust(compared, observed, batches, seed, bar.update)
-    return compared, family, hypothesis_table(study, compared, observed, effects, family, taxa)
+) -> tuple[list[Member], Family, pd.DataFrame]:
+    tests = contrasts_by_test(study.design)
+    check_size(len(features), contrasts := [each for test in tests for each in test])
+    batches = chunk_sizes(n_resamples, max(len(features) * len(tests), study.counts.shape[0]), CELLS_PER_BATCH)
+    with progress_bar("Testing features", (2 + len(batches)) * len(features) * len(contrasts), "steps") as bar:
+        members = score_members(study, features, tests, bar.update)
+        compared = [each for member in members for each in member.comparisons]
+        observed = [each for member in members for each in member.observed]
+        effects = [
+            estimate_effects(comparison, study.design, each.typical_variance, bar.update)
+            for comparison, each in zip(compared, observed, strict=True)
+        ]
+        family = adjust(members, batches, seed, bar.update)
+    sizes = np.array(list(map(len, tests)))
+    hypotheses = hypothesis_table(study, compared, observed, effects, family.repeated(sizes), taxa)
+    if len(contrasts) > len(tests):
+        # A test of any difference is shown by the group that stands out most.
+        places = (np.cumsum(sizes) - sizes)[:, None] + [each.strongest for each in members]
+        hypotheses = hypotheses.iloc[(places * len(features) + np.arange(len(features))).ravel()]
+        hypotheses = hypotheses.assign(
+            comparison=np.repeat([each.name for each in members], len(features)).astype(object)
+        )
+    return members, family, hypotheses
+
+
+def _shared(members: list[Member]) -> Normalisation | None:
+    """Return the normalisation of a single test, which is that of the whole study if it has all samples."""
+    return members[0].comparisons[0].normalisation if len(members) == 1 else None

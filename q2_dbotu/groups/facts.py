@@ -1,9 +1,19 @@
-"""What is said of a comparison of features."""
+"""What is said of a comparison of features, and when."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from q2_dbotu.common.facts import Caution, Choice
+import numpy as np
+import pandas as pd
+
+from q2_dbotu.common.facts import Caution, Choice, Fact
 from q2_dbotu.common.messages import name_some
+from q2_dbotu.groups import constants
+from q2_dbotu.groups.comparison import Comparison
+from q2_dbotu.groups.members import Member
+from q2_dbotu.groups.terms import THE_REST
+from q2_dbotu.study.facts import TooFewSubjects
+from q2_dbotu.study.reading import Study
 
 
 @dataclass(frozen=True)
@@ -121,28 +131,61 @@ class SharesDiffer(Caution):
 
 
 @dataclass(frozen=True)
-class Thinned(Choice):
-    comparisons: tuple[str, ...]
-    least_kept: float
-    with_limits: bool
+class UnsureReference(Choice):
+    """`factors` say how far, in each comparison, the reference may be off."""
+
+    factors: tuple[tuple[str, float], ...]
 
     def sentence(self) -> str:
-        limits = (
-            " The table lacks single reads, as after denoising, so thinned counts below each feature's reporting limit "
-            "were dropped."
-        )
         return (
-            f"In {name_some(self.comparisons)}, depth went with the design, so the deeper samples were thinned, to as "
-            f"little as {100 * self.least_kept:.2g}% of their reads.{limits if self.with_limits else ''}"
+            f"In {name_some([name for name, _ in self.factors])}, so many features changed that it is unsure which did "
+            f"not. Each finding there also holds if the reference is off by up to "
+            f"{max(factor for _, factor in self.factors):.1f}-fold."
         )
 
 
 @dataclass(frozen=True)
-class Stratified(Choice):
-    comparisons: tuple[str, ...]
+class Absolute(Choice):
+    column: str | None
 
     def sentence(self) -> str:
-        return f"In {name_some(self.comparisons)}, subjects were permuted only among those with similar covariates."
+        source = "the spike-ins, which were not tested" if self.column is None else f"the loads in {self.column!r}"
+        return f"The changes are in absolute abundance, as measured by {source}."
+
+
+@dataclass(frozen=True)
+class FromProportions(Choice):
+    column: str | None
+    are_exact: bool
+
+    def sentence(self) -> str:
+        if self.column is not None:
+            return f"The table holds proportions. They were turned into reads by the depths in {self.column!r}."
+        if self.are_exact:
+            return "The table holds proportions. Each sample's are multiples of one step, which gave its reads back."
+        return (
+            "The table holds proportions. Each sample's depth was judged by its smallest share, and the depths seemed "
+            "alike. The reads shown are estimates."
+        )
+
+
+@dataclass(frozen=True)
+class Thinned(Choice):
+    comparisons: tuple[str, ...]
+    least_kept: float
+    with_limits: bool
+    by_loads: bool
+
+    def sentence(self) -> str:
+        limits = (
+            " The table lacks single reads, as after denoising, so subsampled counts below each feature's detection "
+            "limit were dropped."
+        )
+        deeper = "had more reads for their load" if self.by_loads else "were sequenced more deeply"
+        return (
+            f"In {name_some(self.comparisons)}, the samples of some groups or batches {deeper}. They were subsampled, "
+            f"to as little as {100 * self.least_kept:.2g}% of their reads.{limits if self.with_limits else ''}"
+        )
 
 
 @dataclass(frozen=True)
@@ -162,8 +205,9 @@ class FewArrangements(Caution):
 
     def sentence(self) -> str:
         return (
-            f"In {name_some(self.comparisons)}, the subjects are so few, for this many comparisons, that even a large "
-            "difference can hardly be found. Add subjects, or compare fewer groups."
+            f"In {name_some(self.comparisons)}, the subjects are too few for permutations alone. The p-values also "
+            "assume that logarithms of abundance are about normal, and borrow the variance of other features. Only "
+            "large changes can be found, and up to one such study in ten may have a false finding."
         )
 
 
@@ -174,3 +218,72 @@ class NotResampled(Caution):
             "Without resamples, the p-values rest on large-sample formulas, and the global test finds only large "
             "changes. Use them for a first look, and resample for a result to publish."
         )
+
+
+def names_of(members: list[Member], holds: Callable[[Comparison], object]) -> tuple[str, ...]:
+    return tuple(member.name for member in members if any(map(holds, member.comparisons)))
+
+
+def of_resampling(study: Study, members: list[Member], n_resamples: int) -> Iterator[Fact]:
+    unanswered: dict[tuple[int, str | None], list[str]] = {}
+    for member in members:
+        if not member.has_enough_subjects:
+            first = member.comparisons[0]
+            repeated = study.design.question.subject if first.arrangements.is_within else None
+            unanswered.setdefault((first.contrast.n_subjects, repeated), []).append(member.name)
+    yield from (TooFewSubjects(name_some(names), *cause) for cause, names in unanswered.items())
+    if not n_resamples:
+        yield NotResampled()
+        return
+    if few := tuple(each.name for each in members if each.are_few(len(members))):
+        yield FewArrangements(few)
+    if within := names_of(members, lambda each: each.arrangements.are_enough and each.arrangements.is_within):
+        yield WithinSubjects(within)
+
+
+def of_normalisation(study: Study, members: list[Member]) -> Iterator[Fact]:
+    firsts = {each.name: each.comparisons[0] for each in members}
+    normalisations, by_loads = [each.normalisation for each in firsts.values()], "load" in study.amounts
+    if shares := names_of(members, lambda each: each.normalisation.by_shares):
+        yield ComparedAsShares(shares)
+    if by_loads:
+        yield Absolute(study.design.question.amounts.get("load"))
+    elif referenced := {name: each for name, each in firsts.items() if not each.normalisation.by_shares}:
+        yield Normalised(min(len(each.normalisation.references) for each in referenced.values()))
+        shifts = {name: _shift(each) for name, each in referenced.items() if _is_of_two_groups(each)}
+        if large := [name for name, shift in shifts.items() if abs(shift) > constants.NOTABLE_FACTOR]:
+            yield SharesDiffer(tuple((name, float(np.exp(shifts[name]))) for name in large))
+        spans = {
+            name: each.normalisation.leeway * np.ptp(each.arrangements.column) for name, each in referenced.items()
+        }
+        if unsure := [name for name, span in spans.items() if span > constants.NOTABLE_FACTOR]:
+            yield UnsureReference(tuple((name, float(np.exp(spans[name]))) for name in unsure))
+    if thinned := names_of(members, lambda each: (each.normalisation.thinning.keep < 1).any()):
+        least = min(float(each.thinning.keep.min()) for each in normalisations)
+        yield Thinned(thinned, least, any(each.is_denoised for each in normalisations), by_loads)
+
+
+def of_groups(study: Study) -> Iterator[Fact]:
+    if study.groups is None:
+        return
+    question, reads = study.design.question, pd.Series(study.reads).groupby(study.groups)
+    sizes, medians, reference = reads.size(), reads.median(), study.design.levels[question.group][0]
+    if (
+        question.comparisons == "reference"
+        and len(sizes) > 2
+        and sizes[reference] < constants.SMALL_REFERENCE * sizes.median()
+    ):
+        yield SmallReference(reference, int(sizes[reference]))
+    if medians.max() > constants.UNEVEN_DEPTHS * medians.min():
+        yield UnevenDepths(medians.idxmin(), float(medians.min()), medians.idxmax(), float(medians.max()))
+
+
+def _is_of_two_groups(comparison: Comparison) -> bool:
+    group = comparison.contrast.group
+    return bool(group.level) and group.reference != THE_REST and comparison.contrast.interaction is None
+
+
+def _shift(comparison: Comparison) -> float:
+    """Return the log fold change of the reference features' share of all reads."""
+    offsets = comparison.normalisation.thinning.sizes - np.log(comparison.reads)
+    return float(comparison.whole_model.estimator[-1] @ offsets / comparison.arrangements.scale)

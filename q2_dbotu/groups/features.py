@@ -9,14 +9,10 @@ import pandas as pd
 from q2_dbotu.abundance.thinning import plan_thinning, prevalences
 from q2_dbotu.common.facts import Fact
 from q2_dbotu.common.messages import name_some
+from q2_dbotu.groups import constants
 from q2_dbotu.groups.facts import ConstantFeatures, FeaturesTested, FewFeatures, LittleTested
 from q2_dbotu.groups.terms import whole_model
 from q2_dbotu.study.reading import Study
-
-_FEWEST_DETECTIONS = 2
-_DEFAULT_PREVALENCES = (0.01, 0.1)
-_FEW_FEATURES = 20
-_MUCH_LESS = 0.25
 
 
 @dataclass(frozen=True)
@@ -34,7 +30,7 @@ def select_features(study: Study, named: Sequence[str] | None, min_prevalence: f
     if named is None:
         least = _least_prevalence(study, min_prevalence)
         # After thinning, or a deeply sequenced group would choose the features.
-        thinning = plan_thinning(np.log(study.reads), whole_model(study.design)[0])
+        thinning = plan_thinning(np.log(study.reads), whole_model(study.design))
         chosen = prevalences(study.counts.T.tocsr(), thinning.keep) >= least * (1 - 1e-9)
         if not chosen.any():
             raise ValueError(
@@ -50,7 +46,7 @@ def select_features(study: Study, named: Sequence[str] | None, min_prevalence: f
         chosen[study.is_unassigned], reasons[study.is_unassigned] = False, "unassigned: a mixture, and no taxon"
 
     columns = np.flatnonzero(chosen)
-    shares = study.counts[:, columns].multiply(1 / study.reads[:, None]).tocsc()
+    shares = study.counts[:, columns].multiply((study.amounts.get("load", 1) / study.reads)[:, None]).tocsc()
     lowest, highest = (np.ravel(extreme(axis=0).toarray()) for extreme in (shares.min, shares.max))
     constant = columns[highest - lowest <= 1e-12 * highest]
     if len(constant) == len(columns):
@@ -64,10 +60,10 @@ def select_features(study: Study, named: Sequence[str] | None, min_prevalence: f
     tested = FeaturesTested(int(chosen.sum()), len(chosen), least, float(reads.sum() / study.reads.sum()))
     facts: list[Fact] = [tested]
     facts += [ConstantFeatures(tuple(study.feature_ids[constant]))] if len(constant) else []
-    facts += [FewFeatures(len(chosen))] if len(chosen) < _FEW_FEATURES else []
+    facts += [FewFeatures(len(chosen))] if len(chosen) < constants.FEW_FEATURES else []
     if named is None and study.groups is not None:
         by_group = pd.Series(reads / study.reads).groupby(study.groups).mean()
-        if len(low := by_group[by_group < _MUCH_LESS * by_group.max()]):
+        if len(low := by_group[by_group < constants.MUCH_LESS * by_group.max()]):
             facts.append(LittleTested(tuple(low.index), float(low.min())))
     return Selection(np.flatnonzero(chosen), tested, pd.Series(reasons, study.feature_ids, object)[~chosen], facts)
 
@@ -81,8 +77,8 @@ def _least_prevalence(study: Study, min_prevalence: float | None) -> float:
     n_samples = study.counts.shape[0]
     if min_prevalence is None:
         smallest = n_samples if study.groups is None else np.unique(study.groups, return_counts=True)[1].min()
-        min_prevalence = float(np.clip(smallest / 2 / n_samples, *_DEFAULT_PREVALENCES))
-    return float(max(min_prevalence, _FEWEST_DETECTIONS / n_samples))
+        min_prevalence = float(np.clip(smallest / 2 / n_samples, *constants.DEFAULT_PREVALENCES))
+    return float(max(min_prevalence, constants.FEWEST_DETECTIONS / n_samples))
 
 
 def _named(study: Study, named: Sequence[str]) -> np.ndarray:

@@ -15,14 +15,25 @@ def with_methods(results: GroupComparison) -> GroupComparison:
 
 
 def _normalisation(results: GroupComparison) -> str:
-    by_shares, tests = results.settings["by_total_reads"], results.hypotheses
+    settings, tests = results.settings, results.hypotheses
+    by_shares = settings["by_total_reads"]
     text = "Counts were normalised by a robust mean of the prevalent features, assuming that most are unchanged"
-    if len(by_shares) == tests["comparison"].nunique():
+    if settings["load"]:
+        text = f"Shares of reads were multiplied by each sample's load (column {settings['load']})"
+    elif settings["spike_ins"]:
+        text = f"Counts were divided by those of the spike-ins ({listed(settings['spike_ins'])})"
+    elif len(by_shares) == tests["comparison"].nunique():
         text = "Counts were taken as shares of all reads, as too few features could serve as a reference"
     elif by_shares:
         text += f" (in {listed(by_shares)}, as shares of all reads)"
+    if settings["table_kind"] == "proportions":
+        depths = (
+            f"in column {settings['total_reads']}" if settings["total_reads"] else "that their smallest values imply"
+        )
+        text = f"Proportions were turned into counts by the depths {depths}. {text}"
+    depth = "reads per unit of load" if settings["scale"] == "absolute" else "depth"
     limits = ", allowing for each feature's detection limit" if tests["reporting-limit"].max() > 1 else ""
-    return f"{text}, and any difference in depth that went with the design was removed by binomial thinning{limits}."
+    return f"{text}, and any difference in {depth} that went with the design was removed by binomial thinning{limits}."
 
 
 def _tests(results: GroupComparison) -> Iterator[str]:
@@ -35,8 +46,10 @@ def _tests(results: GroupComparison) -> Iterator[str]:
     yield (
         "For each feature, a logistic score test of presence and a moderated t test of log abundance where present "
         "were combined in an approximate Bayes factor [@wakefield2009]"
-        + (", which also weighed a clean split in presence." if settings["n_resamples"] else ".")
+        + (", with a second t test that included the zeros." if settings["with_overall_score"] else ".")
     )
+    if settings["comparisons"] == "any" and len(settings["levels"]) > 2:
+        yield "The factors of each group against the rest were averaged with that of a difference among all groups."
     if settings["subject"] is None:
         yield "Samples were treated as independent."
     else:
@@ -45,17 +58,22 @@ def _tests(results: GroupComparison) -> Iterator[str]:
             "the unit of resampling."
         )
     yield _adjustment(results, counted(n_tests, "test"))
+    if settings["n_resamples"] and settings["few_arrangements"]:
+        yield (
+            f"In {listed(settings['few_arrangements'])}, the subjects allowed few permutations, so a finding had to "
+            "exceed those that differ from the data, and to pass the same adjustment of the formula's p-values."
+        )
 
 
 def _adjustment(results: GroupComparison, tests: str) -> str:
     n_resamples, within = results.settings["n_resamples"], results.settings["within_subjects"]
     if results.settings["control"] == "fdr":
-        text = f"The false discovery rate over {tests} was controlled in two stages [@benjamini2006]"
+        text = f"The false discovery rate over {tests} was controlled by adaptive q-values [@storey2004]"
     else:
         rule = "the step-down max-test [@westfall1993]" if n_resamples else "Bonferroni's rule"
         text = f"The family-wise error rate over {tests} was controlled by {rule}"
     if not n_resamples:
-        return f"{text}, from large-sample p-values."
+        return f"{text}, from the formula's p-values."
     flips = f" (sign flips within subjects in {listed(within)})" if within else ""
     return (
         f"{text}, with {n_resamples:,} permutations{flips}, which also calibrated a global test that combines the "

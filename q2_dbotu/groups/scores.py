@@ -1,35 +1,40 @@
-"""A feature's two normal scores under any arrangement: of its presence, and of its abundance where present.
+"""A feature's normal scores under any arrangement: of its presence, and of its abundance where present.
 
 The covariates are fitted once, without the tested column. An arrangement's score and information are then products of
 its coefficients with arrays of subjects × features.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from q2_dbotu.abundance.thinning import Detections
+from q2_dbotu.groups import constants
 from q2_dbotu.groups.arrangements import Arrangements
-from q2_dbotu.stats.regression import PRIOR_DF, TINY, LinearModel, Regression, logistic_regression
-
-_PADDING = 0.25  # samples for each column of the design, to keep the log odds finite
-_LEAST_DISPERSION = 0.5  # of the binomial's
-_NO_PRECISION = 1e-4
-_INESTIMABLE = 1e-3  # the share of a column's information that the covariates must leave
+from q2_dbotu.stats.regression import TINY, LinearModel, Regression, logistic_regression, variance_prior
 
 
 @dataclass(frozen=True)
 class Slopes:
-    """Estimates and their precisions, arrangements × features, each feature's df, and its largest squared score."""
+    """Estimates and their precisions, arrangements × features, and each feature's df."""
 
     estimates: np.ndarray
     precisions: np.ndarray
     df: np.ndarray
-    ceilings: np.ndarray
 
     def normal_scores(self) -> np.ndarray:
         squares = (self.df - 0.5) * np.log(1 + self.estimates**2 * self.precisions / self.df)
-        return np.copysign(np.sqrt(np.minimum(squares, self.ceilings)), self.estimates)
+        return np.copysign(np.sqrt(squares), self.estimates)
+
+
+@dataclass(frozen=True)
+class Usual:
+    """What the features have in common: a prior for their variances, and the ratio of robust to pooled ones."""
+
+    variance: float
+    df: float
+    ratio: float
 
 
 class _ScoreTest:
@@ -38,40 +43,22 @@ class _ScoreTest:
     def __init__(self, fit: Regression, arrangements: Arrangements) -> None:
         self.fit, self._arrangements = fit, arrangements
         self._parts = parts = fit.by_subject(arrangements.pattern)
-        self._shares = arrangements.moment(2)
-        self._free = parts.free_information @ self._shares + TINY
-        self.dispersions = parts.squares @ self._shares / self._free
-
-    def share_shown(self) -> np.ndarray:
-        """Return the subjects' spread as a share, at most 1, of what the spread of their samples implies."""
-        return np.sqrt(np.minimum((self.dispersions + TINY) / (self.fit.dispersion_within() + TINY), 1))
-
-    def share_pooled(self) -> np.ndarray:
-        """Return the pooled spread as a share, at most 1, of that of the subjects who weigh most in the data."""
-        weights = self._arrangements.residuals**2
-        pooled = self.dispersions * (self._parts.free_information @ weights)
-        return np.sqrt(np.minimum((pooled + TINY) / (self._parts.squares @ weights + TINY), 1))
-
-    def explained_by_depth(self) -> np.ndarray:
-        """Return the variance that the model's last column explains, over the variance that is left."""
-        explained = self.fit.coefficients[:, -1] ** 2 / self.fit.covariances[:, -1, -1]
-        return explained / (self.dispersions * len(self.fit.model.design) + _NO_PRECISION)
+        self._free = parts.free_information @ arrangements.mean_squares + TINY
+        self.dispersions = parts.squares @ arrangements.mean_squares / self._free
 
     def _scores(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
             return left @ right.astype(left.dtype).T
 
-        whole = product(coefficients**2, self._parts.information)
+        parts, levels = self._parts, self.fit.model.levels
+        whole = product(coefficients**2, parts.information)
         information = whole.copy()
-        for overlap in self._parts.overlaps:
+        for overlap in parts.overlaps:
             information -= product(coefficients, overlap) ** 2
-        if levels := self.fit.model.levels:
-            for members in levels.members:
-                information -= np.square(
-                    np.dot(coefficients[:, members], self._parts.level_overlaps[:, members].T.astype(whole.dtype))
-                )
-        is_estimable = information > _INESTIMABLE * whole + 1e-5
-        return product(coefficients, self._parts.scores) * is_estimable, information * is_estimable + TINY
+        for members in levels.members if levels else ():
+            information -= product(coefficients[:, members], parts.level_overlaps[:, members]) ** 2
+        is_estimable = information > constants.INESTIMABLE * whole + 1e-5
+        return product(coefficients, parts.scores) * is_estimable, information * is_estimable + TINY
 
 
 class PresenceTest(_ScoreTest):
@@ -79,23 +66,21 @@ class PresenceTest(_ScoreTest):
 
     def __init__(self, detections: Detections, model: LinearModel, arrangements: Arrangements) -> None:
         n_samples, n_columns = model.design.shape
-        super().__init__(logistic_regression(detections.chances, model, _PADDING * n_columns / n_samples), arrangements)
-        binomial = 1 - self.fit.correlations
-        self.dispersions = np.maximum(self.dispersions, _LEAST_DISPERSION * binomial)
-        weights, information = self.fit.weights, self._parts.information / binomial[:, None]
-        rarity = -(weights * np.tanh(self.fit.fitted / 2)).sum(axis=1) / weights.sum(axis=1)
-        self._skews = rarity * (information @ arrangements.moment(3)) / (information @ self._shares + TINY) ** 1.5
+        padding = constants.PADDING * n_columns / n_samples
+        super().__init__(logistic_regression(detections.chances, model, padding), arrangements)
+        self.dispersions = np.maximum(self.dispersions, constants.LEAST_DISPERSION * (1 - self.fit.correlations))
 
     def scores(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return normal scores, and the precisions of the log odds ratios."""
         scores, information = self._scores(coefficients)
         dispersions = self.dispersions.astype(scores.dtype)
-        scores /= np.sqrt(information * dispersions)
-        if np.abs(self._skews).max() > TINY:
-            # A rare feature falls in a small group by chance more often than a normal score allows: use Poisson's tail.
-            excess = np.maximum(scores * self._skews.astype(scores.dtype), 0.01)
-            scores *= np.sqrt(2 * ((1 + excess) * np.log1p(excess) - excess)) / excess
-        return scores, information / dispersions
+        return scores / np.sqrt(information * dispersions), information / dispersions
+
+    def share_pooled(self) -> np.ndarray:
+        """Return the pooled spread as a share, at most 1, of that of the subjects who weigh most in the data."""
+        weights = self._arrangements.observed**2
+        pooled = self.dispersions * (self._parts.free_information @ weights)
+        return np.sqrt(np.minimum((pooled + TINY) / (self._parts.squares @ weights + TINY), 1))
 
 
 class AbundanceTest(_ScoreTest):
@@ -104,30 +89,61 @@ class AbundanceTest(_ScoreTest):
     def __init__(self, detections: Detections, model: LinearModel, arrangements: Arrangements) -> None:
         self._detections = detections
         super().__init__(self._regression(model), arrangements)
-        weights = self._parts.information * self._shares
+        weights = self._parts.information * arrangements.mean_squares
         shown = np.minimum(arrangements.subjects.sum(detections.chances), 1) + TINY
-        self.df = self._free * weights.sum(axis=1) / ((weights**2 / shown).sum(axis=1) + TINY)
-        # Many arrangements split the few subjects that show a feature as cleanly as the data do, however far apart.
-        self._ceilings = (self.df + 1) / np.maximum(1 - shown.mean(axis=1) ** 2, TINY)
+        self._df = self._free * weights.sum(axis=1) / ((weights**2 / shown).sum(axis=1) + TINY)
 
-    def slopes(self, coefficients: np.ndarray, typical_variance: float) -> Slopes:
+    def slopes(self, coefficients: np.ndarray, usual: Usual) -> Slopes:
+        estimates, information, squares = self._fitted(coefficients)
+        squares += (usual.df * usual.variance * (1 - self.fit.correlations)).astype(squares.dtype)
+        df = (np.maximum(self._df - 1, 0) + usual.df).astype(squares.dtype)
+        return Slopes(estimates, information * df / squares, df)
+
+    def usual(self) -> Usual:
+        """Learn what these features have in common, from the data as observed."""
+        observed, df = self._arrangements.observed[None], np.maximum(self._df - 1, TINY)
+        # The rarer features have a read or two wherever they are seen, and so seem to vary little.
+        is_common = df >= np.median(df) * 0.99
+        prior = variance_prior(
+            (self._fitted(observed)[2][0] / df / (1 - self.fit.correlations))[is_common], df[is_common]
+        )
+        variances, robust_df = self.robust_variances
+        ratios = variances * self.slopes(observed, Usual(*prior, 1.0)).precisions[0]
+        return Usual(*prior, max(1.0, float(np.average(ratios, weights=robust_df + TINY))))
+
+    def observed_slopes(self, usual: Usual, added: float) -> Slopes:
+        """Allow for unequal spread, and for the `added` variance of the normalisation.
+
+        Each ratio of the robust variance to the pooled one is shrunk to the usual ratio, and never falls below it. The
+        more it exceeds 1, the more the variance rests on the few samples that weigh most, as Welch's does.
+        """
+        pooled = self.slopes(self._arrangements.observed[None], usual)
+        if not self._arrangements.moves.any():  # flipped signs keep each subject's own spread
+            return replace(pooled, precisions=1 / (1 / pooled.precisions + added))
+        variances, df = self.robust_variances
+        weight = constants.SPREAD_PRIOR_DF
+        ratios = np.maximum((df * variances * pooled.precisions[0] + weight * usual.ratio) / (df + weight), usual.ratio)
+        left = 1 / (1 / ratios / pooled.df + (1 - 1 / ratios) / np.minimum(df + 1, pooled.df))
+        return Slopes(pooled.estimates, 1 / (ratios / pooled.precisions + added), left)
+
+    @cached_property
+    def robust_variances(self) -> tuple[np.ndarray, np.ndarray]:
+        """The variances of the observed slopes if the spread may follow the design, and their df."""
+        arrangements = self._arrangements
+        column = arrangements.pattern * arrangements.observed[arrangements.subjects.codes]
+        return self._regression(self.fit.model.extended(column)).robust_variance()
+
+    def _fitted(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the slopes, their information, and the sums of squares that they leave."""
         scores, information = self._scores(coefficients)
         estimates = scores / information
-        squares = np.maximum((self.dispersions * self.df).astype(scores.dtype) - scores * estimates, 0)
-        squares += (PRIOR_DF * typical_variance * (1 - self.fit.correlations)).astype(scores.dtype)
-        df = (np.maximum(self.df - 1, 0) + PRIOR_DF).astype(scores.dtype)
-        return Slopes(estimates, information * df / squares, df, self._ceilings.astype(scores.dtype))
-
-    @property
-    def variances(self) -> np.ndarray:
-        """Each feature's variance between samples of different subjects."""
-        return self.dispersions / (1 - self.fit.correlations)
-
-    def robust_variances(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return the variances of the observed slopes if the spread may follow the design, and their df."""
-        return self._regression(self.fit.model.extended(self._arrangements.column)).robust_variance()
+        return (
+            estimates,
+            information,
+            np.maximum((self.dispersions * self._df).astype(scores.dtype) - scores * estimates, 0),
+        )
 
     def _regression(self, model: LinearModel) -> Regression:
         chances, logs = self._detections.chances, self._detections.logs
-        centres = Regression(chances, logs, model.without_subjects()).fitted
-        return Regression(chances, logs, model, self._detections.noise(centres))
+        plain = Regression(chances, logs, model.without_subjects())
+        return Regression(chances, logs, model, self._detections.noise(plain.fitted))

@@ -89,7 +89,7 @@ def data_tables(study: Study, features: np.ndarray) -> tuple[pd.DataFrame, pd.Da
     if study.subjects is not None:
         others.append((str(question.subject), "subject", study.subjects.astype(str).to_numpy()))
     if "load" in study.amounts:
-        others.append((question.amounts["load"], "load", study.amounts["load"]))
+        others.append((question.amounts.get("load", "load"), "load", study.amounts["load"]))
     others.append(("total-reads", "reads", study.reads))
 
     index = pd.Index(design.sample_ids, name="id")

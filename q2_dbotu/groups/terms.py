@@ -1,34 +1,69 @@
-"""The whole question as one design, for what concerns all samples at once."""
+"""The tested term as a whole: one design for all samples, and the contrasts of a test of any difference."""
 
 import numpy as np
 
 from q2_dbotu.stats.collinearity import independent_columns
 from q2_dbotu.stats.regression import LinearModel
 from q2_dbotu.stats.subjects import Subjects
-from q2_dbotu.study.design import Design
+from q2_dbotu.study.design import Contrast, Design, Difference
+
+THE_REST = "the other groups"
 
 
-def whole_model(design: Design) -> tuple[LinearModel, int]:
-    """Return a model of independent columns, and how many of the last are the tested term."""
-    question = design.question
-    coded = {
-        name: (
-            values[:, None] == np.array(design.levels[name][1:], dtype=object)
-            if name in design.levels
-            else values[:, None]
-        )
-        * 1.0
-        for name, values in design.columns.items()
-    }
+def whole_model(design: Design) -> LinearModel:
+    """Return a model of independent columns, of which the last are the tested term."""
+    question, coded = design.question, _coded(design)
     if question.interaction is None:
         term = coded.pop(question.group)
     else:
         term = (coded[question.group][:, :, None] * coded[question.interaction][:, None]).reshape(
             len(design.subjects), -1
         )
-    matrix = np.hstack([*coded.values(), term])
-    kept = np.array(independent_columns(matrix))
-    n_tested = np.count_nonzero(kept >= matrix.shape[1] - term.shape[1])
-    return LinearModel.of(np.column_stack([np.ones(len(matrix)), matrix[:, kept]]), Subjects(design.subjects)), int(
-        n_tested
-    )
+    return _model(np.hstack([np.ones((len(term), 1)), *coded.values()]), term, design.subjects)
+
+
+def joint_model(contrasts: list[Contrast]) -> LinearModel:
+    """Return the same for the contrasts of one test. Of several, the last follows from the others."""
+    return _model(contrasts[0].nuisance, np.column_stack([each.tested for each in contrasts]), contrasts[0].subjects)
+
+
+def contrasts_by_test(design: Design) -> list[list[Contrast]]:
+    """Return the contrasts behind each test of a feature. That of any difference sets each group against the rest."""
+    if design.question.comparisons != "any" or len(design.levels[design.question.group]) == 2:
+        return [[each] for each in design.contrasts]
+    return [
+        _against_the_rest(design, change) for change in dict.fromkeys(each.interaction for each in design.contrasts)
+    ]
+
+
+def _against_the_rest(design: Design, change: Difference | None) -> list[Contrast]:
+    group, coded = design.question.group, _coded(design)
+    rows = np.arange(len(design.subjects))
+    if change is None:
+        del coded[group]
+        other = np.ones(len(rows))
+    elif change.level:
+        other = (design.columns[change.column] == change.level) * 1.0
+        rows = np.flatnonzero(np.isin(design.columns[change.column], [change.level, change.reference]))
+    else:
+        other = design.columns[change.column]
+    given = np.hstack([np.empty((len(other), 0)), *coded.values()])[rows]
+    nuisance = np.column_stack([np.ones(len(rows)), given[:, independent_columns(given)]])
+    contrasts = []
+    for level in design.levels[group]:
+        tested = ((design.columns[group] == level) * other)[rows]
+        if nuisance.shape[1] in independent_columns(np.column_stack([nuisance, tested])):
+            difference = Difference(group, level, THE_REST)
+            contrasts.append(Contrast(difference, change, rows, tested, nuisance, design.subjects[rows]))
+    return contrasts
+
+
+def _coded(design: Design) -> dict[str, np.ndarray]:
+    return {name: column.matrix for name, column in design.read.items()}
+
+
+def _model(nuisance: np.ndarray, term: np.ndarray, subjects: np.ndarray) -> LinearModel:
+    matrix = np.hstack([nuisance, term])
+    kept = np.array([0, *independent_columns(matrix)])
+    n_tested = int(np.count_nonzero(kept >= nuisance.shape[1]))
+    return LinearModel.of(matrix[:, kept], Subjects(subjects), n_tested)

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import special
 from scipy.sparse.linalg import svds
 
-from q2_dbotu.abundance.normalisation import normalise
+from q2_dbotu.abundance.normalisation import Normalisation, normalise
 from q2_dbotu.groups.terms import whole_model
 from q2_dbotu.stats.regression import TINY
 from q2_dbotu.stats.resampling import chunk_sizes
@@ -29,11 +29,12 @@ class Community:
     figures: dict[str, float]
 
 
-def describe_community(study: Study, features: np.ndarray) -> Community:
+def describe_community(study: Study, features: np.ndarray, normalisation: Normalisation | None) -> Community:
     """Describe the features' log abundances at equal depth, where those not detected are at half their limit."""
-    design, (model, n_tested) = study.design, whole_model(study.design)
+    design, model = study.design, whole_model(study.design)
     counts = study.counts.T.tocsr()
-    normalisation = normalise(counts, model, n_tested)
+    if normalisation is None or len(normalisation.thinning.sizes) < counts.shape[1]:
+        normalisation = normalise(counts, model, study.amounts.get("load"))
     logs, noise = np.empty((len(features), counts.shape[1]), dtype=np.float32), np.zeros(counts.shape[1])
     for rows in np.split(np.arange(len(features)), np.cumsum(chunk_sizes(*logs.shape))[:-1]):
         block = counts[features[rows]].toarray()
@@ -42,7 +43,7 @@ def describe_community(study: Study, features: np.ndarray) -> Community:
         noise += detections.noise(floors).sum(axis=0)
 
     basis = model.basis.astype(np.float32)
-    given, tested = np.hsplit(basis, [basis.shape[1] - n_tested])
+    given, tested = np.hsplit(basis, [basis.shape[1] - model.n_tested])
     explained = _sum_of_squares(logs @ tested) / (_sum_of_squares(logs) + TINY)
     is_plain = design.question.interaction is None  # or the columns that interact would be taken out too
     if is_plain:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import special
 
 from q2_dbotu.stats.subjects import Subjects
 
@@ -18,6 +19,9 @@ _LEAST_PENALTY = 1e-6  # keeps a fit solvable where a feature's samples leave a 
 _PRIOR_CORRELATION, _PRIOR_SUBJECTS = 0.5, 2  # the middle of the range, with the weight of two subjects
 _MOST_CORRELATION = 0.95  # keeps some weight on the differences between subjects
 _LEAST_VARIANCE = 1e-4  # a spread of 1% is less than any replicates show
+# With more df, the reshuffled scores of a few large changes would hide the smaller ones.
+_PRIOR_DFS = np.geomspace(2, 30, 20)
+_FEWEST_VARIANCES = 10  # fewer say little of their own spread
 _MOST_LEVERAGE = 0.9  # bounds the sandwich's correction at tenfold
 _LOGISTIC_STEPS, _LONGEST_STEP = 4, 2.0  # Newton's method, in log odds
 _MANY_LEVELS = 6  # measured: with fewer indicators, solving for them with the other columns is as fast
@@ -41,11 +45,14 @@ class Levels:
 
     @classmethod
     def find(cls, design: np.ndarray, subjects: Subjects) -> "Levels | None":
-        """Return the longest run of indicators that exclude each other, short of the last column, if it is long."""
+        """Return the longest run of indicators that exclude each other, if it is long."""
+        is_indicator = ((design == 0) | (design == 1)).all(axis=0)
+        if is_indicator.sum() <= _MANY_LEVELS:
+            return None
+        is_indicator[is_indicator] = ~subjects.vary(design.T[is_indicator]).any(axis=1)
         runs: list[list[int]] = [[]]
         taken = np.zeros(len(design))
-        is_indicator = ((design == 0) | (design == 1)).all(axis=0) & ~subjects.vary(design.T).any(axis=1)
-        for column in np.flatnonzero(is_indicator[1:-1]) + 1:
+        for column in np.flatnonzero(is_indicator[1:]) + 1:
             if taken @ design[:, column]:
                 runs, taken = [*runs, []], 0 * taken
             runs[-1].append(column)
@@ -58,20 +65,24 @@ class Levels:
 
 @dataclass(frozen=True)
 class LinearModel:
-    """A `design` (samples × columns, the intercept first), and the prior precision of each column's coefficient."""
+    """A `design` (samples × columns, the intercept first), and the prior precision of each column's coefficient.
+
+    The last `n_tested` columns are those of interest.
+    """
 
     design: np.ndarray
     penalties: np.ndarray
     subjects: Subjects | None
     levels: Levels | None = None
+    n_tested: int = 1
 
     @classmethod
-    def of(cls, design: np.ndarray, subjects: Subjects | None = None) -> "LinearModel":
+    def of(cls, design: np.ndarray, subjects: Subjects | None = None, n_tested: int = 1) -> "LinearModel":
         """Standardise the columns after the intercept, none of which may be constant, and give them no prior."""
         columns = design[:, 1:] - design[:, 1:].mean(axis=0)
-        levels = Levels.find(design, subjects or Subjects(np.arange(len(design))))
+        levels = Levels.find(design[:, : design.shape[1] - n_tested], subjects or Subjects(np.arange(len(design))))
         standard = np.column_stack([design[:, 0], columns / columns.std(axis=0)])
-        return cls(standard, np.zeros(design.shape[1]), subjects, levels)
+        return cls(standard, np.zeros(design.shape[1]), subjects, levels, n_tested)
 
     @cached_property
     def basis(self) -> np.ndarray:
@@ -94,7 +105,7 @@ class LinearModel:
 
     def extended(self, column: np.ndarray, penalty: float = 0.0) -> "LinearModel":
         design, penalties = np.column_stack([self.design, column]), np.append(self.penalties, penalty)
-        return replace(self, design=design, penalties=penalties)
+        return replace(self, design=design, penalties=penalties, n_tested=1)
 
     def penalised(self, penalty: float) -> "LinearModel":
         return replace(self, penalties=self.penalties + penalty)
@@ -192,15 +203,6 @@ class Regression:
             (parts.information**2).sum(axis=1) + TINY**2
         )
 
-    def dispersion_within(self) -> np.ndarray:
-        """Return the variance of samples around their own subject's mean, for a weight of 1."""
-        subjects = self.model.subjects
-        assert subjects is not None
-        shares = self.weights / (subjects.sum(self.weights) + TINY)[:, subjects.codes]
-        deviations = self.residuals - shares * subjects.sum(self.residuals)[:, subjects.codes]
-        squares = deviations**2 + (1 - shares) * self.noise
-        return squares.sum(axis=1) / ((self.weights * (1 - shares)).sum(axis=1) + 1e-3)
-
     def _solve(
         self, gram: np.ndarray, moments: np.ndarray, values: np.ndarray, weighted: np.ndarray, kept: np.ndarray | float
     ) -> None:
@@ -260,6 +262,18 @@ def logistic_regression(chances: np.ndarray, model: LinearModel, padding: np.nda
 def typical_variance(variances: np.ndarray, df: np.ndarray) -> float:
     known = variances[df >= 2]
     return max(float(np.median(known)), _LEAST_VARIANCE) if len(known) else 1.0
+
+
+def variance_prior(variances: np.ndarray, df: np.ndarray) -> tuple[float, float]:
+    """Return the scale and df of the prior that many variances share, by the moments of their logs (Smyth 2004)."""
+    is_known = df > 1 - _LEAST_VARIANCE
+    if is_known.sum() < _FEWEST_VARIANCES:
+        return typical_variance(variances, df), PRIOR_DF
+    halves = df[is_known] / 2
+    logs = np.log(np.maximum(variances[is_known], _LEAST_VARIANCE)) - special.digamma(halves) + np.log(halves)
+    excess = logs.var(ddof=1) - special.polygamma(1, halves).mean()
+    half = np.interp(-excess, -special.polygamma(1, _PRIOR_DFS / 2), _PRIOR_DFS / 2)
+    return float(np.exp(logs.mean() + special.digamma(half)) / half), float(2 * half)
 
 
 def least_squares_fit(design: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from q2_dbotu.common.messages import name_some, suggest
 from q2_dbotu.common.options import require_choice
 
-COMPARISONS = ("reference", "all-pairs")
+COMPARISONS = ("reference", "all-pairs", "any")
 AMOUNT_ROLES = ("load", "total_reads")
 
 _Self = TypeVar("_Self", bound="Handling")
@@ -61,7 +61,7 @@ class Question(Handling):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_choice("comparisons", self.comparisons, list(dict.fromkeys([*COMPARISONS, "any"])))
+        require_choice("comparisons", self.comparisons, COMPARISONS)
         if repeated := sorted({name for name in self.columns if self.columns.count(name) > 1}):
             raise ValueError(
                 f"The column {name_some(repeated)} is given more than once among the group, the interaction, the "

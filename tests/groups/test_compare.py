@@ -112,6 +112,20 @@ def test_without_a_reference_the_result_is_of_shares_and_says_so(abundances, stu
         assert by_feature(results).loc["f20", "estimate"] == pytest.approx(change, abs=0.15)
 
 
+def test_findings_hold_whichever_reference_is_right_where_patients_lose_taxa(study, fact):
+    world, is_ill, signs = np.random.default_rng(0), np.arange(80) >= 40, []
+    levels, frailty = world.normal(0, 1.5, (2, 200))
+    for seed in range(4, 12):
+        rng = np.random.default_rng(seed)
+        is_kept = rng.logistic(size=(80, 200)) > np.where(is_ill, rng.normal(2, 2, 80), -2)[:, None] + frailty
+        truth = is_kept * np.exp(levels + rng.normal(size=(80, 200)) * np.where(is_ill, 2.5, 1.5)[:, None]) + 1e-9
+        results = compare_groups(*study(truth, is_ill, 6_000, seed), "group", n_resamples=0)
+        signs += np.sign(results.hypotheses.query("`q-value` <= 0.05")["statistic"]).tolist()
+    assert signs.count(1) <= 0.003 * len(signs)
+    assert len(signs) > 8 * 120
+    assert fact(results, facts.UnsureReference)
+
+
 def test_the_global_test_finds_many_small_changes_and_says_what_they_explain(abundances, study, found):
     rng = np.random.default_rng(0)
     truth = rng.lognormal(0, 1, (40, 200))

@@ -1,15 +1,18 @@
 """Gradients, interactions, covariates and subjects, and designs in which plain permutations give false findings."""
 
-import itertools
-
 import biom
 import numpy as np
 import pandas as pd
 import pytest
 
+from q2_dbotu.groups import facts
+from q2_dbotu.groups.family import adjust
+from q2_dbotu.groups.members import score_members
+from q2_dbotu.groups.terms import contrasts_by_test
 from q2_dbotu.latent import compare_groups
-from q2_dbotu.stats.strata import count_arrangements, propensity_strata
 from q2_dbotu.study.facts import TakenAsLevels, TakenAsNumber, TheseSubjectsAlone, TooFewSubjects
+from q2_dbotu.study.question import Question
+from q2_dbotu.study.reading import read_study
 
 
 def test_a_number_gives_a_slope_per_unit(abundances, study, found, fact):
@@ -79,13 +82,13 @@ def test_subjects_seen_once_are_used_beside_the_paired(abundances, study, found,
 @pytest.mark.parametrize(
     ("groups", "who"),
     [
-        ("aaabbb" * 5, np.arange(30) // 6),
-        ("aaabbb", np.arange(6)),
+        ("aaabbb" * 3, np.arange(18) // 6),
+        ("aaabb", np.arange(5)),
         ("a" * 6 + "b" * 6, np.arange(12) // 6),
         ("a" * 50 + "b", np.arange(51)),
         ("bbb" + "a" * 20, np.r_[0, 0, 0, 0:20]),
     ],
-    ids=["five pairs", "three against three", "two subjects", "a group of one", "one pair"],
+    ids=["three pairs", "three against two", "two subjects", "a group of one", "one pair"],
 )
 def test_too_few_subjects_give_no_finding_and_a_caution(abundances, study, found, fact, groups, who, n_resamples):
     truth = abundances(len(who))
@@ -94,6 +97,26 @@ def test_too_few_subjects_give_no_finding_and_a_caution(abundances, study, found
     assert found(results) == []
     assert results.global_tests.loc["recommended", "p-value"] == 1
     assert fact(results, TooFewSubjects).n_subjects == who.max() + 1
+
+
+@pytest.mark.parametrize(
+    ("groups", "who"),
+    [
+        ("a" * 12 + "b" * 12, np.arange(24) // 4),
+        ("aaabbb", np.arange(6)),
+        ("ab" * 4, np.arange(8) // 2),
+        ("ab" * 5, np.arange(10) // 2),
+    ],
+    ids=["three cages a group", "triplicates", "four pairs", "five pairs"],
+)
+def test_large_changes_are_found_among_a_few_subjects(abundances, study, found, fact, groups, who):
+    rng, is_b = np.random.default_rng(0), np.array(list(groups)) == "b"
+    truth = rng.lognormal(0, 0.3, (len(who), 60))[who] * rng.lognormal(0, 0.4, (len(who), 60))
+    truth[is_b, :3] *= [30, 1 / 30, 0]
+    results = compare_groups(*study(truth, list(groups), who=who), "group", subject="who")
+    assert found(results) == ["f00", "f01", "f02"]
+    assert results.global_tests.loc["recommended", "p-value"] <= 0.05
+    assert fact(results, facts.FewArrangements).comparisons == ("b / a",)
 
 
 def test_subjects_as_a_covariate_give_conclusions_about_them_alone(abundances, study, found, fact):
@@ -115,6 +138,13 @@ def null_study(kind, abundances, seed):
         truth = abundances(80, 40, 1, seed)
         truth[:60, :15] = 0
         return truth, np.arange(80) >= 70, 20_000, {"batch": np.arange(80) >= 60}
+    if kind == "slopes of their own":
+        visits = [2, 2, 2, 3, 3, 3, 3, 3, 4, 4, 4, 4, 5, 5, 5, 6, 6, 8, 12, 12]
+        who, months = np.repeat(np.arange(20), visits), np.concatenate(list(map(np.arange, visits))) + 0.5
+        logs = rng.normal(0, 0.2, (20, 40))[who] * months[:, None] + rng.normal(0, 0.5, (len(who), 40))
+        return np.exp(logs), months, 50_000, {"who": who}
+    if kind == "triplicates":
+        return abundances(6, 60, 1, seed) ** 2, np.arange(6) < 3, 5_000, {}
     visits = np.repeat(np.arange(24), [1, 4] * 12)
     truth = abundances(24, 40, 1, seed)[visits] * (rng.random((60, 40)) < 0.4)
     return truth, visits % 2, 5_000, {"who": visits // 2}
@@ -122,17 +152,28 @@ def null_study(kind, abundances, seed):
 
 @pytest.mark.parametrize(
     "kind",
-    ["a small shallow group", "a small group with twice the spread", "a batch that one group hardly has", "replicates"],
+    [
+        "a small shallow group",
+        "a small group with twice the spread",
+        "a batch that one group hardly has",
+        "slopes of their own",
+        "triplicates",
+        "replicates",
+    ],
 )
-def test_hard_designs_keep_their_level(abundances, study, found, kind):
-    n_false = 0
-    for seed in range(20):
+def test_hard_designs_keep_their_level(abundances, study, kind):
+    least = []
+    for seed in range(50):
         truth, groups, depths, columns = null_study(kind, abundances, seed)
-        options = {"subject": "who"} if "who" in columns else {"covariates": list(columns)}
-        n_false += bool(
-            found(compare_groups(*study(truth, groups, depths, seed, **columns), "group", n_resamples=39, **options))
+        question = Question("group", **({"subject": "who"} if "who" in columns else {"covariates": tuple(columns)}))
+        read = read_study(*study(truth, groups, depths, seed, **columns), question)
+        members = score_members(
+            read, np.flatnonzero(read.counts.getnnz(axis=0) > 1), contrasts_by_test(read.design), int
         )
-    assert n_false <= 3
+        least.append(adjust(members, [99], seed, int).resampled.min())
+    # The second bound tells a doubled rate from the stated one, which 50 studies can hardly do at 5%.
+    assert np.mean(np.array(least) <= 0.05) <= 0.06
+    assert np.mean(np.array(least) <= 0.25) <= 0.36
 
 
 def test_an_odd_reference_group_doesn_t_count_once_for_each_comparison(study):
@@ -142,25 +183,6 @@ def test_an_odd_reference_group_doesn_t_count_once_for_each_comparison(study):
         results = compare_groups(*inputs, "group", n_resamples=39)
         p_values.append(results.global_tests.loc["sum-of-changes", "p-value"])
     assert sum(p <= 0.05 for p in p_values) <= 1
-
-
-def test_strata_are_the_batches_where_the_groups_are_uneven_over_them():
-    batches = np.repeat([0, 1, 2], 20)
-    design = np.eye(3)[batches]
-    uneven = np.arange(60) % 20 < np.array([2, 10, 17])[batches]
-    assert len(set(zip(batches, propensity_strata(design, uneven), strict=True))) == 3
-    assert len(set(propensity_strata(design, uneven))) == 3
-    assert not propensity_strata(design, np.arange(60) % 2).any()
-
-
-@pytest.mark.parametrize("seed", range(10))
-def test_strata_leave_enough_arrangements_and_count_them_right(seed):
-    rng = np.random.default_rng(seed)
-    in_level = rng.permutation(np.arange(12) < 5)
-    strata = propensity_strata(np.column_stack([np.ones(12), rng.normal(size=12) + seed / 3 * in_level]), in_level)
-    sizes = sorted(strata[in_level])
-    plain = sum(sorted(strata[list(chosen)]) == sizes for chosen in itertools.combinations(range(12), 5))
-    assert count_arrangements(in_level, strata) == plain >= 40
 
 
 @pytest.mark.parametrize("odd_one", ["blank", "mock"])

@@ -63,11 +63,6 @@ def test_table_samples_must_be_in_the_metadata_once(inputs):
         compare_groups(table, metadata.iloc[[0, *range(12)]], "group")
 
 
-def test_relative_abundances_are_refused(inputs):
-    with pytest.raises(ValueError, match="not relative abundances"):
-        compare_groups(inputs[0].norm(inplace=False), inputs[1], "group")
-
-
 def test_a_table_of_one_feature_has_nothing_to_test(abundances, study):
     with pytest.raises(ValueError, match="'f00' is constant"):
         compare_groups(*study(abundances(12, 1), GROUPS), "group")

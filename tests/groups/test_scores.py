@@ -12,10 +12,9 @@ from scipy import stats
 
 from q2_dbotu.abundance.thinning import Detections
 from q2_dbotu.groups.arrangements import arrange
-from q2_dbotu.groups.comparison import _widened
 from q2_dbotu.groups.evidence import Scores
-from q2_dbotu.groups.scores import AbundanceTest, PresenceTest, Slopes
-from q2_dbotu.stats.regression import PRIOR_DF, LinearModel, Regression
+from q2_dbotu.groups.scores import AbundanceTest, PresenceTest, Usual
+from q2_dbotu.stats.regression import PRIOR_DF, LinearModel, Regression, variance_prior
 from q2_dbotu.stats.subjects import Subjects
 from q2_dbotu.study.design import build_design
 from q2_dbotu.study.question import Question
@@ -90,13 +89,13 @@ def test_a_factor_of_many_levels_gives_the_fit_and_scores_of_its_indicators(samp
     for kind in (PresenceTest, AbundanceTest):
         tests = [kind(detections(1, 0.8), model, arrangements) for model in (fast, replace(fast, levels=None))]
         np.testing.assert_allclose(*(test._scores(coefficients) for test in tests), rtol=1e-3, atol=1e-3)
-    np.testing.assert_allclose(*(test.robust_variances() for test in tests), rtol=1e-3)
+    np.testing.assert_allclose(*(test.robust_variances for test in tests), rtol=1e-3)
 
 
 def test_the_abundance_score_of_two_groups_is_a_moderated_t():
     _, arrangements, model = laid_out(QUESTIONS["groups"])
     data = detections(2, 0.6)
-    slopes = AbundanceTest(data, model, arrangements).slopes(arrangements.observed[None], 1.3)
+    slopes = AbundanceTest(data, model, arrangements).slopes(arrangements.observed[None], Usual(1.3, PRIOR_DF, 1))
     for feature, seen in enumerate(data.chances > 0):
         slope, t, df = plain.moderated_t(
             data.logs[feature, seen], arrangements.column[seen], model.design[seen], 1.3, PRIOR_DF
@@ -123,7 +122,7 @@ def test_the_robust_variance_of_two_groups_is_welchs():
 
 def test_the_bayes_factor_is_a_ratio_of_densities():
     scores = Scores(*np.array([2.5, 7.0, -1.0, 30.0]).reshape(4, 1, 1))
-    expected = plain.log_bayes_factor(2.5, -1.0, 0.3 * 7, 0.3 * 30)
+    expected = plain.log_bayes_factor(2.5, -1.0, 0.3 * 7, 0.3 * 30) + np.log(1 + 0.3 * 37) / 2
     assert scores.log_bayes_factors().item() == pytest.approx(expected, abs=1e-3)
 
 
@@ -136,7 +135,17 @@ def test_the_unadjusted_p_value_is_uniform_for_normal_scores(of_presence, of_abu
 
 
 def test_a_far_wider_spread_leaves_about_the_df_of_the_small_group():
-    one = np.ones((1, 1))
-    pooled = Slopes(one, one, np.array([50.0]), np.array([np.inf]))
-    widened = _widened(pooled, np.array([100.0]), np.array([7.0]), 1.0, 0.0)
-    assert 7 <= widened.df.item() < 8.5  # Welch's tends to 7
+    frame = pd.DataFrame({"arm": np.repeat(["a", "b"], [60, 8])}).rename(index=str)
+    design = build_design(frame, Question("arm"))
+    arrangements = arrange(design, design.contrasts[0])
+    logs = np.random.default_rng(0).normal(0, np.repeat([1, 30], [60, 8]), (50, 68))
+    model = LinearModel.of(design.contrasts[0].nuisance, arrangements.subjects)
+    test = AbundanceTest(Detections(np.ones(logs.shape), logs, logs**2), model, arrangements)
+    assert 7 <= np.median(test.observed_slopes(test.usual(), 0).df) < 12  # Welch's is 7, and the pooled 66
+
+
+@pytest.mark.parametrize("prior_df", [3, 10])
+def test_the_prior_of_the_variances_is_recovered(prior_df):
+    rng, df = np.random.default_rng(0), np.resize([2.0, 4, 9], 20_000)
+    variances = 1.7 * prior_df / rng.chisquare(prior_df, len(df)) * rng.chisquare(df) / df
+    assert variance_prior(variances, df) == pytest.approx((1.7, prior_df), rel=0.1)

@@ -220,7 +220,7 @@ def test_the_methods_name_the_pairing_the_shares_the_limits_and_the_rate(opened)
     report = opened(compare(table, groups=groups, subject="who", control="fdr"))
     assert "partly in shares of all reads" in report.text("#summary")
     assert "q-value" in report.rows("tests")[0]
-    for words in ("6 subjects (column who)", "in c / a, as shares", "sign flips", "detection limit", "Benjamini Y"):
+    for words in ("6 subjects (column who)", "in c / a, as shares", "sign flips", "detection limit", "Storey J"):
         assert words in report.text("#methods-text")
 
 
@@ -289,7 +289,7 @@ def test_no_finding_is_not_called_no_difference(opened):
 
 
 def test_a_study_that_cannot_answer_says_so_first(opened):
-    report = opened(compare(counts(30), groups=["a"] * 12 + ["b"] * 12, subject="who"))
+    report = opened(compare(counts(30), groups=["a"] * 8 + ["b"] * 16, subject="who"))
     assert report.text("#summary > p >> nth=0").startswith("This study has too few subjects to answer")
     assert report.assert_charts_drawn() == ["by-group", "forest", "ordination"]
     assert {row["Adjusted p"] for row in report.rows("tests")} == {"–"}

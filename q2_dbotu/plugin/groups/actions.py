@@ -32,6 +32,9 @@ def compare_groups(
     ignore: list | None = None,
     baseline: str | None = None,
     where: str | None = None,
+    load: str | None = None,
+    spike_ins: list | None = None,
+    total_reads: str | None = None,
 ) -> GroupComparison:
     with in_users_terms():
         results = latent.compare_groups(**given_among(locals()))
@@ -63,6 +66,9 @@ def analyze_groups(  # type: ignore[no-untyped-def]  # QIIME 2 2022.11 refuses a
     ignore=None,
     baseline=None,
     where=None,
+    load=None,
+    spike_ins=None,
+    total_reads=None,
 ):
     arguments = {name: value for name, value in locals().items() if name != "ctx"}
     (results,) = ctx.get_action("dbotu", "compare_groups")(**arguments)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from q2_types.feature_data import FeatureData, Taxonomy
-from q2_types.feature_table import FeatureTable, Frequency
+from q2_types.feature_table import FeatureTable, Frequency, RelativeFrequency
 from qiime2.plugin import Choices, Float, Int, List, Plugin, Range, Str, Visualization
 
 from q2_dbotu.groups.compare import CONTROLS
@@ -51,11 +51,12 @@ def register(plugin: Plugin) -> None:
 
 def _signature() -> dict[str, Any]:
     return {
-        "inputs": {"table": FeatureTable[Frequency], "taxonomy": FeatureData[Taxonomy]},
+        "inputs": {"table": FeatureTable[Frequency | RelativeFrequency], "taxonomy": FeatureData[Taxonomy]},
         "input_descriptions": {
             "table": (
-                "Read counts of ASVs, OTUs or collapsed taxa. Don't rarefy or normalise them first. To test a few "
-                "candidates, give the whole table and name them as features."
+                "Read counts of ASVs, OTUs or collapsed taxa. Don't rarefy or normalise them first. Proportions "
+                "will do if you have no counts. To test a few candidates, give the whole table and name them as "
+                "features."
             ),
             "taxonomy": "Names for the features in the results, and the taxa for level. A collapsed table needs none.",
         },
@@ -67,6 +68,9 @@ def _signature() -> dict[str, Any]:
             "level": Str % Choices(*LEVELS) | Int % Range(1, None),
             "control": Str % Choices(*CONTROLS),
             **RESAMPLING,
+            "load": Str,
+            "spike_ins": List[Str],
+            "total_reads": Str,
         },
         "parameter_descriptions": {
             **DESIGN_HELP,
@@ -95,6 +99,18 @@ def _signature() -> dict[str, Any]:
                 "formulas, for a first look."
             ),
             "random_seed": SEED_HELP,
+            "load": (
+                "The metadata column of each sample's total load, such as cells or 16S copies per gram, and not its "
+                "logarithm. The changes are then in absolute abundance."
+            ),
+            "spike_ins": (
+                "IDs of the features, or names of the taxa, that were added to every sample in one amount. The changes "
+                "are then in absolute abundance. The spike-ins are not tested."
+            ),
+            "total_reads": (
+                "For a table of proportions, the metadata column of each sample's reads. Without it, proportions are "
+                "refused if the depth seems to differ between the groups and can't be recovered."
+            ),
         },
-        "citations": cited("wakefield2009", "westfall1993", "benjamini2006"),
+        "citations": cited("wakefield2009", "westfall1993", "storey2004"),
     }

@@ -1,0 +1,142 @@
+"""A study as reads and, if they are known, loads: from proportions, a column of loads, or spike-ins."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import biom
+import numpy as np
+import pandas as pd
+from scipy import sparse, special
+
+from q2_dbotu.groups import constants, facts
+from q2_dbotu.groups.terms import whole_model
+from q2_dbotu.stats.regression import TINY
+from q2_dbotu.study.metadata import Metadata
+from q2_dbotu.study.question import Question
+from q2_dbotu.study.reading import Study, read_study
+from q2_dbotu.study.table import feature_ids, implied_reads, read_table, sample_ids
+from q2_dbotu.study.taxonomy import Taxonomy, as_taxonomy, find_features, taxa_of
+
+_LOGARITHM = re.compile(r"(?<![a-z])(log|ln|ct|cq)(?![a-z])", re.IGNORECASE)
+
+
+def read_amounts(
+    table: biom.Table,
+    metadata: Metadata,
+    question: Question,
+    spike_ins: Sequence[str],
+    taxonomy: Taxonomy | None,
+    level: str | int | None,
+    sampling_depth: int | None,
+) -> Study:
+    """Read a study whose counts are whole numbers. With spike-ins, ``amounts`` has the loads that they imply."""
+    if spike_ins and "load" in question.amounts:
+        raise ValueError("`load` and `spike_ins` each say how much is in a sample. Give one of them.")
+    matrix, kind = read_table(table, accept_proportions=True)
+    has_reads, are_exact = "total_reads" in question.amounts, True
+    if kind.values == "proportions" and not has_reads:
+        reads, are_exact = _hidden_reads(matrix)
+        if sampling_depth is not None and not are_exact:
+            raise ValueError(
+                "The table holds proportions, so `sampling_depth` can't be applied. Give the column of each sample's "
+                "reads as `total_reads`, or leave `sampling_depth` out."
+            )
+        matrix = _rounded(matrix.multiply(reads / np.maximum(np.ravel(matrix.sum(axis=0)), TINY)))
+    ids = np.array(feature_ids(table), dtype=object)
+    is_spike = np.zeros(len(ids), dtype=bool)
+    if spike_ins:
+        is_spike = find_features(spike_ins, ids, np.array(taxa_of(ids, as_taxonomy(taxonomy)), dtype=object))
+        if is_spike.all():
+            raise ValueError("`spike_ins` names every feature of the table. Name only those that were added.")
+    if spike_ins or (kind.values == "proportions" and not has_reads):
+        table = biom.Table(matrix[~is_spike], ids[~is_spike], sample_ids(table), validate=False)
+    options = {"taxonomy": taxonomy, "level": level, "sampling_depth": sampling_depth, "accept_proportions": True}
+    study = read_study(table, metadata, question, **options)  # type: ignore[arg-type]
+
+    if spike_ins:
+        study = _with_spike_ins(study, pd.Series(np.ravel(matrix[is_spike].sum(axis=0)), sample_ids(table)))
+    elif "load" in question.amounts:
+        _refuse_logarithms(question.amounts["load"], study.amounts["load"])
+    counts = _with_total_reads(study, np.ravel(matrix.sum(axis=0))) if has_reads else study.counts.astype(np.int64)
+    study = replace(study, counts=counts, reads=np.ravel(counts.sum(axis=1)), kind=kind)
+    if kind.values != "proportions":
+        return study
+    if not are_exact:
+        _refuse_uneven_depths(study)
+    return replace(study, facts=[*study.facts, facts.FromProportions(question.amounts.get("total_reads"), are_exact)])
+
+
+def _hidden_reads(proportions: sparse.csr_matrix) -> tuple[np.ndarray, bool]:
+    """Return the depth of each sample (column), and whether the values gave it away by being multiples of one step.
+
+    If they don't, the smallest share stands for a few reads.
+    """
+    reads, inverses = implied_reads(proportions), proportions.astype(float).power(-1)
+    multiples = np.ravel(proportions.sum(axis=0)) * np.ravel(inverses.max(axis=0).toarray())
+    is_known = np.isfinite(reads)
+    if is_known.sum() < constants.MOSTLY_KNOWN * np.count_nonzero(multiples):
+        return constants.READS_IN_SMALLEST * multiples, False
+    return np.where(is_known, reads, multiples * np.median(reads[is_known] / multiples[is_known])), True
+
+
+def _with_total_reads(study: Study, whole_totals: np.ndarray) -> sparse.csr_matrix:
+    """Multiply the shares by the reads. Totals that fall short of 1, 100 or a million have lost some features."""
+    whole = 10 ** np.round(np.log10(np.median(whole_totals[whole_totals > 0])))
+    is_scale = study.kind.values == "proportions" and whole_totals.max() < constants.ROUNDED_TOTAL * whole
+    factors = study.reads / (whole if is_scale else np.ravel(study.counts.sum(axis=1)))
+    if not (study.counts.data % 1).any():
+        factors = np.minimum(factors, 1)  # whole numbers show no more than their own total could
+    counts = sparse.csr_matrix(study.counts.multiply(factors[:, None]))
+    if np.median(np.abs(counts.data - counts.data.round())) > constants.NEARLY_WHOLE:
+        # A profiler such as MetaPhlAn uses few of the reads, so they tell only which samples are the deeper.
+        smallest = np.median(np.minimum.reduceat(counts.data, counts.indptr[:-1]))
+        counts = counts * min(1, constants.READS_IN_SMALLEST / smallest)
+    return _rounded(counts)
+
+
+def _rounded(values: sparse.spmatrix) -> sparse.csr_matrix:
+    counts = sparse.csr_matrix(values)
+    counts.data = np.maximum(counts.data.round(), 1)
+    return counts.astype(np.int64)
+
+
+def _refuse_uneven_depths(study: Study) -> None:
+    """A denoiser makes the smallest share too rough a guide to remove a difference in depth."""
+    model, depths = whole_model(study.design), np.log(study.reads)
+    tested = model.basis[:, -model.n_tested :]
+    part, df = tested @ (depths @ tested), max(len(depths) - model.design.shape[1], 1)
+    noise = ((depths - model.basis @ (depths @ model.basis)) ** 2).sum() / df + TINY
+    p_value = special.fdtrc(model.n_tested, df, part @ part / model.n_tested / noise)
+    if p_value < constants.UNEVEN_P and np.ptp(part) > constants.NOTABLE_FACTOR:
+        raise ValueError(
+            f"The table holds proportions, and its smallest shares change {np.exp(np.ptp(part)):.1f}-fold with "
+            f"{study.design.question.group!r}. Some samples may have been sequenced more deeply, which would give "
+            "false findings. Give the table of read counts, or the metadata column of each sample's reads as "
+            "`total_reads`."
+        )
+
+
+def _with_spike_ins(study: Study, spikes: pd.Series) -> Study:
+    """A load is the sample's own reads for each read of the spike-ins."""
+    lacking = [each for each in study.design.sample_ids if not spikes[each]]
+    if len(lacking) > constants.MOST_WITHOUT_SPIKES * len(study.design.sample_ids):
+        raise ValueError(
+            f"{len(lacking):,} of the {len(study.design.sample_ids):,} samples have no reads of the spike-ins, such as "
+            f"{lacking[0]!r}. Leaving out so many would bias the comparison. Name all the features of the spike-ins, "
+            "or choose the samples that received them with `where`."
+        )
+    study = study.without(lacking, "no reads of the spike-ins")
+    loads = np.ravel(study.counts.sum(axis=1)) / spikes[study.design.sample_ids].to_numpy()
+    return replace(study, amounts={**study.amounts, "load": loads})
+
+
+def _refuse_logarithms(name: str, loads: np.ndarray) -> None:
+    low, high = constants.LOGGED_LOADS
+    is_narrow = low < loads.min() < loads.max() < min(high, constants.NARROW_LOADS * loads.min())
+    if loads.max() < high and (is_narrow or _LOGARITHM.search(str(name))):
+        raise ValueError(
+            f"Column {name!r} is given as `load`, but runs from {loads.min():g} to {loads.max():g}, like logarithms or "
+            "qPCR cycles. Give the amounts themselves, such as cells or copies per gram. If these are the amounts, "
+            "multiply them by 1,000: the unit doesn't matter."
+        )

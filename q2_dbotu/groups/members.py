@@ -1,0 +1,108 @@
+"""One test of each feature: a contrast or, for any difference among groups, each group's contrast with the rest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from q2_dbotu.abundance.normalisation import normalise
+from q2_dbotu.groups import constants
+from q2_dbotu.groups.comparison import Advance, Comparison, Observed
+from q2_dbotu.groups.evidence import LEAST_P, Scores, bayes_line, log_sum
+from q2_dbotu.groups.terms import joint_model
+from q2_dbotu.study.design import Contrast
+from q2_dbotu.study.reading import Study
+
+
+@dataclass(frozen=True)
+class Member:
+    """A member of the family of tests: its comparisons, and their scores as observed."""
+
+    comparisons: Sequence[Comparison]
+    observed: Sequence[Observed]
+
+    @property
+    def name(self) -> str:
+        contrast = self.comparisons[0].contrast
+        if len(self.comparisons) == 1:
+            return contrast.name
+        return "any" if contrast.interaction is None else f"any by {contrast.interaction.name}"
+
+    @property
+    def has_enough_subjects(self) -> bool:
+        return any(each.arrangements.are_enough for each in self.comparisons)
+
+    @property
+    def strongest(self) -> np.ndarray:
+        """For each feature, the place of the comparison that gives the most evidence."""
+        return np.vstack([each.scores.log_bayes_factors() for each in self.observed]).argmax(axis=0)
+
+    @property
+    def is_tested(self) -> np.ndarray:
+        return self.comparisons[0].is_seen & self.has_enough_subjects
+
+    def are_few(self, n_members: int) -> bool:
+        return any(each.arrangements.are_few(n_members * len(self.comparisons)) for each in self.comparisons)
+
+    def statistics(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the features' log Bayes factors, as one row, and their weighted sum of squared scores."""
+        factors, squares = self._joined([each.scores for each in self.observed])
+        return factors, squares @ self.comparisons[0].weights
+
+    def p_values(self) -> np.ndarray:
+        """Return each feature's p-value by formula. Over groups, it is the harmonic mean of the ways to differ."""
+        scores = [each.scores for each in self.observed]
+        if len(scores) == 1:
+            return scores[0].p_values()
+        of_all = np.maximum(special.chdtrc(len(scores) - 1, self._joined(scores)[1]), LEAST_P)
+        of_one = np.mean([1 / each.p_values() for each in scores], axis=0)
+        return 1 / (constants.ONE_GROUP_PRIOR * of_one + (1 - constants.ONE_GROUP_PRIOR) / of_all)
+
+    def resampled(
+        self, size: int, are_few: bool, rng: np.random.Generator, advance: Advance
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the `statistics` of arrangements at random. All groups get the same ones, and the same thinning."""
+        seed, first = rng.integers(2**63), self.comparisons[0]
+        generators = [np.random.default_rng(seed) for _ in self.comparisons]
+        drawn = [each.arrangements.draw(size, np.random.default_rng(seed + 1)) for each in self.comparisons]
+        streams = [
+            each.resampled(*own, advance) for each, *own in zip(self.comparisons, drawn, generators, strict=True)
+        ]
+        factors, sums, start = np.empty((size, len(first.features)), dtype=np.float32), np.zeros(size), 0
+        for scores in zip(*streams, strict=True):
+            block = slice(start, start := start + scores[0].presence.shape[1])
+            factors[:, block], squares = self._joined(scores)
+            sums += squares @ first.weights[block]
+        repeats = np.any(
+            [each.arrangements.repeat_the_data(own) for each, own in zip(self.comparisons, drawn, strict=True)], axis=0
+        )
+        if are_few and not repeats.all():
+            factors[repeats] = factors[rng.choice(np.flatnonzero(~repeats), repeats.sum())]
+        return factors, sums
+
+    def _joined(self, scores: Sequence[Scores]) -> tuple[np.ndarray, np.ndarray]:
+        """Return log Bayes factors and squared scores. Either one group stands out, or all differ a little."""
+        if len(scores) == 1:
+            return scores[0].log_bayes_factors(), scores[0].both ** 2
+        # Weighted so, the squared scores of each group against the rest add up to that of an analysis of variance.
+        rests = [np.float32(1 - each.share_in_level) for each in self.comparisons]
+        squares = sum(rest * each.both**2 for rest, each in zip(rests, scores, strict=True))
+        signal = sum(each.signal for each in scores) / len(scores)
+        offset, slope = bayes_line(1 - constants.ONE_GROUP_PRIOR, signal / (len(scores) - 1), len(scores) - 1)
+        of_one = log_sum([each.log_bayes_factors() for each in scores]) + np.float32(
+            np.log(constants.ONE_GROUP_PRIOR / len(scores))
+        )
+        return log_sum([of_one, offset + slope * squares + np.log(1 + signal) / 2]), squares
+
+
+def score_members(study: Study, features: np.ndarray, tests: list[list[Contrast]], advance: Advance) -> list[Member]:
+    """Normalise the samples of each test, and score the `features`, which are columns of the study's counts."""
+    members, loads = [], study.amounts.get("load")
+    for contrasts in tests:
+        rows = contrasts[0].rows
+        counts = study.counts[rows].T.tocsr()
+        normalisation = normalise(counts, joint_model(contrasts), None if loads is None else loads[rows])
+        comparisons = [Comparison(counts, features, study.design, each, normalisation) for each in contrasts]
+        members.append(Member(comparisons, [each.observed(advance) for each in comparisons]))
+    return members

@@ -1,0 +1,116 @@
+"""Absolute abundance, from loads or spike-ins, and tables of proportions."""
+
+import biom
+import numpy as np
+import pandas as pd
+import pytest
+
+from q2_dbotu.groups import facts
+from q2_dbotu.latent import compare_groups
+
+GROUPS = np.repeat(["a", "b"], 12)
+FALLEN = [f"f{number:02}" for number in range(10, 80)]
+
+
+@pytest.fixture
+def cells():
+    """Seventy of eighty taxa fall tenfold."""
+    rng = np.random.default_rng(3)
+    cells = np.exp(rng.normal(0, 1, 80) + rng.normal(0, 0.5, (24, 80))) * 1e8
+    cells[12:, 10:] /= 10
+    return cells
+
+
+def scaled(table, total=1.0, digits=12):
+    counts = table.matrix_data.toarray()
+    return biom.Table((total * counts / counts.sum(axis=0)).round(digits), table.ids("observation"), table.ids())
+
+
+def profiled(table):
+    """Return proportions that are no multiples of a step, and lack the smallest, as a profiler's do."""
+    counts = table.matrix_data.toarray()
+    values = counts * (counts >= 3) * np.random.default_rng(0).uniform(0.8, 1.2, counts.shape)
+    return scaled(biom.Table(values, table.ids("observation"), table.ids()))
+
+
+def test_loads_tell_the_taxa_that_fell_from_those_that_stayed(cells, study, found, fact):
+    results = compare_groups(*study(cells, GROUPS, cells=cells.sum(axis=1)), "group", load="cells", n_resamples=199)
+    estimates = results.hypotheses["estimate"].to_numpy()
+    assert found(results) == FALLEN
+    assert [estimates[:10].mean(), estimates[10:].mean()] == pytest.approx([0, -np.log2(10)], abs=0.2)
+    assert (results.settings["scale"], fact(results, facts.Absolute).column) == ("absolute", "cells")
+    assert not fact(results, facts.SharesDiffer)
+
+
+def test_a_rare_taxon_that_only_becomes_easier_to_see_is_no_finding(cells, study, found):
+    cells[:, :10] = np.random.default_rng(0).lognormal(0, 0.3, (24, 10)) * 1e-4 * cells[:12].sum(axis=1).mean()
+    inputs = study(cells, GROUPS, 5_000, cells=cells.sum(axis=1))
+    assert min(found(compare_groups(*inputs, "group", load="cells", n_resamples=199))) == "f10"
+
+
+@pytest.mark.parametrize("level", [None, "phylum"])
+def test_spike_ins_give_what_the_loads_give_and_are_not_tested(cells, study, found, level):
+    table, metadata = study(np.column_stack([cells, np.full((24, 2), 1e8)]), GROUPS, 50_000)
+    ids = table.ids("observation")
+    taxonomy = pd.Series([f"k__Bacteria; p__{name}" for name in [*ids[:80], "f00", "Added"]], ids)
+    options = {"spike_ins": ["f80", "Added"], "taxonomy": taxonomy, "level": level}
+    results = compare_groups(table, metadata, "group", n_resamples=199, **options)
+    assert [name[-3:] for name in found(results)] == FALLEN
+    assert len(results.hypotheses) == 80
+    assert results.hypotheses["estimate"].iloc[10:].mean() == pytest.approx(-np.log2(10), abs=0.2)
+
+
+def test_samples_without_the_spike_in_are_left_out_unless_they_are_many(cells, study):
+    spiked = np.column_stack([cells, np.full(24, 1e8)])
+    spiked[0, -1] = 0
+    results = compare_groups(*study(spiked, GROUPS), "group", spike_ins="f80", n_resamples=0)
+    assert results.left_out[["id", "reason"]].to_numpy().tolist() == [["s000", "no reads of the spike-ins"]]
+    spiked[:6, -1] = 0
+    with pytest.raises(ValueError, match="6 of the 24 samples have no reads of the spike-ins"):
+        compare_groups(*study(spiked, GROUPS), "group", spike_ins="f80")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"load": "cells", "spike_ins": ["f00"]}, "Give one of them"),
+        ({"load": "logged"}, "like logarithms"),
+        ({"load": "log10 copies"}, "like logarithms"),
+        ({"spike_ins": ["f0O"]}, "no feature 'f0O'"),
+    ],
+)
+def test_mistakes_with_loads_are_named(cells, study, options, message):
+    loads = cells.sum(axis=1)
+    columns = {"cells": loads, "logged": np.log10(loads), "log10 copies": np.linspace(1, 8, 24)}
+    with pytest.raises(ValueError, match=message):
+        compare_groups(*study(cells, GROUPS, **columns), "group", **options)
+
+
+@pytest.mark.parametrize(("total", "digits"), [(1, 12), (100, 8), (1e6, 0)], ids=["shares", "per cent", "per million"])
+@pytest.mark.parametrize("total_reads", ["reads", None])
+def test_proportions_of_counts_give_the_result_of_the_counts(abundances, study, fact, total, digits, total_reads):
+    depths = np.where(GROUPS == "a", 1_000, 9_000) + 37 * np.arange(24)
+    table, metadata = study(abundances(24, 100) ** 2, GROUPS, depths, reads=depths)
+    expected = compare_groups(table, metadata[["group"]], "group", n_resamples=19).hypotheses
+    metadata = metadata if total_reads else metadata[["group"]]
+    results = compare_groups(scaled(table, total, digits), metadata, "group", total_reads=total_reads, n_resamples=19)
+    assert results.hypotheses["p-value"].to_numpy() == pytest.approx(expected["p-value"], abs=1e-9 if digits else 0.02)
+    assert fact(results, facts.FromProportions) == facts.FromProportions(total_reads, True)
+
+
+def test_a_profilers_proportions_need_their_reads_only_where_the_depths_differ(abundances, study, found, fact):
+    truth = abundances(24, 100) ** 2
+    truth[12:, top := truth.sum(axis=0).argsort()[-20]] *= 20
+    table, metadata = study(truth, GROUPS, 10_000)
+    results = compare_groups(profiled(table), metadata, "group", n_resamples=199)
+    assert (found(results), fact(results, facts.FromProportions).are_exact) == ([f"f{top:02}"], False)
+    with pytest.raises(ValueError, match="`sampling_depth` can't be applied"):
+        compare_groups(profiled(table), metadata, "group", sampling_depth=100)
+
+    depths = np.where(GROUPS == "a", 3_000, 30_000)
+    table, metadata = study(truth, GROUPS, depths, reads=1_000 * depths)
+    with pytest.raises(ValueError, match=r"smallest shares change \d+\.\d-fold with 'group'.*`total_reads`"):
+        compare_groups(profiled(table), metadata[["group"]], "group")
+    assert found(compare_groups(profiled(table), metadata, "group", total_reads="reads", n_resamples=199)) == [
+        f"f{top:02}"
+    ]

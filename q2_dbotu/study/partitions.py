@@ -11,6 +11,7 @@ from q2_dbotu.study.names import Meaning, meaning_of
 from q2_dbotu.study.times import time_order
 
 _LEAST_COMPANY = 0.2  # others that share a subject's value, on average. Derived: fewer can't add a fifth to a variance
+_MOST_CLEANED = 1_000  # so many texts that all differ are IDs or notes, and not worth reading
 _ANSWERS = ("yes", "no", "true", "false")
 _BODY_SITE = re.compile(
     r"gut|stool|fa?ec(es|al)|skin|\boral|mouth|tongue|saliva|palm|nasal|nose|nares|throat|vagina|lung|ile(um|al)"
@@ -28,7 +29,7 @@ class Partition:
         self._may_be_amount = not (is_declared or self.meaning.is_label)
         codes, self._cells = pd.factorize(values)
         self._cell_codes = codes
-        if values.dtype == object:
+        if values.dtype == object and (len(self._cells) < len(values) or len(values) <= _MOST_CLEANED):
             texts, known = (str(cell).strip() for cell in self._cells), dict[str, int]()
             same = [known.setdefault(text, len(known)) if text and not looks_missing(text) else -1 for text in texts]
             codes = np.array([*same, -1])[codes]

@@ -12,11 +12,11 @@ from q2_dbotu.common.messages import name_some
 
 MAX_READS = 2**53  # a BIOM table stores doubles, which count exactly up to here
 
-# Counts that were scaled and rounded lie on multiples of one step. Derived: chance passes the test in under one
-# sample in ten at the least step, and most of the samples looked at must pass.
+# Counts that were scaled and rounded lie on multiples of one step. Derived: under the least step, rounding hides it.
 _LEAST_STEP = 3
+_BY_CHANCE = 1e-5  # the most that a sample's values may owe their fit to chance; most samples looked at must fit
 _MOST_IN_SMALLEST = 10  # reads in a sample's rarest feature; denoisers and filters leave more than one
-_FEWEST_VALUES, _VALUES_LOOKED_AT, _SAMPLES_LOOKED_AT = 8, 40, 15
+_VALUES_LOOKED_AT, _SAMPLES_LOOKED_AT = 40, 15
 _PROFILED = 100  # features
 
 
@@ -148,7 +148,7 @@ def _were_scaled(matrix: scipy.sparse.spmatrix, totals: np.ndarray) -> bool:
 def _step(values: np.ndarray, is_rounded: bool) -> float:
     """Return the largest step of which the smallest values are all multiples, as far as their rounding tells."""
     distinct = np.unique(values)[:_VALUES_LOOKED_AT].tolist()
-    if len(distinct) < _FEWEST_VALUES:
+    if not distinct:
         return np.nan
     # Whole numbers may have been rounded or cut off, and others are taken to have five digits.
     spans = [(value - 0.5, value + 1) if is_rounded else (value * (1 - 1e-4), value * (1 + 1e-4)) for value in distinct]
@@ -156,13 +156,16 @@ def _step(values: np.ndarray, is_rounded: bool) -> float:
         low, high = spans[0][0] / reads, spans[0][1] / reads
         if is_rounded and high <= _LEAST_STEP:
             break
-        for at, (least, most) in enumerate(spans[1:], 1):
+        chance = 1.0
+        for least, most in spans[1:]:
             first, last = math.ceil(least / high), math.floor(most / low)
-            if first > last or (first < last and at < _FEWEST_VALUES // 2):
+            if first > last:
                 break
+            chance *= min(1, (most - least + last * (high - low)) / low)
             low, high = max(low, least / last), min(high, most / first)
         else:
-            return (low + high) / 2
+            if chance < _BY_CHANCE:
+                return (low + high) / 2
     return np.nan
 
 

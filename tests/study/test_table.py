@@ -67,3 +67,9 @@ def test_proportions_per_million_are_refused_even_without_a_lattice():
     shares = np.random.default_rng(0).dirichlet(np.full(200, 0.2), 12).T
     with pytest.raises(ValueError, match="per million"):
         read_table(biom.Table((shares * 1e6).round(), list(map(str, range(200))), list("abcdefghijkl")))
+
+
+def test_a_few_large_counts_are_no_multiples_of_a_step():
+    rng = np.random.default_rng(0)
+    for size in range(1, 60):
+        assert kind_of(3 + rng.lognormal(5, 2, (size % 20 + 2, 1)).round()).values == "counts"

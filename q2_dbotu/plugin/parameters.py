@@ -29,7 +29,7 @@ DESIGN_HELP = {
     ),
     "group": "The metadata column to test: one that names groups, or a number such as humidity, which gives a slope.",
     "reference": "The group that the others are compared with. By default, the first in time or in the alphabet.",
-    "comparisons": "Compare each group with the reference, or all pairs of groups; or test for any difference among them.",
+    "comparisons": "Compare each group with the reference, or all pairs; or test for any difference among the groups.",
     "covariates": "Metadata columns to adjust for, such as age or sequencing run. They are not tested.",
     "interaction": "A metadata column, such as time. Test whether the group's effect changes with it.",
     "continuous": "Columns of numbers or dates that should give a slope, although they look like labels.",

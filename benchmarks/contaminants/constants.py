@@ -36,6 +36,7 @@ WITHOUT = {
     "the trend with concentration": {"level": 0.0},
     "exempting a tenth of the samples": {"exempt": 0.0},
     "never exempting deep samples": {"deep": 1e9},
+    "that, and with 15% exempt": {"deep": 1e9, "exempt": 0.15},
     "the limit on a marker's vote": {"vote": 1e9, "free_reads": 1e9},
     "keeping a marker's high counts": {"excess": 1e9, "minor": 1e9},
     "features that the blanks missed": {"least_explained": 2.0},

@@ -74,11 +74,13 @@ def find_reagents(study: Libraries, constants: Constants) -> Reagents:
     # No share of reagent can give a sample more of a feature than pure reagent has. Such a sample is its source.
     at_most = study.largest_by_feature(study.share * in_blank)[study.feature] * study.depth[study.library]
     level = blanks.mean / np.maximum(blanks.prevalence, 1e-12)  # its share of the blanks that hold it
-    ratio = level / np.maximum(blanks.marked[study.library] - blanks.mean, constants.least_rest)
-    votes = _votes(study, is_marker & (study.reads <= at_most), ratio, constants)
+    rest = np.maximum(blanks.marked[study.library] - blanks.mean, constants.least_rest)
+    # A sample that outdoes the average blank must hold much of the blanks' make-up, or it may be what leaked into them.
+    claimed = np.where(study.share > blanks.mean, blanks.mean, level)
+    votes = _votes(study, is_marker & (study.reads <= at_most), claimed / rest, constants)
     load = study.by_library(votes)
     most = np.minimum(
-        constants.excess * ratio * (load[study.library] - votes + 0.5),
+        constants.excess * level / rest * (load[study.library] - votes + 0.5),
         np.maximum(at_most, constants.minor * load[study.library]),
     )
     is_marked = is_marker & (study.reads <= most)

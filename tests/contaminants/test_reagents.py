@@ -221,3 +221,14 @@ def test_a_mock_that_fills_the_blanks_is_kept_if_it_is_far_deeper_or_holds_many_
     study.counts[REAGENT, :2] = reads
     study.counts[:, -4:] = study.counts[:, -4:] // 8 if reads == 400 else study.counts[:, -4:] * 8
     assert (study.kept()[REAGENT, :2] == reads).all()
+
+
+def test_a_mock_that_leaked_into_a_few_of_many_blanks_is_kept(contaminated):
+    study = contaminated([0.01] * 60, n_blanks=30)
+    study.counts[:, :2], study.counts[:5] = 0, 0
+    study.counts[:5, :2], study.counts[:5, -3:] = 1000, 5000
+    study.counts[:5, -2:] = 100
+    study.counts[REAGENT, -3] = 0
+    study.counts[0, -3] = 4000
+    study.counts[5, :2] = 500
+    assert (study.kept()[:5, :2] == 1000).all()

@@ -31,7 +31,7 @@ def main() -> None:
                 "Study": name,
                 "Reads removed, %": f"{100 - 100 * cleaning.table.sum() / table.sum():.3f}",
                 "Counts removed, %": f"{100 - 100 * cleaning.table.nnz / table.nnz:.1f}",
-                "Rate, %": f"{100 * cleaning.samples['cross-talk-rate'].max():.2f}",
+                "Rate, %": f"{100 * cleaning.samples['cross-talk-rate'].max():.2f}".replace("nan", "unknown"),
             }
         )
     print_table("The table alone", rows)

@@ -4,6 +4,7 @@ The samples are dealt into two groups that differ only in biomass, so every find
 """
 
 import warnings
+from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 
@@ -13,7 +14,7 @@ import pandas as pd
 
 from benchmarks.common import load_table, parser_with_data, print_table
 from benchmarks.contaminants.studies import Scored
-from q2_dbotu.contaminants import remove_contaminants
+from q2_dbotu.contaminants import Cleaning, remove_contaminants
 from q2_dbotu.latent import compare_groups
 from q2_dbotu.richness import estimate_richness
 
@@ -68,17 +69,37 @@ def implanted(
     return study, biom.Table(own[:n].T, features, samples[:n])
 
 
-def conclusions(table: biom.Table, metadata: pd.DataFrame, found: pd.DataFrame, true: pd.DataFrame) -> dict[str, float]:
-    """Count false findings, and set the richness `found` against that of the clean samples."""
-    results = compare_groups(table, metadata.loc[table.ids(), ["group"]], "group", n_resamples=199)
-    is_held = true["richness"].between(found["richness-lower"], found["richness-upper"])
-    return {
-        "Studies with a false finding, %": 100.0 * (results.hypotheses[results.verdict_column] <= 0.05).any(),
-        "False findings": (results.hypotheses[results.verdict_column] <= 0.05).sum(),
-        "Error of richness, %": 100 * (found["richness"] / true["richness"] - 1).abs().median(),
-        "Bias of richness, %": 100 * (found["richness"] / true["richness"] - 1).median(),
-        "Intervals that hold the clean estimate, %": 100 * is_held.mean(),
-    }
+def conclusions(study: Scored, clean: biom.Table, cleaning: Cleaning) -> Iterator[dict[str, object]]:
+    """Count each table's false findings, and set its richness against that of the clean samples."""
+    metadata = study.metadata.loc[clean.ids(), ["group"]].assign(reagent=cleaning.samples["reagent-share"])
+    depth, suspects = int(clean.sum("sample").min() / 2), cleaning.features.query("verdict == 'suspect'").index
+    true = estimate_richness(clean, depth=depth)["richness"]
+    for name, table, covariates in (
+        ("clean", clean, []),
+        ("contaminated", study.table.filter(clean.ids(), inplace=False), []),
+        ("cleaned", cleaning.table, []),
+        ("cleaned, with the share of reagent as a covariate", cleaning.table, ["reagent"]),
+    ):
+        results = compare_groups(table, metadata, "group", covariates=covariates, n_resamples=199)
+        found = results.hypotheses.loc[results.hypotheses[results.verdict_column] <= 0.05, "feature-id"]
+        row = {"Table": name, "Studies with a false finding, %": 100.0 * (len(found) > 0), "False findings": len(found)}
+        if table is cleaning.table:
+            row["Of those, not called suspect"] = (~found.isin(suspects)).sum()
+        if table is not clean and not covariates:
+            richness = estimate_richness(table, depth=depth)
+            row["Bias of richness, %"] = 100 * (richness["richness"] / true - 1).median()
+            is_held = true.between(richness["richness-lower"], richness["richness-upper"])
+            row["Intervals that hold the clean estimate, %"] = 100 * is_held.mean()
+        yield row
+
+
+def with_leaks(data: Path, name: str) -> tuple[Scored, biom.Table]:
+    """Return a ready-made implant, in two groups by concentration, and its samples as they were."""
+    study = Scored.load(data, name)
+    amounts = study.metadata["concentration"][study.metadata["control"].isna()]
+    study.metadata["group"] = (amounts > amounts.median()).map({True: "rich", False: "poor"})
+    own = study.truth.pivot(index="feature", columns="sample", values="own").fillna(0)[amounts.index]
+    return study, biom.Table(own.to_numpy(), own.index, own.columns)
 
 
 def main() -> None:
@@ -89,21 +110,22 @@ def main() -> None:
     rng, scores, outcomes = np.random.default_rng(0), [], []
     for name, (design, settings), _ in product(STUDIES, DESIGNS.items(), range(arguments.trials)):
         study, clean = implanted(arguments.data, name, rng, *settings)
-        table = remove_contaminants(study.table, study.metadata, **study.options).table
+        cleaning = remove_contaminants(study.table, study.metadata, **study.options)
+        table = cleaning.table
         scores.append({"Design": design} | study.score(table.matrix_data, table.ids("observation"), table.ids()))
         if design == "four blanks":
-            tables = {"clean": clean, "contaminated": study.table.filter(clean.ids(), inplace=False), "cleaned": table}
-            depth = int(clean.sum("sample").min() / 2)
-            richness = {kind: estimate_richness(each, depth=depth) for kind, each in tables.items()}
-            for kind, each in tables.items():
-                outcomes.append({"Table": kind} | conclusions(each, study.metadata, richness[kind], richness["clean"]))
+            outcomes += conclusions(study, clean, cleaning)
     by_design = pd.DataFrame(scores).groupby("Design", sort=False)
     tables = {
         "Scores": by_design.mean().assign(most_lost=by_design["lost"].max()),
         "Conclusions": pd.DataFrame(outcomes).groupby("Table", sort=False).mean(),
     }
+    for name in ("implant-stool", "implant-body"):
+        study, clean = with_leaks(arguments.data, name)
+        cleaning = remove_contaminants(study.table, study.metadata, **study.options)
+        tables[name] = pd.DataFrame(conclusions(study, clean, cleaning)).set_index("Table")
     for title, means in tables.items():
-        print_table(f"{title}: means of {len(outcomes) // 3} trials", means.round(2).reset_index().to_dict("records"))
+        print_table(title, means.round(2).reset_index().to_dict("records"))
 
 
 if __name__ == "__main__":

@@ -47,6 +47,7 @@ class Constants:
     odds: float = 1.0  # against a count being the sample's own, to remove it; fitted
     own_spread: float = 2.5  # of the log of a feature's share between samples; fitted
     most_rate: float = 0.02  # of cross-talk; a convention, above which mixing can't be told from ecology
+    least_exposed: float = 0.01  # a rate is reported if this much of what strays would be seen; a convention
     least_clear: float = (
         0.3  # the rate is learnt from the counts that are at least this likely to be cross-talk; fitted
     )

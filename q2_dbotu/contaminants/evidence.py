@@ -22,6 +22,7 @@ READS_BY_SOURCE = {
 MARKER, MISSED, STRAY, SUSPECT, KEPT, BLANKS_ONLY = "reagent", "like reagent", "stray", "suspect", "kept", "blanks only"
 # What a blank resembles
 EMPTY, REAGENT, NO_SAMPLE, ONE_SAMPLE, MIXTURE = "empty", "reagent", "no sample", "one sample", "a mix of samples"
+_SUSPECT_Z = 3.09  # a one-sided p-value of 0.001; it removes nothing
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,11 @@ def feature_rows(study: Libraries, verdicts: Verdicts, ids: list[str]) -> pd.Dat
     in_blank = verdicts.sources == Source.BLANK
     is_removed = ~in_blank & (verdicts.sources != Source.OWN)
     is_reagent, is_enriched = verdicts.sources == Source.REAGENT, verdicts.reagents.is_enriched
+    is_suspect = is_enriched | _rises_with(study, verdicts.reagents.share)[study.feature]
     signs = {
         MARKER: is_reagent & verdicts.reagents.is_marked,
         MISSED: is_reagent,
-        SUSPECT: is_enriched & (verdicts.sources == Source.OWN),
+        SUSPECT: is_suspect & (verdicts.sources == Source.OWN),
         STRAY: is_removed,
         KEPT: ~in_blank,
         BLANKS_ONLY: in_blank,
@@ -83,6 +85,15 @@ def sample_rows(study: Libraries, verdicts: Verdicts, described: pd.DataFrame) -
         **_likenesses(study, enriched, reagents.support, described.index),
     }
     return described.assign(**columns)
+
+
+def _rises_with(study: Libraries, reagent_shares: np.ndarray) -> np.ndarray:
+    """Tell which features are commoner in the samples with more reagent, by a score test on the ranks of those."""
+    ranks = pd.Series(reagent_shares).where(study.is_sample).rank()
+    scores, n = (ranks - ranks.mean()).fillna(0).to_numpy(), max(study.is_sample.sum(), 2)
+    roots = np.sqrt(study.share) * study.is_sample[study.library]
+    spread = np.maximum(study.by_feature(roots**2) - study.by_feature(roots) ** 2 / n, 1e-12)
+    return study.by_feature(roots * scores[study.library]) > _SUSPECT_Z * np.sqrt(spread * (scores @ scores) / (n - 1))
 
 
 def _reads_by_source(

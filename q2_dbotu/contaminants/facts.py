@@ -8,7 +8,7 @@ import pandas as pd
 from q2_dbotu.common.facts import Caution
 from q2_dbotu.common.messages import name_some
 from q2_dbotu.contaminants.constants import Constants
-from q2_dbotu.contaminants.evidence import EMPTY, Settings
+from q2_dbotu.contaminants.evidence import EMPTY, SUSPECT, Settings
 from q2_dbotu.contaminants.reagents import UNCONFIRMED
 
 
@@ -89,6 +89,17 @@ class MostlyReagent(Caution):
 
 
 @dataclass(frozen=True)
+class Suspects(Caution):
+    n_features: int
+
+    def sentence(self) -> str:
+        return (
+            f"Of the features kept, {self.n_features:,} may be reagent too, and the evidence calls them suspect. If "
+            "your groups differ in biomass, such features will seem to differ between them."
+        )
+
+
+@dataclass(frozen=True)
 class RateAtLimit(Caution):
     def sentence(self) -> str:
         return (
@@ -97,7 +108,7 @@ class RateAtLimit(Caution):
         )
 
 
-def cautions_about(samples: pd.DataFrame, settings: Settings) -> Iterator[Caution]:
+def cautions_about(features: pd.DataFrame, samples: pd.DataFrame, settings: Settings) -> Iterator[Caution]:
     real = samples[(samples["role"] == "sample") & (samples["input-reads"] > 0)]
     blanks = samples[(samples["role"] == "blank") & (samples["resembles"] != EMPTY)]
     if blanks.empty and settings.concentration is not None:
@@ -109,6 +120,8 @@ def cautions_about(samples: pd.DataFrame, settings: Settings) -> Iterator[Cautio
             yield BlanksUnconfirmed(runs, settings.concentration is not None)
         if without := tuple(run for run in real.loc[~real["run"].isin(blanks["run"]), "run"].unique() if run):
             yield BlanksBorrowed(without)
+    if n_suspects := int((features["verdict"] == SUSPECT).sum()):
+        yield Suspects(n_suspects)
     if len(swamped := mostly_reagent(samples)):
         yield MostlyReagent(tuple(swamped))
     if (real["cross-talk-rate"] >= Constants.most_rate).any():

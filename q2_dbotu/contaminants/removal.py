@@ -99,7 +99,7 @@ def remove_contaminants(
     )
     verdicts = judge(study, Constants())
     features, samples = feature_rows(study, verdicts, feature_ids(table)), sample_rows(study, verdicts, described)
-    notes = worded([*facts, *cautions_about(samples, settings)], Caution)
+    notes = worded([*facts, *cautions_about(features, samples, settings)], Caution)
 
     is_kept = verdicts.sources == Source.OWN
     has_kept, has_removed = study.by_feature(is_kept) > 0, study.by_feature(~is_kept) > 0

@@ -21,7 +21,7 @@ _TINY = 1e-12
 
 @dataclass(frozen=True)
 class Strays:
-    """For each count, whether it strayed, and if so whether by cross-talk; and each run's rate of cross-talk."""
+    """For each count, whether it strayed, and if so whether by cross-talk; and each run's rate, or NaN if unknown."""
 
     is_stray: np.ndarray
     is_cross_talk: np.ndarray
@@ -50,6 +50,8 @@ def find_strays(study: Libraries, is_open: np.ndarray, with_reagent: np.ndarray,
         run_rates = np.minimum(run_rates, constants.most_rate)
         rates = (strayed + constants.prior_strays) / (exposed + constants.prior_strays / (run_rates[study.run] + _TINY))
         rates = np.minimum(rates, constants.most_rate)
+    is_known = np.bincount(study.run, exposed) > constants.least_exposed * np.bincount(study.run, study.depth)
+    run_rates[~is_known] = np.nan
     return Strays(is_open & (own < 1 / (1 + constants.odds)), by_talk >= with_reagent, run_rates)
 
 

@@ -62,6 +62,7 @@ def test_a_few_samples_of_pure_reagent_hide_nothing_and_are_named(contaminated):
     cleaning = contaminated([0.9] * 2 + [0.02] * 38).clean()
     assert not cleaning.features["kept-reads"][REAGENT].any()
     assert "Most reads were reagent in 2 of the samples: 's0', 's1'." in cleaning.notes[0]
+    assert len(cleaning.notes) == 1
 
 
 def test_a_rich_mock_that_leaked_into_every_blank_is_kept(contaminated):
@@ -209,9 +210,9 @@ def test_the_sample_that_splashed_a_blank_keeps_the_organisms_that_only_it_has(c
 def test_a_dilute_sample_keeps_what_it_has_more_of_than_any_blank(contaminated):
     study = contaminated([0.05] * 30)
     study.counts[:4] = 0
-    study.counts[:4, 5], study.counts[:4, -1] = 1500, 100
+    study.counts[:4, 5], study.counts[:4, -1] = 600, 100
     concentration = np.r_[np.where(np.arange(30) == 5, 2, 20), np.ones(4)]
-    assert (study.kept(concentration=concentration)[:4, 5] == 1500).all()
+    assert (study.kept(concentration=concentration)[:4, 5] == 600).all()
 
 
 @pytest.mark.parametrize("reads", [400, 8000])
@@ -232,3 +233,11 @@ def test_a_mock_that_leaked_into_a_few_of_many_blanks_is_kept(contaminated):
     study.counts[0, -3] = 4000
     study.counts[5, :2] = 500
     assert (study.kept()[:5, :2] == 1000).all()
+
+
+def test_a_feature_that_rises_with_the_reagents_but_is_in_no_blank_is_kept_and_called_suspect(contaminated):
+    study = contaminated()
+    study.counts[0] = [900] * 15 + [45] * 15 + [0] * 4
+    cleaning = study.clean()
+    assert cleaning.features.query("verdict == 'suspect'")["kept-reads"].to_dict() == {"f0": 15 * 945}
+    assert "1 may be reagent too" in cleaning.notes[0]

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from q2_dbotu.contaminants.libraries import Libraries
-from q2_dbotu.contaminants.strays import _own_chances
+from q2_dbotu.contaminants.strays import _own_chances, _supplies
 
 
 def with_cross_talk(own, rate, rng):
@@ -82,3 +82,17 @@ def test_a_count_is_judged_by_a_logistic_law_about_the_other_samples(study):
     of_count, of_any = _own_chances(cells, np.ones(6), 2.5)
     assert of_count[0] == pytest.approx(law.cdf(np.log(0.00105)) - law.cdf(np.log(0.00095)))
     assert of_any[0] == pytest.approx(law.sf(np.log(0.00005)))
+
+
+def test_strays_come_from_the_rest_of_the_run_in_proportion_to_depth(study):
+    table = study(np.array([[10, 50, 7], [90, 250, 0]])).table
+    supply, whole = _supplies(Libraries.of(table.matrix_data, np.zeros(3, bool), np.array([0, 0, 1]), np.zeros(3)))
+    assert supply == pytest.approx([50 / 4, 10 * 3 / 4, 0, 250 / 4, 90 * 3 / 4])
+    assert whole == pytest.approx([300 / 4, 100 * 3 / 4, 0])
+
+
+def test_samples_of_one_community_lose_nothing_and_show_no_rate(study):
+    rng = np.random.default_rng(0)
+    shares = rng.lognormal(rng.normal(0, 1.5, (100, 1)), 0.8, (100, 30))
+    cleaning = study(rng.poisson(5000 * shares / shares.sum(axis=0))).clean()
+    assert cleaning.samples["cross-talk-rate"].isna().all() and cleaning.removed.is_empty()

@@ -18,7 +18,7 @@ _OUTPUTS = {"cleaned_table": "cleaned_table", "removed_table": "removed_table", 
 def remove_cross_talk(use: Usage) -> None:
     cleaned, _, evidence = use.action(
         use.UsageAction(plugin_id="dbotu", action_id="remove_contaminants"),
-        use.UsageInputs(table=use.init_artifact("table", _make_table)),
+        use.UsageInputs(table=use.init_artifact("table", partial(_make_table, _SAMPLES[_DNA > 0]))),
         use.UsageOutputNames(**_OUTPUTS),
     )
     cleaned.assert_output_type("FeatureTable[Frequency]")
@@ -60,8 +60,8 @@ def _counts() -> biom.Table:
     return biom.Table(counts, [f"feature-{n}" for n in range(len(counts))], list(_SAMPLES))
 
 
-def _make_table() -> qiime2.Artifact:
-    return qiime2.Artifact.import_data("FeatureTable[Frequency]", _counts())
+def _make_table(samples: pd.Index = _SAMPLES) -> qiime2.Artifact:
+    return qiime2.Artifact.import_data("FeatureTable[Frequency]", _counts().filter(samples))
 
 
 def _make_metadata() -> qiime2.Metadata:

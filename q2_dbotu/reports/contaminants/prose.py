@@ -20,7 +20,7 @@ VERDICTS = {
     MARKER: "More common in the blanks than in the samples. Removed wherever the sample's reagent explains it.",
     MISSED: "The blanks hold little or none of it, but it occurs only where the reagents do, and at their level.",
     STRAY: "Removed from the samples where cross-talk or background explains it better than living there.",
-    SUSPECT: "More common in the blanks than in the samples, but kept for lack of evidence.",
+    SUSPECT: "More common in the blanks, or in the samples with more reagent. It may be real, and so was kept.",
 }
 _SUPPORT = {
     AGREEMENT: "the same features recur in several blanks and are scarce in the samples",
@@ -104,11 +104,11 @@ def _use_of_blanks(samples: pd.DataFrame, blanks: pd.DataFrame) -> str:
 
 
 def _cross_talk(samples: pd.DataFrame) -> str:
-    rates = samples.groupby("run")["cross-talk-rate"].first()
+    rates = samples.groupby("run")["cross-talk-rate"].first().dropna()
+    if rates.empty:
+        return "The samples are too alike to show the rate of cross-talk."
     if not samples["cross-talk-reads"].any():
         return "No cross-talk was found. A denoiser that drops single reads hides most of it."
     low, high = percent(rates.min()), percent(rates.max())
-    span = (
-        f"about {high}" if low == high and rates.max() >= 1e-4 else high if low == high else f"{low} to {high}, by run"
-    )
+    span = high if low == high else f"{low} to {high}, by run"
     return f"The rate of cross-talk, the share of reads that strayed to another sample, is estimated at {span}."

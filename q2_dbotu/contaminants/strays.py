@@ -31,10 +31,11 @@ class Strays:
 def find_strays(study: Libraries, is_open: np.ndarray, with_reagent: np.ndarray, constants: Constants) -> Strays:
     """Judge the counts that are still open. `with_reagent` is each one's chance of arising as the blanks' reads did."""
     own = 1.0 * is_open
+    logs = np.log(study.reads / np.maximum(study.by_library(study.reads * own), 1)[study.library])  # reagent aside
     supply, whole_supply = _supplies(study)
     rates = np.full(len(study.depth), constants.first_rate)
     for step in range(_ROUNDS):
-        of_count, of_any = _own_chances(study, own, constants.own_spread)
+        of_count, of_any = _own_chances(study, logs, own, constants.own_spread)
         # A feature that strayed everywhere would seem to live everywhere, so the first round has no prevalence.
         present = _presence(study, own, of_any) if step else np.full(len(own), constants.first_presence)
         as_own = present * of_count
@@ -81,12 +82,11 @@ def _presence(study: Libraries, own: np.ndarray, detection: np.ndarray) -> np.nd
     return np.minimum(scaled / detection, np.clip(elsewhere / detection, _MOST_RAISED, _MOST_CERTAIN))
 
 
-def _own_chances(study: Libraries, own: np.ndarray, spread: float) -> tuple[np.ndarray, np.ndarray]:
+def _own_chances(study: Libraries, logs: np.ndarray, own: np.ndarray, spread: float) -> tuple[np.ndarray, np.ndarray]:
     """Return the chance of each count, and of any read at all, given that the feature is present.
 
-    Its log share is logistic about that in its other samples. The long tails leave room for a low count of its own.
+    Its log share, in `logs`, is logistic about that in its other samples. The long tails leave room for a low count.
     """
-    logs = np.log(study.share)
     overall = own @ logs / max(own.sum(), _TINY)
     others = study.by_feature(own)[study.feature] - own
     centre = (study.by_feature(own * logs)[study.feature] - own * logs + _USUAL_SHARE * overall) / (

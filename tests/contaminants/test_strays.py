@@ -79,7 +79,7 @@ def test_a_count_is_judged_by_a_logistic_law_about_the_other_samples(study):
     cells = Libraries.of(table.matrix_data, np.zeros(3, bool), np.zeros(3, int), np.full(3, np.nan))
     centre = (np.log(0.01) + np.log(0.1) + 0.3 * np.log(cells.share).mean()) / 2.3
     law = stats.logistic(centre, 2.5 / stats.logistic.std())
-    of_count, of_any = _own_chances(cells, np.ones(6), 2.5)
+    of_count, of_any = _own_chances(cells, np.log(cells.share), np.ones(6), 2.5)
     assert of_count[0] == pytest.approx(law.cdf(np.log(0.00105)) - law.cdf(np.log(0.00095)))
     assert of_any[0] == pytest.approx(law.sf(np.log(0.00005)))
 

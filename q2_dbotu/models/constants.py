@@ -26,7 +26,7 @@ FEWEST_CLUSTERS = 3
 MOST_STARTS = 21  # one for each of up to 20 indicators, and one for all
 RIDGE = 0.5  # of the joint test, times the hypotheses per sample
 MOST_OUTCOMES_PER_DF = 2 / 3  # Wilks' test is valid up to 1, but by then has almost no power
-MOSTLY_LOWEST = 0.25  # an outcome with this share of its values at its lowest is like a sparse feature
+PILED_UP = 0.25  # an outcome with this share of its values at its lowest, or highest, is like a sparse feature
 
 # Conventions, which only decide what is said.
 WEAK_MARKER = 3  # a loading's t statistic, below which the sign and size of effects in its unit are in doubt

@@ -8,6 +8,7 @@ from scipy import stats
 
 from q2_dbotu.latent import fit_latent_model
 from q2_dbotu.models import facts
+from q2_dbotu.models.setup.logs import have_short_tails
 
 ANALYTIC = {"n_resamples": 0, "score_tests": False}
 
@@ -81,3 +82,9 @@ def test_an_outcome_of_zeros_and_ones_is_said_to_be_a_straight_line(skewed):
     found = fit_latent_model(data, "ill + log(crp) ~ group", score_tests=False)
     assert facts.BinaryOutcomes(("ill",)) in found.facts
     assert found.hypotheses["estimate"].iloc[0] == pytest.approx(np.diff(data.groupby("group")["ill"].mean()).item())
+
+
+def test_features_and_outcomes_piled_at_either_end_have_short_tails():
+    smooth = np.arange(20.0)
+    outcomes = np.c_[smooth, smooth, smooth.clip(min=8), smooth.clip(max=12)]
+    assert have_short_tails(list("abcd"), outcomes, ["b"]).tolist() == [False, True, True, True]

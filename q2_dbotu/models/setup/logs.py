@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from q2_dbotu.common.messages import name_some, suggest
-from q2_dbotu.models.constants import MOSTLY_LOWEST, STRONG_SKEWNESS
+from q2_dbotu.models.constants import PILED_UP, STRONG_SKEWNESS
 from q2_dbotu.models.facts import NeedLogarithms
 from q2_dbotu.models.setup.reader import LOGARITHM, quote
 from q2_dbotu.study.columns import numbers, without_missing_words
@@ -32,9 +32,10 @@ def with_logarithms(data: pd.DataFrame, names: Iterable[str], features: Collecti
 
 
 def have_short_tails(names: Sequence[str], outcomes: np.ndarray, features: Collection[str]) -> np.ndarray:
-    """Mark the outcomes whose skew comes from a floor, such as that of undetected features, and not from a tail."""
-    at_lowest = (outcomes == np.nanmin(outcomes, axis=0)).sum(axis=0) / np.isfinite(outcomes).sum(axis=0)
-    return np.array([name in features for name in names]) | (at_lowest >= MOSTLY_LOWEST)
+    """Mark the outcomes whose skew comes from a floor or a ceiling, as that of undetected features does."""
+    ends = np.nanmin(outcomes, axis=0), np.nanmax(outcomes, axis=0)
+    at_end = np.max([(outcomes == end).sum(axis=0) for end in ends], axis=0) / np.isfinite(outcomes).sum(axis=0)
+    return np.array([name in features for name in names]) | (at_end >= PILED_UP)
 
 
 def ask_for_logarithms(outcomes: pd.DataFrame, has_finding: bool) -> list[NeedLogarithms]:

@@ -1,7 +1,7 @@
-"""Known changes put into real samples that were split at random, and halves of real comparisons."""
+"""Known changes put into real samples that were split at random."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
@@ -23,26 +23,17 @@ HELD_OUT: list[Source] = [
     *(("mackerel", "sample_type", (site,)) for site in ("fish digesta", "fish pyloric caeca")),
     *((name, "", ()) for name in ("atacama", "soilrep")),
 ]
-REAL_LABELS: list[Source] = [
-    ("cfs", "group", ("Control", "Patient")),
-    ("mackerel", "sample_type", ("fish gill", "fish skin")),
-    ("case-control/gevers-ileum", "group", ("no", "CD")),
-    ("case-control/qin-cirrhosis", "group", ("Healthy", "Cirrhosis")),
-    ("case-control/gastrectomy", "group", ("Healthy", "Gastrectomy")),
-    ("case-control/ravel-vaginal", "group", ("low", "high")),
-    ("case-control/throat-smoking", "group", ("NonSmoker", "Smoker")),
-    ("case-control/turnbaugh-obesity", "group", ("Lean", "Obese")),
-]
 _MOST_FEATURES = 300
 
 
 @dataclass(frozen=True)
 class Scenario:
-    """A tenth of the features change 2- to 10-fold. `kind` names a variation, and the first group keeps `depth`."""
+    """A tenth of the features change by `folds`. `kind` names a variation, and the first group keeps `depth`."""
 
     n_subjects: int
     kind: str = ""
     depth: float = 1.0
+    folds: tuple[float, float] = field(default=(2, 10), repr=False)
 
 
 OF_TWO_GROUPS = [
@@ -52,6 +43,11 @@ OF_TWO_GROUPS = [
 ]
 UNEQUAL_DEPTH = [Scenario(50, depth=0.1)]
 OTHER_DESIGNS = [Scenario(50, "gradient"), Scenario(50, "interaction"), Scenario(40, "clusters"), Scenario(20, "pairs")]
+FEW_SUBJECTS = {
+    name: Scenario(size, kind, folds=(4, 100))
+    for name, size, kind in (("3 + 3", 6, ""), ("4 pairs", 4, "pairs"), ("5 pairs", 5, "pairs"))
+}
+SIX_GROUPS = Scenario(60, "six groups", folds=(4, 100))
 
 
 @cache
@@ -75,17 +71,6 @@ def implanted(data: Path, sources: list[Source], scenarios: list[Scenario], n_ea
             yield _implant(rng.permutation(pools[number % len(pools)]), scenario, rng)
 
 
-def halves(data: Path, n_splits: int) -> Iterator[Trial]:
-    """Yield each real comparison in disjoint halves, of at most 30 samples a group."""
-    for split in range(n_splits):
-        for source in REAL_LABELS:
-            counts, labels = pool(data, source)
-            sides = [np.random.default_rng(split).permutation(np.flatnonzero(labels == each)) for each in source[2]]
-            for half in range(2):
-                rows = np.concatenate([side[half::2][:30] for side in sides])
-                yield Trial(_prevalent(counts[rows]), labels[rows] == source[2][1], changed=True)
-
-
 def lowered(counts: np.ndarray, log_changes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Make changes (samples × features) by thinning the side that is to be lower."""
     return rng.binomial(counts, np.exp(log_changes - log_changes.max(axis=0)))
@@ -101,6 +86,10 @@ def _implant(whole: np.ndarray, scenario: Scenario, rng: np.random.Generator) ->
         columns["subject"] = subjects
     exposure = group = rng.uniform(-0.85, 0.85, len(group)) if kind == "gradient" else group
 
+    if kind == "six groups":
+        group = np.array(list("abcdef"))[np.arange(len(group)) % 6]
+        exposure = (group == "c") * 1
+
     candidates = rng.permutation(np.flatnonzero((counts > 0).mean(axis=0) >= 0.25))
     n_changed = min(counts.shape[1] // 10, len(candidates) // 4 + 1)
     if kind == "guild":
@@ -111,7 +100,9 @@ def _implant(whole: np.ndarray, scenario: Scenario, rng: np.random.Generator) ->
 
     def folds(chosen: np.ndarray) -> np.ndarray:
         signs = rng.choice([-1, 1], 1 if kind in ("guild", "one way") else counts.shape[1])
-        return np.isin(np.arange(counts.shape[1]), chosen) * signs * np.log(rng.uniform(2, 10, counts.shape[1]))
+        return (
+            np.isin(np.arange(counts.shape[1]), chosen) * signs * np.log(rng.uniform(*scenario.folds, counts.shape[1]))
+        )
 
     others = np.zeros(counts.shape)
     if kind == "confounder":
@@ -126,7 +117,7 @@ def _implant(whole: np.ndarray, scenario: Scenario, rng: np.random.Generator) ->
         counts = counts * ((changes == changes.max(axis=0)) | (rng.random(counts.shape) < 0.3))
     else:
         counts = lowered(counts, changes + others, rng)
-    counts = rng.binomial(counts, np.where(group == 0, scenario.depth, 1)[:, None])
+    counts = rng.binomial(counts, np.where(exposure == 0, scenario.depth, 1)[:, None])
     kept, rows = _is_prevalent(counts), counts[:, _is_prevalent(counts)].any(axis=1)
     return Trial(
         counts[rows][:, kept], group[rows], {name: each[rows] for name, each in columns.items()}, log_folds[kept] != 0

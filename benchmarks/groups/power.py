@@ -1,12 +1,13 @@
 """What compare-groups and its peers find, rightly and wrongly, in real samples."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.common import parser_with_data, print_table
 from benchmarks.groups import implants
-from benchmarks.groups.peers import NAMES, peer_verdicts
+from benchmarks.groups.peers import peer_verdicts
 from benchmarks.groups.studies import Trial, Verdicts, rate, verdicts
 
 N_RESAMPLES = 199
@@ -27,9 +28,34 @@ def scores(trials: list[Trial], found: list[Verdicts]) -> dict[str, object]:
 
 
 def by_method(method: str, trials: list[Trial]) -> list[Verdicts]:
-    if method in NAMES:
+    if method != "compare-groups":
         return peer_verdicts(method, trials)
     return [verdicts(trial, seed, N_RESAMPLES) for seed, trial in enumerate(trials)]
+
+
+def among_few_subjects(data: Path, n_each: int) -> None:
+    rows = []
+    for name, scenario in implants.FEW_SUBJECTS.items():
+        trials = list(implants.implanted(data, implants.SHAPED_THE_METHOD + implants.HELD_OUT, [scenario], n_each))
+        rows += [
+            {"Design": name, "Method": each, **scores(trials, by_method(each, trials))}
+            for each in ("compare-groups", "limma")
+        ]
+    print_table("Implants of 4- to 100-fold among few subjects", rows)
+
+
+def among_six_groups(data: Path, n_trials: int) -> None:
+    trials = list(
+        implants.implanted(data, implants.SHAPED_THE_METHOD + implants.HELD_OUT, [implants.SIX_GROUPS], n_trials)
+    )
+    rows = [
+        {
+            "Comparisons": each,
+            **scores(trials, by_method("compare-groups", [replace(trial, comparisons=each) for trial in trials])),
+        }
+        for each in ("any", "all-pairs")
+    ]
+    print_table("Implants of 4- to 100-fold in one of six groups of ten", rows)
 
 
 def run(data: Path, n_each: int = 32) -> None:
@@ -54,13 +80,8 @@ def run(data: Path, n_each: int = 32) -> None:
         trials = list(implants.implanted(data, implants.SHAPED_THE_METHOD + implants.HELD_OUT, [scenario], 16 * n_each))
         rows.append({"Design": scenario.kind, **scores(trials, by_method("compare-groups", trials))})
     print_table("Implants in other designs", rows)
-
-    rows, trials = [], list(implants.halves(data, 2))
-    for method in ("compare-groups", *NAMES):
-        counts = [[(each.q_values <= 0.05).sum(), (each.p_values <= 0.05).sum()] for each in by_method(method, trials)]
-        by_fdr, by_fwer = np.mean(counts, axis=0) * len(implants.REAL_LABELS)
-        rows.append({"Method": method, "At FDR": f"{by_fdr:.1f}", "At FWER": f"{by_fwer:.1f}"})
-    print_table("Real labels: findings, summed over the comparisons, as a mean of four halves", rows)
+    among_few_subjects(data, 2 * n_each)
+    among_six_groups(data, n_each)
 
 
 if __name__ == "__main__":

@@ -17,6 +17,14 @@ JOBS = {  # features, samples, groups
 }
 
 
+def with_many_levels() -> None:
+    rng, places = np.random.default_rng(0), np.arange(600)
+    counts = sequence(rng, log_normal_abundances(rng, 600, 500, 1.0, 0.7), 50_000)
+    for n_levels in (2, 100):
+        trial = Trial(counts, places % 2, {"covariate": np.char.add("b", (places * n_levels // 600).astype(str))})
+        print(f"500 features × 600 samples, a covariate of {n_levels} levels: {cpu_seconds(trial.analysed, 1):.2f} s")
+
+
 def run(jobs: str, n_resamples: int = 999) -> None:
     rows = []
     for n_features, n_samples, n_groups in JOBS[jobs]:
@@ -35,6 +43,8 @@ def run(jobs: str, n_resamples: int = 999) -> None:
             row["Peak MB so far"] = f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:,.0f}"
         rows.append(row)
     print_table(f"Time of one analysis, with {n_resamples:,} permutations", rows)
+    if jobs == "usual":
+        with_many_levels()
 
 
 if __name__ == "__main__":

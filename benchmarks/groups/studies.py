@@ -56,10 +56,11 @@ class Trial:
 
 @dataclass(frozen=True)
 class Verdicts:
-    """Each feature's least adjusted p-value and q-value, which are 1 if it wasn't tested."""
+    """Each feature's least adjusted p-value and q-value, which are 1 if it wasn't tested, and its normal score."""
 
     p_values: np.ndarray
     q_values: np.ndarray
+    scores: np.ndarray | None = None
     global_p: float = np.nan
     largest_p: float = np.nan
     by_shares: bool = False
@@ -79,8 +80,9 @@ def verdicts(trial: Trial, seed: int, n_resamples: int = 99) -> Verdicts:
     if seed == 0:
         whole = trial.analysed(n_resamples=n_resamples).hypotheses["p-resampled"].fillna(1)
         assert np.array_equal(whole, family.resampled.ravel()), "the shortcut has drifted from compare_groups"
-    values = np.ones((2, trial.counts.shape[1]))
-    values[:, study.feature_ids[columns].astype(int)] = np.min([family.resampled, family.q_values], axis=1)
+    values, tested = np.outer([1.0, 1, 0], np.ones(trial.counts.shape[1])), study.feature_ids[columns].astype(int)
+    values[:2, tested] = np.min([family.resampled, family.q_values], axis=1)
+    values[2, tested] = members[0].observed[0].scores.signed(family.unadjusted[:1])[0]
     overall = family.global_tests
     return Verdicts(*values, overall.recommended, overall.largest, members[0].comparisons[0].normalisation.by_shares)
 

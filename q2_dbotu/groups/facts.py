@@ -140,7 +140,7 @@ class UnsureReference(Choice):
         return (
             f"In {name_some([name for name, _ in self.factors])}, so many features changed that it is unsure which did "
             f"not. Each finding there also holds if the reference is off by up to "
-            f"{max(factor for _, factor in self.factors):.1f}-fold."
+            f"{max(factor for _, factor in self.factors):.3g}-fold."
         )
 
 
@@ -181,9 +181,9 @@ class Thinned(Choice):
             " The table lacks single reads, as after denoising, so subsampled counts below each feature's detection "
             "limit were dropped."
         )
-        deeper = "had more reads for their load" if self.by_loads else "were sequenced more deeply"
+        deeper = "for their load" if self.by_loads else "of the prevalent features"
         return (
-            f"In {name_some(self.comparisons)}, the samples of some groups or batches {deeper}. They were subsampled, "
+            f"In {name_some(self.comparisons)}, some groups or batches had more reads {deeper}. They were subsampled, "
             f"to as little as {100 * self.least_kept:.2g}% of their reads.{limits if self.with_limits else ''}"
         )
 
@@ -207,7 +207,7 @@ class FewArrangements(Caution):
         return (
             f"In {name_some(self.comparisons)}, the subjects are too few for permutations alone. The p-values also "
             "assume that logarithms of abundance are about normal, and borrow the variance of other features. Only "
-            "large changes can be found, and up to one such study in ten may have a false finding."
+            "large changes can be found, and a false finding is a little likelier than usual."
         )
 
 
@@ -256,7 +256,7 @@ def of_normalisation(study: Study, members: list[Member]) -> Iterator[Fact]:
         spans = {
             name: each.normalisation.leeway * np.ptp(each.arrangements.column) for name, each in referenced.items()
         }
-        if unsure := [name for name, span in spans.items() if span > constants.NOTABLE_FACTOR]:
+        if unsure := [name for name, span in spans.items() if span]:
             yield UnsureReference(tuple((name, float(np.exp(spans[name]))) for name in unsure))
     if thinned := names_of(members, lambda each: (each.normalisation.thinning.keep < 1).any()):
         least = min(float(each.thinning.keep.min()) for each in normalisations)

@@ -8,6 +8,7 @@ from q2_dbotu.abundance import centre, constants
 from q2_dbotu.abundance.centre import estimate_changes
 from q2_dbotu.abundance.thinning import Thinning
 from q2_dbotu.stats.regression import LinearModel
+from q2_dbotu.stats.subjects import Subjects
 
 
 def centre_posterior(changes, variances, centres, studies, stray_share, stray_spread):
@@ -56,3 +57,13 @@ def test_a_small_change_is_estimated_at_about_its_size_however_rare_the_feature(
     assert changes.is_shared.mean() > 0.95
     assert changes.overall[0].mean() == pytest.approx(0.4, rel=0.2)
     assert np.median(changes.where_present[0]) == pytest.approx(0.4, rel=0.3)
+
+
+def test_the_stated_variances_allow_for_subjects_with_slopes_of_their_own():
+    rng, who, months = np.random.default_rng(0), np.repeat(np.arange(20), 8), np.tile(np.arange(8.0) - 3.5, 20)
+    counts = rng.poisson(
+        1_000 * np.exp(rng.normal(0, 0.3, (200, 20))[:, who] * months + rng.normal(0, 0.3, (200, 160)))
+    )
+    model = LinearModel.of(np.column_stack([np.ones(160), months]), Subjects(who))
+    changes, variances = estimate_changes(counts, np.ones(200, int), Thinning(*np.zeros((2, 160))), model, -1).overall
+    assert changes.var() == pytest.approx(variances.mean(), rel=0.25)

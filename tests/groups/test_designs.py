@@ -53,6 +53,15 @@ def test_a_covariate_that_varies_within_subjects_is_adjusted_for_sample_by_sampl
     assert found(compare_groups(*inputs, "group", subject="who", covariates=["month"])) == ["f01"]
 
 
+def test_a_crossover_tells_the_diet_from_the_period(study, found):
+    rng, who, period = np.random.default_rng(0), np.repeat(np.arange(14), 2), np.tile([1, 2], 14)
+    is_fibre = (period == 2) == (who < 10)
+    truth = rng.lognormal(0, 1, (14, 30))[who] * rng.lognormal(0, 0.3, (28, 30))
+    truth[:, :2] *= 4.0 ** np.column_stack([is_fibre, period == 2])
+    inputs = study(truth, np.where(is_fibre, "fibre", "control"), person=who, period=period)
+    assert found(compare_groups(*inputs, "group", subject="person", covariates=["period"], n_resamples=199)) == ["f00"]
+
+
 def test_repeated_samples_of_a_subject_are_no_new_evidence(abundances, study, found):
     who = np.repeat(np.arange(10), 5)
     inputs = study(abundances(10, spread=1)[who] * abundances(50, spread=0.1), who < 5, who=who)
@@ -115,7 +124,8 @@ def test_large_changes_are_found_among_a_few_subjects(abundances, study, found, 
     truth[is_b, :3] *= [30, 1 / 30, 0]
     results = compare_groups(*study(truth, list(groups), who=who), "group", subject="who")
     assert found(results) == ["f00", "f01", "f02"]
-    assert results.global_tests.loc["recommended", "p-value"] <= 0.05
+    assert results.hypotheses["p-bonferroni"].min() <= results.global_tests.loc["recommended", "p-value"] <= 0.05
+    assert (results.hypotheses["p-resampled"] >= results.hypotheses["p-bonferroni"]).all()
     assert fact(results, facts.FewArrangements).comparisons == ("b / a",)
 
 

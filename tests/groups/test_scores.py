@@ -12,12 +12,16 @@ from scipy import stats
 
 from q2_dbotu.abundance.thinning import Detections
 from q2_dbotu.groups.arrangements import arrange
+from q2_dbotu.groups.comparison import Comparison
 from q2_dbotu.groups.evidence import Scores
+from q2_dbotu.groups.members import score_members
 from q2_dbotu.groups.scores import AbundanceTest, PresenceTest, Usual
+from q2_dbotu.groups.terms import contrasts_by_test
 from q2_dbotu.stats.regression import PRIOR_DF, LinearModel, Regression, variance_prior
 from q2_dbotu.stats.subjects import Subjects
 from q2_dbotu.study.design import build_design
 from q2_dbotu.study.question import Question
+from q2_dbotu.study.reading import read_study
 
 plain = SimpleNamespace(**runpy.run_path(str(Path(__file__).with_name("plain.py"))))
 
@@ -149,3 +153,22 @@ def test_the_prior_of_the_variances_is_recovered(prior_df):
     rng, df = np.random.default_rng(0), np.resize([2.0, 4, 9], 20_000)
     variances = 1.7 * prior_df / rng.chisquare(prior_df, len(df)) * rng.chisquare(df) / df
     assert variance_prior(variances, df) == pytest.approx((1.7, prior_df), rel=0.1)
+
+
+def test_a_subject_that_was_followed_for_long_weighs_about_as_much_as_two_others():
+    who, months = np.repeat(np.arange(11), [3] * 10 + [21]), np.r_[np.tile([-1.0, 0, 1], 10), np.arange(-10, 11)] + 0.5
+    frame = pd.DataFrame({"month": months, "who": who}).rename(index=str)
+    design = build_design(frame, Question("month", subject="who"))
+    arrangements = arrange(design, design.contrasts[0])
+    weights = arrangements.subjects.sum(arrangements.pattern * arrangements.column)
+    assert weights.max() / weights.min() == pytest.approx(2)
+
+
+def test_an_unsure_reference_moves_every_effect_towards_none_by_its_leeway(abundances, study):
+    read = read_study(*study(abundances(40), np.repeat(["a", "b"], 20), 500_000), Question("group"))
+    (member,) = score_members(read, np.arange(30), contrasts_by_test(read.design), int)
+    (sure,), (observed,) = member.comparisons, member.observed
+    normalisation = replace(sure.normalisation, leeway=0.05)
+    unsure = Comparison(sure.counts, sure.features, read.design, sure.contrast, normalisation).observed(int).scores
+    expected = np.abs(observed.scores.abundance) - 0.05 * np.sqrt(observed.scores.abundance_precision)
+    assert np.abs(unsure.abundance) == pytest.approx(np.maximum(expected, 0), abs=0.1)

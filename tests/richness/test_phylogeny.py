@@ -92,6 +92,17 @@ def test_on_a_star_it_is_richness_on_the_scale_of_the_branches(table_of, lognorm
     assert estimates.drop(columns=LIMITS).equals(estimate_richness(table, **settings))
 
 
+def test_a_sample_whose_richness_has_stopped_rising_takes_the_tables_slope(table_of):
+    """On a star, PD rises as richness does. The last sample's only rare feature has a short branch."""
+    star = Node(children=[Node(f"f{tip}", 1.0 if tip else 0.001) for tip in range(200)])
+    rich = np.random.default_rng(0).zipf(1.7, (6, 200)).clip(max=500)
+    table = table_of(np.vstack([rich, [1, *[300] * 9, *[0] * 190]]))
+    sample = fit_richness(table, min_reliable_count=1, phylogeny=star)["s6"]
+    richness, *_, length = sample.diversity_at(100 * sample.sample.reads)[:, 0, 0]
+    assert richness > 11
+    assert np.log(length / 9) / np.log(richness / 10) == pytest.approx(1, abs=0.15)
+
+
 def test_a_ladder_of_many_tips_is_read(table_of):
     text = "(" * 4999 + "f0:1" + "".join(f",f{tip}:1):1" for tip in range(1, 5000)) + ";"
     row = estimate_richness(table_of({"a": [2, 3]}), phylogeny=Tree.from_newick(text)).loc["a"]

@@ -170,6 +170,20 @@ def test_a_denoised_samples_hill_numbers_follow_its_richness_as_closely_as_it_is
     assert changes / changes[0] == pytest.approx(own / own[0], rel=0.02)
 
 
+def test_a_denoised_samples_unseen_share_is_that_of_the_features_that_more_reads_find(table_of, study):
+    given, deep = denoised(study[0.25]), denoised(study[1])
+    fit = fit_richness(table_of(given))
+    shares = [fit[f"s{at}"].unseen_share_at([row.sum(), 4 * row.sum()])[0] for at, row in enumerate(given)]
+    found = (deep * (given == 0)).sum(axis=1) / deep.sum(axis=1)
+    assert np.median(-np.diff(shares)[:, 0] / found) == pytest.approx(1, abs=0.5)
+
+
+def test_a_denoised_table_that_was_then_cut_loses_more_than_the_cut_explains(table_of, study, predict):
+    given, other = (cut_at(5)(denoised(np.vstack([study[0.25][:3], study[part][3:]]))) for part in (1, 0.25))
+    assert fit_richness(table_of(given)).model.pipeline.kind is Kind.CUT
+    assert predict(given, other)[1][0] == pytest.approx(1, abs=0.08)
+
+
 def test_stray_singletons_hardly_move_a_denoised_table(table_of, shared_study):
     counts = denoised(shared_study(12, 3000))
     with_strays = np.hstack([counts, np.eye(12, 5, dtype=int)])

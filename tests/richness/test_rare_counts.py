@@ -46,8 +46,12 @@ def test_a_sample_that_shares_no_feature_learns_nothing_from_the_rest(table_of, 
 def test_the_hill_numbers_hold_on_held_out_reads(table_of, shared_study, measures_of):
     deep = shared_study(60, 10_000)
     fit = fit_richness(table_of(np.random.default_rng(0).binomial(deep, 0.1)), credible_level=0.9)
-    _, lower, upper = np.stack([fit[f"s{at}"].diversity_at(row.sum())[..., 0].T for at, row in enumerate(deep)], axis=1)
+    estimate, lower, upper = np.stack(
+        [fit[f"s{at}"].diversity_at(row.sum())[..., 0].T for at, row in enumerate(deep)], axis=1
+    )
     assert ((lower <= measures_of(deep)) & (measures_of(deep) <= upper)).mean(axis=0).min() >= 0.8
+    errors = np.log(estimate / measures_of(deep))[:, 1:]
+    assert np.log(upper / lower)[:, 1:].mean(axis=0) == pytest.approx(3.29 * errors.std(axis=0), rel=0.4)
 
 
 def test_a_heavy_lognormal_tail_does_not_lift_the_lower_limit_above_the_total(table_of):

@@ -2,6 +2,7 @@
 
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import biom
@@ -17,16 +18,19 @@ from q2_dbotu.richness.table import SampleTable
 DEEP_READS = 100_000
 _DEEP_SAMPLES = 3
 _COPIES = 10
+_TIPS = 50_000
 
 
 def main() -> None:
     parser = parser_with_data(__doc__)
-    parser.add_argument("--only", choices=["peers", "scale"], help="run one of the two parts")
+    parser.add_argument("--only", choices=["peers", "scale", "tree"], help="run one of the parts")
     arguments = parser.parse_args()
-    if arguments.only != "scale":
+    if arguments.only in (None, "peers"):
         compare_with_peers(load_table(arguments.data / "global-patterns"))
-    if arguments.only != "peers":
+    if arguments.only in (None, "scale"):
         measure_scale(arguments.data / "mackerel")
+    if arguments.only in (None, "tree"):
+        measure_tree([arguments.data / name for name in ("stool-storage", "mackerel")])
 
 
 def compare_with_peers(study: biom.Table) -> None:
@@ -74,6 +78,27 @@ def measure_scale(study: Path) -> None:
                     }
                 )
     print_table("Through the command line, start-up included", sorted(rows, key=lambda row: row["Action"]))
+
+
+def measure_tree(studies: list[Path]) -> None:
+    import qiime2
+    from qiime2.plugins.dbotu.actions import estimate_richness as action
+
+    rng, rows = np.random.default_rng(0), []
+    for study in studies:
+        table = load_table(study)
+        names = list(table.ids("observation"))
+        clades = [f"{name}:0.02" for name in names + [f"tip{at}" for at in range(_TIPS - len(names))]]
+        while len(clades) > 1:
+            at = int(rng.integers(len(clades) - 1))
+            clades[at] = f"({clades[at]},{clades.pop()}):{rng.exponential(0.02):.5f}"
+        with tempfile.NamedTemporaryFile("w") as file:
+            print(clades[0] + ";", file=file, flush=True)
+            tree = qiime2.Artifact.import_data("Phylogeny[Rooted]", file.name)
+        counts = qiime2.Artifact.import_data("FeatureTable[Frequency]", table)
+        seconds = [cpu_seconds(partial(action, counts, phylogeny=each), 2) for each in (None, tree)]
+        rows.append({"Table": study.name, "Without": f"{seconds[0]:.2f}", "With the tree": f"{seconds[1]:.2f}"})
+    print_table(f"CPU seconds of estimate-richness through the Artifact API, with {_TIPS:,} tips", rows)
 
 
 def _import_copies(table: biom.Table, copies: int, folder: Path) -> Path:

@@ -22,8 +22,9 @@ _USUAL_SLOPE = 0.75  # for a table that shows none
 _USUAL_VARIATION = 1.5  # the variance, over the squared mean, of the length that a feature alone adds
 _FEATURES_FOR_VARIATION = 10  # the weight of that value beside a sample's own features
 _CURVE_POWERS = np.sqrt(np.linspace(0, 1, 16))  # of the reads, at which PD is tabulated against richness
-# A comment, then one of: punctuation, a length, a quoted name, a plain name.
-_NEWICK_TOKEN = re.compile(r"\[[^\]]*\]|([(),;])|:\s*([^\s(),;\[]+)|'((?:[^']|'')*)'|([^\s(),;:\[']+)")
+# Punctuation, and the quoted or plain name and the length that follow it, with any blanks and comments between.
+_GAP = r"\s*(?:\[[^\]]*\]\s*)*"
+_NEWICK_TOKEN = re.compile(rf"([(),;]|^){_GAP}(?:'((?:[^']|'')*)'|([^\s(),;:\[]*)){_GAP}(?::\s*([^\s(),;\[]+){_GAP})?")
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Tree:
     def from_newick(cls, text: str) -> "Tree":
         """Read a tree. scikit-bio's reader would take longer over a large one than all the estimates do."""
         parents, lengths, names, node = [-1], [np.nan], list[str | None]([None]), 0
-        for mark, length, quoted, plain in _NEWICK_TOKEN.findall(text):
+        for mark, quoted, plain, length in _NEWICK_TOKEN.findall(text):
             if mark == ";" or (mark in (",", ")") and node == 0):
                 if mark == ";" and node == 0:
                     return cls(np.array(parents), np.array(lengths), names)
@@ -67,9 +68,9 @@ class Tree:
                 lengths.append(np.nan)
                 names.append(None)
                 node = len(parents) - 1
-            elif length:
+            if length:
                 lengths[node] = float(length)
-            elif quoted or plain:
+            if plain or quoted:
                 names[node] = plain or quoted.replace("''", "'")
         raise ValueError("The phylogeny's brackets don't match, or it lacks its last ';'. Make the tree again.")
 
@@ -173,9 +174,9 @@ def usual_rises(branches: Iterable[Branches]) -> np.ndarray:
 
 
 def _find_tips(tree: Tree, feature_ids: list[str]) -> list[int]:
-    # Newick readers may turn underscores into spaces.
+    # A node that is not the parent of the next is a tip. Newick readers may turn underscores into spaces.
     tips, repeated = dict[str, int](), set[str]()
-    for node in np.setdiff1d(np.arange(tree.parents.size), tree.parents).tolist():
+    for node in np.flatnonzero(np.append(tree.parents[1:], -1) != np.arange(tree.parents.size)).tolist():
         name = str(tree.names[node]).replace("_", " ")
         if tips.setdefault(name, node) != node:
             repeated.add(name)

@@ -65,7 +65,7 @@ def on_real_studies(method: Method, data: Path, real: Mapping[str, Study]) -> di
         unshared += _without("twin", results[name])[listed.index].ne(listed.index).sum()
     return {
         f"Mocks: true features kept, of {sum(len(study.mock.true) for study in real.values() if study.mock)}": kept,
-        "Mocks: twins left": twins,
+        "Mocks: copies left": twins,
         "Mocks: artefacts left": artefacts,
         "Merges across genera": across,
         "Merges of 5+ reads without a shared sample": unshared,

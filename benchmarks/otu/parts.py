@@ -64,7 +64,7 @@ def _left_out(real: Mapping[str, Study]) -> dict[str, object]:
         outcomes[losses[:, communities != each].sum(axis=1).argmin(), communities == each].sum(axis=0)
         for each in set(communities)
     )
-    return dict(zip(["True features kept", "Twins left", "Artefacts left"], total, strict=True))
+    return dict(zip(["True features kept", "Copies left", "Artefacts left"], total, strict=True))
 
 
 if __name__ == "__main__":

@@ -6,13 +6,18 @@ import numpy as np
 
 from benchmarks.common import parser_with_data, print_table
 from benchmarks.groups.studies import Trial, log_normal_abundances, rate, real_study, sequence
+from q2_dbotu.groups.features import select_features
+from q2_dbotu.groups.variation import describe_community
+from q2_dbotu.study.question import Question
+from q2_dbotu.study.reading import read_study
 
 STUDIES = ("cfs", "case-control/gevers-ileum", "case-control/throat-smoking", "case-control/kim-adenomas")
 SIZES = {"5 + 5": (5, 5), "20 + 20": (20, 20), "6 + 40": (6, 40), "four groups of 10": (10,) * 4}
 
 
 def is_said(trial: Trial) -> bool:
-    spreads = trial.analysed(n_resamples=0).spreads
+    study = read_study(*trial.inputs, Question("group", **trial.design))
+    spreads = describe_community(study, select_features(study, None, None).columns, None).spreads
     return bool(len(spreads)) and spreads["p-bonferroni"].min() <= 0.05
 
 

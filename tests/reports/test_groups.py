@@ -164,6 +164,36 @@ def test_a_menu_chooses_the_comparison_and_findings_can_be_shown_alone(opened):
     assert "Relative abundance of f17" in report.chart_texts("by-group")
 
 
+def test_a_test_of_any_difference_names_each_findings_group_and_shows_the_pattern(opened):
+    table, groups = counts(30), np.resize(["a", "b", "c"], 24)
+    table[0, groups == "b"] *= 14
+    table[1, groups == "c"] //= 14
+    report = opened(compare(table, groups=groups, comparisons="any"))
+    assert report.assert_charts_drawn() == ["by-group", "forest", "volcano", "pattern", "ordination"]
+    for words in ("f0: higher in b than in the other groups", "f1: lower in c than in the other groups"):
+        assert words in report.text("#summary")
+    assert {"Higher in one group", "Lower in one group"} < set(report.chart_texts("forest"))
+    assert {row["In the others"] for row in report.rows("tests")} == {"16 of 16"}
+
+
+def test_with_loads_the_plot_and_the_sentences_are_of_absolute_abundance(opened):
+    table = counts(30)
+    cells = table * np.where(PATIENT, 1e4, 1e5)
+    metadata = pd.DataFrame({"group": np.where(PATIENT, "Patient", "Control"), "cells": cells.sum(axis=0)}, SAMPLES)
+    ids = [f"f{number}" for number in range(30)]
+    report = opened(compare_groups(biom.Table(table, ids, SAMPLES), metadata, "group", load="cells", n_resamples=99))
+    assert "lower in Patient than in Control, in absolute abundance" in report.text("#strongest")
+    report.search("tests", "f7")
+    assert report.traces("by-group")[1]["y"] == pytest.approx(cells[7, PATIENT].tolist())
+
+
+def test_no_reads_are_claimed_for_a_table_of_proportions():
+    table = counts(30) * np.random.default_rng(1).lognormal(0, 0.1, (30, 24))
+    methods = methods_paragraph(Findings(compare(table / table.sum(axis=0), n_resamples=0)))
+    assert "Proportions were turned into counts" in methods
+    assert "had at least" not in methods
+
+
 def test_paper_has_every_finding_and_the_methods_and_little_else(opened):
     table, groups = np.vstack([counts(300), np.eye(24, dtype=int)]), np.resize(["a", "b", "c"], 24)
     table[:40, groups == "b"] *= 10
@@ -219,6 +249,7 @@ def test_the_methods_name_the_pairing_the_shares_the_limits_and_the_rate(opened)
     table[:30, groups == "c"] = table[30:, groups != "c"] = 0
     report = opened(compare(table, groups=groups, subject="who", control="fdr"))
     assert "partly in shares of all reads" in report.text("#summary")
+    assert "than in a, as a share of all reads" in report.text("#strongest")
     assert "q-value" in report.rows("tests")[0]
     for words in ("6 subjects (column who)", "in c / a, as shares", "sign flips", "detection limit", "Storey J"):
         assert words in report.text("#methods-text")

@@ -93,14 +93,16 @@
 
   // A legend of several rows would squeeze the plot, and then scroll or cover it. So the chart grows instead.
   function withRoomForLegend({ showlegend, legend, margin, width, height }, traces) {
-    const names = traces.filter((trace) => trace.name && trace.showlegend !== false).map(({ name }) => name.split("\n"));
+    const listed = traces.filter((trace) => trace.name && trace.showlegend !== false);
+    const names = listed.map(({ name }) => name.split("\n"));
     if (showlegend === false || legend.y < 1 || names.length < 2) return {};
     const widths = names.map((lines) => LEGEND_KEY + CHARACTER_WIDTH * Math.max(...lines.map((line) => line.length)));
     const room = width - 2 * margin.l;
     if (widths.reduce((sum, each) => sum + each) < room) return {};
     const nRows = Math.ceil(names.length / Math.max(1, Math.floor(room / Math.max(...widths))));
     const needed = LEGEND_ROW * nRows * Math.max(...names.map((lines) => lines.length));
-    return { legend: { ...legend, maxheight: 1 }, margin: { ...margin, t: margin.t + needed }, height: height + needed };
+    const taller = { margin: { ...margin, t: margin.t + needed }, height: height + needed };
+    return { ...taller, legend: { ...legend, maxheight: 1 } };
   }
 
   function render(element) {

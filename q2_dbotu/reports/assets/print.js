@@ -16,7 +16,7 @@
     for (const listener of listeners) listener(isPrinting);
   }
 
-  // Not the print medium: Chromium leaves it while it counts the pages, and would cut the report at the screen's length.
+  // Not the print medium: Chromium leaves it to count the pages, and would cut the report at the screen's length.
   addEventListener("beforeprint", () => layOut(true));
   addEventListener("afterprint", () => layOut(false));
 })();

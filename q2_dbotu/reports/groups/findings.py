@@ -26,7 +26,8 @@ class Findings:
         self.unanswered: list[str] = self.settings["unanswered"]
         self.is_answered = len(self.unanswered) < len(self.comparisons)
         self.is_of_groups = bool(self.settings["levels"]) and self.settings["interaction"] is None
-        self.is_any = self.settings["comparisons"] == "any"
+        self.is_any = self.settings["comparisons"] == "any" and len(self.settings["levels"]) > 2
+        self.has_reads = self.settings.get("table_kind") != "proportions"  # or they are only estimates
         self.is_absolute = self.settings.get("scale") == "absolute"
         self.has_sightings = bool(results.hypotheses["n-detected"].notna().any())
         self.ranges = {
@@ -61,10 +62,20 @@ class Findings:
         variables = self.results.variables
         return next(iter(variables["column"][variables["role"] == role]), self.settings.get(role))
 
+    @property
+    def exemplars(self) -> dict[str, pd.Series]:
+        """A test of each comparison, to word it by. In a test of any difference, each feature has its own group."""
+        firsts = self.results.hypotheses.drop_duplicates("comparison").set_index("comparison", drop=False)
+        return dict((firsts.assign(level="one group") if self.is_any else firsts).iterrows())
+
+    def scale(self, test: pd.Series) -> str:
+        """Say what changed, unless it is the usual abundance against the prevalent features."""
+        if self.is_absolute:
+            return ", in absolute abundance"
+        return ", as a share of all reads" if test["comparison"] in self.settings["by_total_reads"] else ""
+
     def unit(self, test: pd.Series) -> str:
         """Say what a test's ratio compares, as in "Patient / Control" or "as age goes from 20 to 70"."""
-        if self.is_any:
-            return "the group that stands out / the others"
         if self.is_of_groups:
             return f"{test['level']} / {test['reference']}"
         unit = self._course("group", "", "")
@@ -78,12 +89,14 @@ class Findings:
     def directions(self, level: str | pd.Series, interaction_level: str | pd.Series) -> list[str | pd.Series]:
         """Word a rise and a fall, for one test or for a column of them."""
         group, interaction = self.settings["group"], self.settings["interaction"]
-        what = "" if interaction is None else "ratio " if self.settings["levels"] else "slope "
-        if ("group" if interaction is None else "interaction") in self.ranges:
-            return [f"{what}{way} with {interaction or group}" for way in ("rises", "falls")]
-        return [
-            f"{what}{way} in " + (level if interaction is None else interaction_level) for way in ("higher", "lower")
-        ]
+        if interaction is None:
+            has_sides, what, side = bool(self.settings["levels"]), "", level
+        else:
+            has_sides, side = "interaction" not in self.ranges, interaction_level
+            what = "ratio of " + level + " " if self.is_any else "ratio " if self.settings["levels"] else "slope "
+        if has_sides:
+            return [what + f"{way} in " + side for way in ("higher", "lower")]
+        return [what + f"{way} with {interaction or group}" for way in ("rises", "falls")]
 
     def _course(self, role: str, start: str, end: str) -> str:
         if role in self.ranges:

@@ -11,6 +11,7 @@ def methods_paragraph(findings: Findings) -> str:
     chosen = "named in advance"
     if not settings["features"]:
         chosen = f"with a prevalence of at least {100 * settings['min_prevalence']:.3g}%"
+    depth = f", and those analysed had at least {settings['sampling_depth']:,} reads" if findings.has_reads else ""
     units = "features"
     if level := settings["level"]:
         units = f"taxa at level {level} of the taxonomy" if isinstance(level, int) else f"taxa at the rank of {level}"
@@ -18,7 +19,7 @@ def methods_paragraph(findings: Findings) -> str:
         [
             f"We {verb} {question(findings)}, using compare-groups of {release(findings.results.version)}.",
             *design_methods(findings.results.design),
-            f"{_exclusions(findings)}, and those analysed had at least {settings['sampling_depth']:,} reads.",
+            f"{_exclusions(findings)}{depth}.",
             f"Of {fit['n-features-in-table']:,} {units}, the {findings.tests['feature-id'].nunique():,} {chosen} were "
             f"{verb} ({fit['share-of-reads-tested']:.1%} of reads).",
             *map(with_citations, findings.results.methods),

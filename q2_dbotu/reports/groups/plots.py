@@ -15,7 +15,6 @@ _MOST_VALUES = 500_000
 
 def plot_data(findings: Findings, tests: pd.DataFrame) -> dict[str, Any]:
     """Return the data of the charts, whose tests are the rows of the table."""
-    firsts = findings.results.hypotheses.drop_duplicates("comparison").set_index("comparison")
     data = findings.results.data
     if len(data) > _MOST_SAMPLES:
         data = data.sample(_MOST_SAMPLES, random_state=0)
@@ -24,14 +23,12 @@ def plot_data(findings: Findings, tests: pd.DataFrame) -> dict[str, Any]:
     return {
         "comparisons": [
             {
-                "name": name,
-                "unit": findings.unit(test),
-                "directions": findings.directions(
-                    "one group" if findings.is_any else test["level"], test["interaction-level"]
-                ),
+                "name": name.replace("any", "each group against the others", 1) if findings.is_any else name,
+                "unit": findings.unit(test) + findings.scale(test),
+                "directions": findings.directions(test["level"], test["interaction-level"]),
                 "isTested": name not in findings.unanswered,
             }
-            for name, test in firsts.iterrows()
+            for name, test in findings.exemplars.items()
         ],
         "pName": findings.p_name,
         "effectNames": EFFECT_NAMES,
@@ -49,6 +46,7 @@ def plot_data(findings: Findings, tests: pd.DataFrame) -> dict[str, Any]:
         "ids": data.index,
         "totals": None if reads is None else data[reads].astype(int),
         "loads": None if load is None else data[load],
+        "hasReads": findings.has_reads,
         "dataUnit": findings.settings.get("data_unit"),
         "values": data[features].to_numpy(float if reads is None else int).T,
         "group": _variable(findings, data, "group"),

@@ -92,10 +92,11 @@
     };
     const intervals = (own, color, within) => {
       const reach = (side) => own.map((row) => Math.abs(within(tests.ratios[row][side]) - within(place(row))));
-      return { y: own.map((row) => rows.indexOf(row)), error_x: { arrayminus: reach(1), array: reach(2), width: 0, color } };
+      const bars = { arrayminus: reach(1), array: reach(2), width: 0, color };
+      return { y: own.map((row) => rows.indexOf(row)), error_x: bars };
     };
-    const title = `Effects of ${comparison.name}`;
-    return { traces: traces(rows, comparison, xaxis, intervals), x: ratioTitle(rows, comparison), y: "Feature", layout, title };
+    const [x, title] = [ratioTitle(rows, comparison), `Effects of ${comparison.name}`];
+    return { traces: traces(rows, comparison, xaxis, intervals), x, y: "Feature", layout, title };
   }
 
   function volcano(rows, comparison) {
@@ -151,7 +152,8 @@
   if (ordination.length) Report.draw("ordination", Report.samples.ordinated());
   if (element("pattern")) {
     const isFirstOfFeature = (row) => tests.feature[row] >= 0 && tests.feature.indexOf(tests.feature[row]) === row;
-    const rows = [...tests.feature.keys()].filter((row) => tests.isFound[row] && isFirstOfFeature(row)).slice(0, MOST_ROWS);
+    const found = [...tests.feature.keys()].filter((row) => tests.isFound[row]);
+    const rows = found.filter(isFirstOfFeature).slice(0, MOST_ROWS);
     Report.draw("pattern", Report.samples.pattern(rows));
     Report.onPointClick("pattern", (point) => reveal(rows[point.y]));
   }

@@ -48,7 +48,7 @@ def write_groups_report(output_dir: str | Path, results: GroupComparison) -> Non
         figures=summary.key_figures(findings),
         n_shown=len(tests),
         plotted=data,
-        printed={name: findings.unit(rows.iloc[0]) for name, rows in printed_tests(findings).items()},
+        printed=[data["comparisons"][findings.comparisons.index(name)]["unit"] for name in printed_tests(findings)],
         spread=summary.spread(findings),
         is_adjusted=findings.settings["covariates"] and findings.settings["interaction"] is None,
         most_rows=MOST_ROWS,

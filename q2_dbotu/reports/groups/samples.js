@@ -2,7 +2,7 @@
 "use strict";
 
 Report.samples = (() => {
-  const { tests, effectNames, ids, totals, loads, dataUnit, values } = Report.data;
+  const { tests, effectNames, ids, totals, loads, hasReads, dataUnit, values } = Report.data;
   const { group, across, colour, line, subjects, ordination } = Report.data;
   const COLOURS = Report.palette.slice(0, 7); // the eighth is too pale for points
   const SYMBOLS = ["circle", "square", "diamond", "triangle-up", "x"];
@@ -12,6 +12,7 @@ Report.samples = (() => {
   const whole = (count) => Report.format(count, "integer");
   const mean = (numbers) => numbers.reduce((sum, value) => sum + value, 0) / numbers.length;
   const pick = (samples, from) => samples.map((sample) => from[sample]);
+  const named = (sample) => (subjects ? `${ids[sample]} of ${subjects[sample]}` : ids[sample]);
   const having = (variable, level) => everyone.filter((sample) => variable.values[sample] === level);
   const marker = (place) => ({
     color: COLOURS[place % COLOURS.length],
@@ -30,7 +31,9 @@ Report.samples = (() => {
     const reads = values[feature];
     if (!totals) return { reads, logs: reads, heights: reads, texts: reads.map(number), yaxis: {}, unit: dataUnit };
     const amounts = reads.map((count, sample) => ((loads?.[sample] ?? 100) * count) / totals[sample]);
-    const label = (amount) => (loads ? amount.toExponential(1).replace(".0", "").replace("+", "") : `${number(amount)}%`);
+    const inFull = (amount) => (amount < 1e5 ? number(amount) : amount.toExponential(1).replace(/\.0|\+/g, ""));
+    const label = (amount) => (loads ? inFull(amount) : `${number(amount)}%`);
+    const ofTotal = (at) => (hasReads ? `: ${whole(reads[at])} of ${whole(totals[at])} reads` : "");
     const seen = amounts.filter(Boolean).map(Math.log10);
     const [low, high] = seen.length ? [Math.floor(Math.min(...seen)), Math.ceil(Math.max(...seen))] : [0, 0];
     const powers = Array.from({ length: high - low + 1 }, (_, step) => 10 ** (low + step));
@@ -42,7 +45,7 @@ Report.samples = (() => {
       reads,
       heights,
       logs: heights.map(Math.log2),
-      texts: reads.map((count, at) => `${whole(count)} of ${whole(totals[at])} reads (${label(amounts[at])})`),
+      texts: amounts.map((amount, at) => label(amount) + ofTotal(at)),
       yaxis: { type: "log", tickvals: [...floor, ...powers], ticktext, range },
       unit: loads ? "Absolute abundance" : "Relative abundance",
     };
@@ -101,7 +104,8 @@ Report.samples = (() => {
       return [straight(counted, scale, COLOURS[1], slope)];
     }
     const title = { text: "Chance of being found (dashed), %", font: { size: 13 } };
-    layout.yaxis2 = { overlaying: "y", side: "right", range: [0, 100], tickmode: "auto", showgrid: false, automargin: true, title };
+    const atRight = { overlaying: "y", side: "right", tickmode: "auto", showgrid: false, automargin: true };
+    layout.yaxis2 = { ...atRight, range: [0, 100], title };
     return [chances(scale, slope)];
   }
 
@@ -120,7 +124,7 @@ Report.samples = (() => {
       name: colour?.levels[at] ?? "",
       x: pick(samples, across.values),
       y: pick(samples, scale.heights),
-      text: samples.map((sample) => `${ids[sample]}${subjects ? ` of ${subjects[sample]}` : ""}\n${scale.texts[sample]}`),
+      text: samples.map((sample) => `${named(sample)}\n${scale.texts[sample]}`),
       hovertemplate,
       marker: marker(at),
     }));
@@ -150,9 +154,9 @@ Report.samples = (() => {
     const colorbar = { tickvals: [-4, -2, 0, 2, 4], ticktext: ["≤ 1/16", "1/4", "1", "4", "≥ 16"], thickness: 12 };
     const heatmap = { type: "heatmap", x: group.levels, z, zmin: -4, zmax: 4, xgap: 2, ygap: 2, colorscale };
     const ticktext = pick(rows, tests.label);
-    const yaxis = { tickvals: [...rows.keys()], ticktext, tickfont: { size: 11 }, autorange: "reversed", showgrid: false };
+    const yaxis = { tickvals: [...rows.keys()], ticktext, tickfont: { size: 11 }, autorange: "reversed" };
     const trace = { ...heatmap, colorbar: { ...colorbar, lenmode: "pixels", len: 120 }, text, hovertemplate };
-    const layout = { height: 160 + 28 * rows.length, yaxis, xaxis: { showgrid: false } };
+    const layout = { height: 160 + 28 * rows.length, yaxis: { ...yaxis, showgrid: false }, xaxis: { showgrid: false } };
     return { traces: [trace], x: group.name, y: "Feature", layout, title: `The findings, by ${group.name}` };
   }
 
@@ -166,10 +170,10 @@ Report.samples = (() => {
       hovertemplate,
     });
     const colorbar = { title: { text: group.name, side: "right" }, thickness: 12 };
-    const traces = group.levels?.map((name, at) => ({ ...trace(having(group, name)), name, marker: { ...marker(at), size: 8 } })) ?? [
-      { ...trace(everyone), marker: { color: group.values, colorscale: "Viridis", colorbar, size: 8 } },
-    ];
-    const [x, y] = ordination.map(({ share }, at) => `Axis ${at + 1} (${Report.format(share, "percent")} of the variation)`);
+    const ofLevel = (name, at) => ({ ...trace(having(group, name)), name, marker: { ...marker(at), size: 8 } });
+    const byNumber = { color: group.values, colorscale: "Viridis", colorbar, size: 8 };
+    const traces = group.levels?.map(ofLevel) ?? [{ ...trace(everyone), marker: byNumber }];
+    const [x, y] = ordination.map(({ share }, at) => `Axis ${at + 1} (${number(100 * share)}% of the variation)`);
     const layout = { height: 480, showlegend: Boolean(group.levels), yaxis: { scaleanchor: "x" } };
     return { traces, x, y, layout, title: `Ordination of the samples, by ${group.name}` };
   }

@@ -43,7 +43,7 @@ def key_figures(findings: Findings) -> list[tuple[str, str]]:
         ("Samples analysed", f"{fit['n-samples']:,} of {fit['n-samples-in-table']:,}"),
         (f"Features {use}", f"{findings.tests['feature-id'].nunique():,} of {fit['n-features-in-table']:,}"),
         ("Their share of reads", f"{fit['share-of-reads-tested']:.1%}"),
-        ("Fewest reads in a sample", f"{findings.settings['sampling_depth']:,}"),
+        *([("Fewest reads in a sample", f"{findings.settings['sampling_depth']:,}")] if findings.has_reads else []),
     ]
 
 
@@ -159,7 +159,10 @@ def _finding(test: pd.Series, findings: Findings) -> str:
         direction += f" than in {test['reference']}"
     elif len(findings.comparisons) > 1:
         direction += f", for {test['comparison']}"
-    parts = [f"{direction} ({findings.p_name} = {number(test['p-adjusted'])}).", _effect(test, findings)]
+    parts = [
+        f"{direction}{findings.scale(test)} ({findings.p_name} = {number(test['p-adjusted'])}).",
+        _effect(test, findings),
+    ]
     if not test["effect-lower"] * test["effect-upper"] > 0:
         parts.append("The test shows a change, but the data leave its size open.")
     if test["lower"] > 0 > test["presence-upper"] or test["upper"] < 0 < test["presence-lower"]:

@@ -101,5 +101,10 @@ def _sightings(findings: Findings, tests: pd.DataFrame) -> list[Column]:
         return [column("Found in", "")]
     if tests["comparison"].nunique() == 1 and not findings.is_any:
         return [column(f"Found in {tests[side].iloc[0]}", f"-{side}") for side in ("level", "reference")]
-    sides = {"Found in": "level", "Against": "reference"}
-    return [column(heading, f"-{side}", " (" + tests[side] + ")") for heading, side in sides.items()]
+    named = {side: " (" + tests[side] + ")" for side in ("level", "reference")}
+    against = (
+        column("In the others", "-reference")
+        if findings.is_any
+        else column("Against", "-reference", named["reference"])
+    )
+    return [column("Found in", "-level", named["level"]), against]

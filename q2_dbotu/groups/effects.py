@@ -24,6 +24,7 @@ _WIDEST = np.log(1_000)  # an interval whose ends are further apart bounds nothi
 _ALIKE = 0.01  # a chance of detection that is this near to 0 or 1 is taken as that
 _VAGUE, _WEAK = 0.02, 0.1  # prior precisions of the covariates and the tested column, for a group of single reads
 _MODEL_DF = 3  # what the model's variance, as a floor, adds to the degrees of freedom of the robust one
+_AMPLE_DF = 4.5  # six pairs, which are the fewest that permutations alone can test
 # Numerical.
 _STEPS, _LONGEST_STEP = 6, 1.5
 _INESTIMABLE = 1e3  # the variance of a slope, where a group lacks the feature
@@ -118,7 +119,7 @@ def _fold_changes(counts: np.ndarray, comparison: Comparison, typical_variance: 
         expected = (seen * variances).sum(axis=1) * df / (n_seen + TINY)
         spreads = spreads * np.sqrt(((left**2).sum(axis=1) + prior) / (expected + PRIOR_DF * spreads**2))
         spreads = np.clip(spreads, SPREADS[0], SPREADS[-1])
-    variances, df = _cautious_variances(fit)
+    variances, df = _cautious_variances(fit, is_within=comparison.arrangements.is_within)
     results = [fit.coefficients[:, -1], np.sqrt(variances + normalisation.variance), df]
     return np.where(plain.covariances[:, -1, -1] < _INESTIMABLE, results, np.nan)
 
@@ -128,7 +129,7 @@ def _overall_changes(logs: np.ndarray, comparison: Comparison, typical_variance:
     fit = Regression(np.ones(logs.shape), logs, comparison.whole_model)
     n_samples, n_columns = comparison.whole_model.design.shape
     dispersions = ((fit.residuals**2).sum(axis=1) + PRIOR_DF * typical_variance) / (n_samples - n_columns + PRIOR_DF)
-    variances, df = _cautious_variances(fit, dispersions)
+    variances, df = _cautious_variances(fit, dispersions, comparison.arrangements.is_within)
     return _with_interval(fit.coefficients[:, -1], np.sqrt(variances + comparison.normalisation.variance), df)
 
 
@@ -174,7 +175,11 @@ def _opened(effects: np.ndarray, rises: np.ndarray, falls: np.ndarray) -> np.nda
     return np.where(rises & falls, np.nan, effects)
 
 
-def _cautious_variances(fit: Regression, dispersions: np.ndarray | float = 1.0) -> tuple[np.ndarray, np.ndarray]:
-    """Return the larger of the last coefficient's robust variance and the model's, and its df."""
+def _cautious_variances(fit: Regression, dispersions: np.ndarray | float = 1.0, is_within: bool = False) -> np.ndarray:
+    """Return the larger of the last coefficient's robust variance and the model's, and its df.
+
+    The model doubts that a subject's samples can be very alike, so enough subjects' own differences are left to speak.
+    """
     robust, df = fit.robust_variance()
-    return np.maximum(robust, dispersions * fit.covariances[:, -1, -1] * (1 - fit.correlations)), df + _MODEL_DF
+    floored = np.maximum(robust, dispersions * fit.covariances[:, -1, -1] * (1 - fit.correlations))
+    return np.where(is_within & (df >= _AMPLE_DF), [robust, df], [floored, df + _MODEL_DF])

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import optimize
+from scipy import optimize, stats
 
 from q2_dbotu.groups.effects import SHOWN, with_shown_effects
 from q2_dbotu.latent import compare_groups
@@ -68,6 +68,18 @@ def test_the_overall_change_is_the_difference_of_mean_logs_with_welchs_error(abu
     estimate, upper = results.hypotheses.iloc[0][["overall-estimate", "overall-upper"]]
     assert estimate == pytest.approx(logs[PATIENT].mean() - logs[~PATIENT].mean(), abs=0.05)
     assert upper - estimate == pytest.approx(2.02 * error, rel=0.03)
+
+
+def test_pairs_of_very_alike_samples_get_the_paired_t_interval(study):
+    rng, who = np.random.default_rng(0), np.arange(20) // 2
+    truth = np.exp(rng.normal(0, 0.05, (20, 200)))
+    truth[:, 0] *= np.exp(rng.normal(0, 1.5, 10)[who] + rng.normal(0, 0.2, 20))
+    inputs = study(truth, ["a", "b"] * 10, 10_000_000, who=who)
+    test = compare_groups(*inputs, "group", subject="who", n_resamples=0).hypotheses.iloc[0]
+    differences = np.log2(truth[1::2, 0] / truth[::2, 0])
+    margin = stats.t.ppf(0.975, 9) * stats.sem(differences)
+    assert test["upper"] - test["estimate"] == pytest.approx(margin, rel=0.1)
+    assert test["overall-upper"] - test["overall-estimate"] == pytest.approx(margin, rel=0.1)
 
 
 @pytest.mark.parametrize(

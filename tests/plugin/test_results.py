@@ -153,6 +153,8 @@ def test_blank_fields_mean_the_default(table, metadata):
     [
         ("about.tsv", "format-version\t3", "format-version\t4", "update the plugin"),
         ("about.tsv", "verdict-column\tp-resampled", "verdict-column\tp", "needs a verdict-column"),
+        ("about.tsv", "n_subjects", "subjects", "has a design that can't be read"),
+        ("about.tsv", "group-comparison", "other", "needs a kind"),
         ("hypotheses.tsv", "\tfeature-id", "\tfeature", "lacks the columns 'feature-id'"),
         ("hypotheses.tsv", "\t0.01\t", "\t1.5\t", "outside 0 to 1"),
         ("hypotheses.tsv", "\t0.01\t", "\t0,01\t", "In hypotheses.tsv: Column 'p-resampled' must hold numbers"),
@@ -244,7 +246,36 @@ def test_a_comparison_of_the_second_format_opens_whole(tmp_path):
     assert test[["presence-estimate", "q-value"]].tolist() == pytest.approx([-4.381, 0.035], abs=1e-3)
     assert artifact.view(qiime2.Metadata).get_ids("differs='yes'") == set(FEATURES[:2])
     dbotu.actions.visualize_latent_model(artifact).visualization.export_data(str(tmp_path))
-    assert "false discovery rate" in (tmp_path / "index.html").read_text(encoding="utf-8")
+    assert "in two stages (Benjamini et al. 2006)" in (tmp_path / "index.html").read_text(encoding="utf-8")
+
+
+def test_a_comparison_of_the_third_format_opens_whole(tmp_path):
+    artifact = qiime2.Artifact.load(str(SAVED / "compared-groups-3.qza"))
+    artifact.validate()
+    results = artifact.view(LatentModelResults)
+    test = results.hypotheses.loc['`a "b" c`~site[NA]']
+    assert test[["effect", "effect-estimate", "q-value"]].tolist() == ["presence", -np.inf, 0.01]
+    assert results.ordination.loc["1e5"].tolist() == pytest.approx([1.6407, -0.1505], abs=1e-4)
+    assert results.spreads.loc[1, ["level", "ratio"]].tolist() == ["NA", pytest.approx(0.772, abs=1e-3)]
+    assert (results.design.ignored, results.design.groups[1].n_samples) == (("batch",), 7)
+    assert artifact.view(qiime2.Metadata).get_ids("differs='yes'") == set(FEATURES[:2])
+    write_latent_report(tmp_path, results)
+    page = (tmp_path / "index.html").read_text(encoding="utf-8")
+    assert "of q2-dbotu 2027.2.0." in page
+    assert "[@" not in page
+
+
+def test_a_model_of_the_third_format_opens_whole(tmp_path):
+    artifact = qiime2.Artifact.load(str(SAVED / "latent-model-3.qza"))
+    artifact.validate()
+    results = artifact.view(LatentModelResults)
+    a, b = results.parameters.loc[["f0~diet[fibre]", "crp~f0"], "estimate"]
+    assert results.hypotheses.loc["indirect", "estimate"] == pytest.approx(a * b)
+    assert (results.design.n_subjects, len(results.links), results.data["crp"].isna().sum()) == (12, 3, 2)
+    write_latent_report(tmp_path, results)
+    page = (tmp_path / "index.html").read_text(encoding="utf-8")
+    assert "of q2-dbotu 2027.2.0." in page
+    assert "[@" not in page
 
 
 def test_a_first_comparison_keeps_every_number_and_can_be_saved_again(tmp_path):

@@ -50,12 +50,17 @@ def align(sequences: PackedSequences, feature: int, parent: int, most: int, edit
         step, parent_step = _next_agreement(words, at, end, parent_at, parent_end)
         is_adrift = step == parent_step == _LONGEST_STEP and abs(end - at - parent_end + parent_at) > _LONGEST_STEP
         if is_adrift or size > LOST_SHARE * (end - first):
+            unpaired = abs(end - at - parent_end + parent_at) if at > first else 0
+            earliest = max(first, end - parent_end + starts[parent])
+            while at > earliest and letters[at - 1] == letters[at - 1 + parent_end - end]:
+                at -= 1  # the shared end may have begun while the two were out of step
+            while size and edits[size - 1] // PER_POSITION >= at - first:
+                size -= 1
             for place in range(at, end):
                 across = place + parent_end - end
                 if across < starts[parent] or letters[place] != letters[across]:
                     edits[size] = _code(place - first, letters[place], INDEL)
                     size += 1
-            unpaired = abs(end - at - parent_end + parent_at) if at > first else 0
             return Alignment(size, size + extra_letters + unpaired, before, 0)
         paired = min(step, parent_step)
         gap, parent_gap = step - paired, parent_step - paired

@@ -60,7 +60,9 @@ def run(data: Path, n_splits: int = 2) -> None:
         for method in ("compare-groups", "LinDA"):
             found, step = by_method(method, trials), 1 + 2 * n_splits
             totals = np.sum([counted(found[start : start + step]) for start in range(0, len(found), step)], axis=0)
-            rows.append({"Studies": name, "Method": method, **dict(zip(columns, totals.round(), strict=True))})
+            rows.append(
+                {"Studies": name, "Method": method, **dict(zip(columns, totals.round().astype(int), strict=True))}
+            )
     print_table("Findings with real labels", rows)
 
     counts, groups, loads = with_loads(data)

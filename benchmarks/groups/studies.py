@@ -50,8 +50,13 @@ class Trial:
             "comparisons": self.comparisons,
         }
 
+    @property
+    def sampling_depth(self) -> int | None:
+        """A very small study keeps its shallow samples, or it would have too few left to be tested."""
+        return 1 if len(self.counts) <= 10 else None
+
     def analysed(self, **options: object) -> LatentModelResults:
-        return compare_groups(*self.inputs, "group", **self.design, **options)
+        return compare_groups(*self.inputs, "group", **self.design, sampling_depth=self.sampling_depth, **options)
 
 
 @dataclass(frozen=True)
@@ -73,7 +78,9 @@ class Verdicts:
 
 def verdicts(trial: Trial, seed: int, n_resamples: int = 99) -> Verdicts:
     """Return what compare_groups gives, without the half of its time that goes into effects and tables."""
-    study = read_amounts(*trial.inputs, Question.among({"group": "group", **trial.design}), (), None, None, None)
+    study = read_amounts(
+        *trial.inputs, Question.among({"group": "group", **trial.design}), (), None, None, trial.sampling_depth
+    )
     columns = select_features(study, None, None).columns
     members = score_members(study, columns, contrasts_by_test(study.design), int)
     family = adjust(members, [n_resamples], seed, int)

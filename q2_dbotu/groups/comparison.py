@@ -59,6 +59,8 @@ class Comparison:
         self.share_in_level = np.mean(design.columns[group.column][contrast.rows] == group.level) if group.level else 0
         # Zeros bend the scale of the score of all samples, so that two main effects would pass for an interaction.
         self.has_overall_score = contrast.n_subjects <= constants.FEW_SUBJECTS and contrast.interaction is None
+        are_few_pairs = self.arrangements.is_within and self.arrangements.are_few(1)
+        self._overall_prior = constants.OVERALL_PRIOR_IN_FEW_PAIRS if are_few_pairs else constants.OVERALL_PRIOR
 
     @property
     def is_seen(self) -> np.ndarray:
@@ -83,16 +85,17 @@ class Comparison:
         for presence, abundances in self._tests(normalisation.averaged, advance):
             scores, precisions = presence.scores(arrangements.observed[None])
             if self.contrast.interaction is not None and arrangements.subjects.repeat:
-                scores *= (
-                    presence.share_pooled()
-                )  # a small group's own fit can understate how its subjects' trends vary
+                # A small group's own fit can understate how much its subjects' trends vary.
+                scores *= presence.share_pooled()
             values = [_shrunk(scores, normalisation.leeway * np.sqrt(precisions)), precisions]
             for test, usual in zip(abundances, self._usual, strict=True):
                 slopes = test.observed_slopes(usual, normalisation.excess_variance)
                 slopes = replace(slopes, estimates=_shrunk(slopes.estimates, normalisation.leeway))
                 values += [slopes.normal_scores(), slopes.precisions]
             rows.append(values)
-        return Observed(Scores(*np.concatenate(rows, axis=-1)), self._usual[0].variance)
+        return Observed(
+            Scores(*np.concatenate(rows, axis=-1), overall_prior=self._overall_prior), self._usual[0].variance
+        )
 
     def resampled(self, coefficients: np.ndarray, rng: np.random.Generator, advance: Advance) -> Iterator[Scores]:
         """Yield the scores of some arrangements, a block of features at a time.
@@ -104,7 +107,7 @@ class Comparison:
             for test, usual in zip(abundances, self._usual, strict=True):
                 slopes = test.slopes(coefficients, usual)
                 values += [slopes.normal_scores(), slopes.precisions]
-            yield Scores(*values)
+            yield Scores(*values, overall_prior=self._overall_prior)
 
     @cached_property
     def _usual(self) -> list[Usual]:
@@ -128,8 +131,11 @@ class Comparison:
 
     def _abundance_tests(self, counts: np.ndarray, detections: Detections) -> list[AbundanceTest]:
         """Return the test where present and, among few subjects, that of all samples."""
-        views = [detections, *([self.normalisation.lifted(counts, detections)] if self.has_overall_score else [])]
-        return [AbundanceTest(each, self.covariates, self.arrangements) for each in views]
+        tests = [AbundanceTest(detections, self.covariates, self.arrangements)]
+        if self.has_overall_score:
+            lifted = self.normalisation.lifted(counts, detections)
+            tests.append(AbundanceTest(lifted, self.covariates, self.arrangements, is_complete=True))
+        return tests
 
 
 def _shrunk(values: np.ndarray, by: np.ndarray | float) -> np.ndarray:

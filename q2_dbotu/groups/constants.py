@@ -33,6 +33,7 @@ PRESENCE_PRIOR, ABUNDANCE_PRIOR = 0.3, 0.3
 KIND_PRIORS = (0.25, 0.25, 0.5)
 FEW_SUBJECTS = 16  # derived: a clean split in presence then scores under 4, which hardly survives an adjustment
 OVERALL_PRIOR = 0.5  # chosen on three against three: the weight of the score of all samples among so few subjects
+OVERALL_PRIOR_IN_FEW_PAIRS = 0.999  # chosen on four pairs, where broken pairs make the score where present erratic
 ONE_GROUP_PRIOR = 0.5  # even odds, in a test of any difference, that a single group stands out
 CLEAR = 1.96  # customary: a score that shows a change alone
 

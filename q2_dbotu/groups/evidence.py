@@ -4,7 +4,7 @@ It serves only to rank features. Its null distribution comes from the arrangemen
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property, reduce
 
 import numpy as np
@@ -33,6 +33,8 @@ class Scores:
     abundance_precision: np.ndarray
     overall: np.ndarray | None = None
     overall_precision: np.ndarray | None = None
+    _: KW_ONLY
+    overall_prior: float = constants.OVERALL_PRIOR
 
     @cached_property
     def both(self) -> np.ndarray:
@@ -49,8 +51,8 @@ class Scores:
         """Return the log Bayes factors, with prior odds that cancel the penalty which they put on precise features."""
         factors = self._of_both_parts()
         if self.overall is not None and self.overall_precision is not None:
-            offset, slope = bayes_line(constants.OVERALL_PRIOR, constants.ABUNDANCE_PRIOR * self.overall_precision)
-            factors = log_sum([factors + math.log(1 - constants.OVERALL_PRIOR), offset + slope * self.overall**2])
+            offset, slope = bayes_line(self.overall_prior, constants.ABUNDANCE_PRIOR * self.overall_precision)
+            factors = log_sum([factors + math.log(1 - self.overall_prior), offset + slope * self.overall**2])
         return factors + np.log(1 + self.signal) / 2
 
     def p_values(self) -> np.ndarray:
@@ -59,7 +61,7 @@ class Scores:
         if self.overall is None:
             return p_values
         of_overall = np.maximum(2 * special.ndtr(-np.abs(self.overall)), LEAST_P)
-        return 1 / ((1 - constants.OVERALL_PRIOR) / p_values + constants.OVERALL_PRIOR / of_overall)
+        return 1 / ((1 - self.overall_prior) / p_values + self.overall_prior / of_overall)
 
     def signed(self, p_values: np.ndarray) -> np.ndarray:
         """Return the normal scores of the p-values, with the sign of the effect that leads."""

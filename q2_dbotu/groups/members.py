@@ -1,5 +1,6 @@
 """One test of each feature: a contrast or, for any difference among groups, each group's contrast with the rest."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -71,9 +72,10 @@ class Member:
         ]
         factors, sums, start = np.empty((size, len(first.features)), dtype=np.float32), np.zeros(size), 0
         for scores in zip(*streams, strict=True):
-            block = slice(start, start := start + scores[0].presence.shape[1])
+            block = slice(start, start + scores[0].presence.shape[1])
             factors[:, block], squares = self._joined(scores)
             sums += squares @ first.weights[block]
+            start = block.stop
         repeats = np.any(
             [each.arrangements.repeat_the_data(own) for each, own in zip(self.comparisons, drawn, strict=True)], axis=0
         )
@@ -90,9 +92,8 @@ class Member:
         squares = sum(rest * each.both**2 for rest, each in zip(rests, scores, strict=True))
         signal = sum(each.signal for each in scores) / len(scores)
         offset, slope = bayes_line(1 - constants.ONE_GROUP_PRIOR, signal / (len(scores) - 1), len(scores) - 1)
-        of_one = log_sum([each.log_bayes_factors() for each in scores]) + np.float32(
-            np.log(constants.ONE_GROUP_PRIOR / len(scores))
-        )
+        prior = math.log(constants.ONE_GROUP_PRIOR / len(scores))
+        of_one = prior + log_sum([each.log_bayes_factors() for each in scores])
         return log_sum([of_one, offset + slope * squares + np.log(1 + signal) / 2]), squares
 
 

@@ -84,18 +84,22 @@ class PresenceTest(_ScoreTest):
 
 
 class AbundanceTest(_ScoreTest):
-    """The moderated t test of log abundance, among the samples that show a feature."""
+    """The moderated t test of log abundance, among the samples that show a feature: all, if it `is_complete`."""
 
-    def __init__(self, detections: Detections, model: LinearModel, arrangements: Arrangements) -> None:
+    def __init__(
+        self, detections: Detections, model: LinearModel, arrangements: Arrangements, is_complete: bool = False
+    ) -> None:
         self._detections = detections
         super().__init__(self._regression(model), arrangements)
+        # The prior is for the whole variance or, if every subject is compared with itself, for that within subjects.
+        self._unit = 1 - self.fit.correlations * (not is_complete or arrangements.moves.any())
         weights = self._parts.information * arrangements.mean_squares
         shown = np.minimum(arrangements.subjects.sum(detections.chances), 1) + TINY
         self._df = self._free * weights.sum(axis=1) / ((weights**2 / shown).sum(axis=1) + TINY)
 
     def slopes(self, coefficients: np.ndarray, usual: Usual) -> Slopes:
         estimates, information, squares = self._fitted(coefficients)
-        squares += (usual.df * usual.variance * (1 - self.fit.correlations)).astype(squares.dtype)
+        squares += (usual.df * usual.variance * self._unit).astype(squares.dtype)
         df = (np.maximum(self._df - 1, 0) + usual.df).astype(squares.dtype)
         return Slopes(estimates, information * df / squares, df)
 
@@ -104,9 +108,7 @@ class AbundanceTest(_ScoreTest):
         observed, df = self._arrangements.observed[None], np.maximum(self._df - 1, TINY)
         # The rarer features have a read or two wherever they are seen, and so seem to vary little.
         is_common = df >= np.median(df) * 0.99
-        prior = variance_prior(
-            (self._fitted(observed)[2][0] / df / (1 - self.fit.correlations))[is_common], df[is_common]
-        )
+        prior = variance_prior((self._fitted(observed)[2][0] / df / self._unit)[is_common], df[is_common])
         variances, robust_df = self.robust_variances
         ratios = variances * self.slopes(observed, Usual(*prior, 1.0)).precisions[0]
         return Usual(*prior, max(1.0, float(np.average(ratios, weights=robust_df + TINY))))

@@ -1,6 +1,5 @@
 """DADA2 and vsearch's chain, from Debian. Each is given the primers, which cutadapt removes off the clock."""
 
-import hashlib
 import itertools
 import pickle
 import subprocess
@@ -61,8 +60,7 @@ def vsearch(reads: ReadSet) -> Result:
 
 def _once(reads: ReadSet, peer: Callable[[Files, Path], Result]) -> Result:
     """The peers take minutes, so results are kept on disk."""
-    sizes = [(path.name, path.stat().st_size) for paths in reads.files.values() for path in paths]
-    saved = PEERS / "reads" / f"{reads.name}{peer.__name__}-{hashlib.sha256(repr(sizes).encode()).hexdigest()[:12]}"
+    saved = PEERS / "reads" / f"{reads.name}{peer.__name__}"
     if not saved.exists():
         with tempfile.TemporaryDirectory() as folder:
             result = peer(_without_primers(reads, Path(folder)), Path(folder))

@@ -29,6 +29,7 @@ def main() -> None:
         accuracy.append({"Set": label} | {name: _cell(reads, table, given) for name, (table, _) in results.items()})
         seconds = results["denoise"][1]
         times = {name: f"{each:.2f} s ({each / seconds:.0f}×)" for name, (_, each) in results.items()}
+        times["denoise"] = f"{seconds:.2f} s"
         speed.append({"Set": f"`{reads.name}`", "Reads": f"{given:,}"} | times)
         if reads.findable and reads.name.startswith("its"):
             bias.append({"Set": label} | {name: f"{_bias(reads, table):.3f}" for name, (table, _) in results.items()})

@@ -7,15 +7,18 @@ import qiime2
 
 from benchmarks.common import QIIME, cpu_seconds, load_table, load_tsv, parser_with_data, print_table, run_measured
 from q2_dbotu.contaminants import remove_contaminants
+from q2_dbotu.otu import assign_otus
 
 
 def main() -> None:
     study = parser_with_data(__doc__).parse_args().data / "mackerel"
     table, metadata = load_table(study), load_tsv(study / "metadata.tsv")
-    is_blank = metadata["sample_type"].str.contains("blank|negative")
+    is_blank = metadata.loc[table.ids(), "sample_type"].str.contains("blank|negative")
     metadata = is_blank.map({True: "blank", False: "sample"}).to_frame("kind").rename_axis("sample-id")
     seconds = cpu_seconds(lambda: remove_contaminants(table, metadata, blank_column="kind", blank_values=["blank"]))
     rows: list[dict[str, object]] = [{"Call": "remove_contaminants", "CPU, s": f"{seconds:.2f}"}]
+    seconds = cpu_seconds(lambda: assign_otus(table, {each: each for each in table.ids("observation")}), repeats=2)
+    rows.append({"Call": "assign_otus", "CPU, s": f"{seconds:.2f}"})
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         metadata.to_csv(folder / "metadata.tsv", sep="\t")

@@ -96,3 +96,10 @@ def test_samples_of_one_community_lose_nothing_and_show_no_rate(study):
     shares = rng.lognormal(rng.normal(0, 1.5, (100, 1)), 0.8, (100, 30))
     cleaning = study(rng.poisson(5000 * shares / shares.sum(axis=0))).clean()
     assert cleaning.samples["cross-talk-rate"].isna().all() and cleaning.removed.is_empty()
+
+
+def test_the_low_counts_of_variable_features_dont_pass_for_cross_talk(study):
+    rng = np.random.default_rng(0)
+    shares = rng.lognormal(rng.normal(0, 1.5, (100, 1)), 2, (100, 30))
+    variable = study(rng.poisson(2000 * shares / shares.sum(axis=0)))
+    assert variable.clean().removed.nnz < 0.005 * np.count_nonzero(variable.counts)

@@ -62,11 +62,11 @@ def test_the_parents_found_are_the_best_of_all_parents_and_splices(seed):
     assert list(origins_of(changed(parents[seed], 30, 200), parents).parent[:1]) == [seed]
 
 
-def test_a_chimeras_end_is_found_after_a_chance_match_led_its_alignment_astray():
-    right, start = gene(1), gene(2, 120)
-    left = start[:20] + right[50:60] + start[30:] + gene(3, 130)  # these ten put the two 30 bases out of step
-    left = left[:55] + right[115:125] + left[65:]  # and these 60, beyond the search for the next agreement
-    assert origins_of(left[:130] + right[130:], [left, right]).n_edits.min() == 0
+@pytest.mark.parametrize("cut", range(130, 200, 10))
+def test_a_chimeras_end_is_found_after_a_chance_match_led_its_alignment_astray(cut):
+    right = gene(1)
+    left = right[:10] + gene(2, 38) + right[13:23] + gene(3, 192)  # ten bases put the two 35 out of step
+    assert origins_of(left[:cut] + right[cut:], [left, right]).n_edits.min() == 0
 
 
 def test_profiles_have_the_dirichlet_multinomials_likelihood():

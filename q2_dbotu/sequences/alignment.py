@@ -36,6 +36,7 @@ def align(sequences: PackedSequences, feature: int, parent: int, most: int, edit
     first, end, parent_end = starts[feature], starts[feature + 1], starts[parent + 1]
     at, parent_at = first, starts[parent]
     size = extra_letters = before = 0
+    unmatched_until = -1  # the end of the last stretch in which no agreement was found
     while True:
         left = min(end - at, parent_end - parent_at)
         if left <= 0:
@@ -51,17 +52,23 @@ def align(sequences: PackedSequences, feature: int, parent: int, most: int, edit
         is_adrift = step == parent_step == _LONGEST_STEP and abs(end - at - parent_end + parent_at) > _LONGEST_STEP
         if is_adrift or size > LOST_SHARE * (end - first):
             unpaired = abs(end - at - parent_end + parent_at) if at > first else 0
-            earliest = max(first, end - parent_end + starts[parent])
-            while at > earliest and letters[at - 1] == letters[at - 1 + parent_end - end]:
-                at -= 1  # the shared end may have begun while the two were out of step
-            while size and edits[size - 1] // PER_POSITION >= at - first:
-                size -= 1
+            at, size = _rewind(letters, at, at + parent_end - end, first, starts[parent], edits, size)
             for place in range(at, end):
                 across = place + parent_end - end
                 if across < starts[parent] or letters[place] != letters[across]:
                     edits[size] = _code(place - first, letters[place], INDEL)
                     size += 1
             return Alignment(size, size + extra_letters + unpaired, before, 0)
+        if at == unmatched_until and step != parent_step:
+            shift = parent_at + parent_step - at - step
+            start, size = _rewind(letters, at + step, parent_at + parent_step, first, starts[parent], edits, size)
+            if start < at + step:
+                edits[size] = _code(max(start - first - 1, 0), letters[start + shift], INDEL)
+                size, extra_letters = size + 1, extra_letters + abs(step - parent_step) - 1
+                at, parent_at = at + step, parent_at + parent_step
+                continue
+        if step == parent_step == _LONGEST_STEP:
+            unmatched_until = at + step
         paired = min(step, parent_step)
         gap, parent_gap = step - paired, parent_step - paired
         before_gap = _place_gap(letters, at, parent_at, paired, gap, parent_gap) if step != parent_step else -1
@@ -83,6 +90,18 @@ def align(sequences: PackedSequences, feature: int, parent: int, most: int, edit
                 at, parent_at = at + 1, parent_at + 1
         first_agrees = at == first  # the parent's start was skipped
         at, parent_at = at + first_agrees, parent_at + first_agrees
+
+
+@compiled
+def _rewind(
+    letters: np.ndarray, at: int, parent_at: int, first: int, parent_first: int, edits: np.ndarray, size: int
+) -> tuple[int, int]:
+    """Go back to where an agreement began, while the two were out of step. Return that place, and the edits before."""
+    while at > first and parent_at > parent_first and letters[at - 1] == letters[parent_at - 1]:
+        at, parent_at = at - 1, parent_at - 1
+    while size and edits[size - 1] // PER_POSITION >= at - first:
+        size -= 1
+    return at, size
 
 
 @compiled

@@ -16,7 +16,7 @@ SIZES = {"5 + 5": (5, 5), "20 + 20": (20, 20), "6 + 40": (6, 40), "four groups o
 
 
 def is_said(trial: Trial) -> bool:
-    study = read_study(*trial.inputs, Question("group", **trial.design))
+    study = read_study(*trial.inputs, Question.among({"group": "group", **trial.design}))
     spreads = describe_community(study, select_features(study, None, None).columns, None).spreads
     return bool(len(spreads)) and spreads["p-bonferroni"].min() <= 0.05
 

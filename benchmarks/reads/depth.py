@@ -1,4 +1,4 @@
-"""Do artefacts grow with depth? One simulated mock with real qualities, at 10,000 and 1,000,000 pairs."""
+"""Do artefacts grow with depth? One simulated mock with real qualities, from 10,000 to 1,000,000 pairs."""
 
 import tempfile
 from pathlib import Path
@@ -10,7 +10,7 @@ from benchmarks.reads import peers
 from benchmarks.reads.sets import ReadSet, as_frame, fasta, score, simulate_run, v4_regions
 from q2_dbotu.reads import denoise
 
-_DEPTHS = (10_000, 1_000_000)
+_DEPTHS = (10_000, 100_000, 1_000_000)
 _SAMPLES = 4
 
 

@@ -5,6 +5,7 @@ QIIME 2's own cost is that of starting with the plugin, reading the action's inp
 
 import argparse
 import contextlib
+import gzip
 import io
 import sys
 import tempfile
@@ -19,7 +20,8 @@ from qiime2.plugins.dbotu import actions
 
 from benchmarks.common import QIIME, cpu_seconds, print_table, run_measured
 from benchmarks.patience import Patience
-from q2_dbotu import latent, otu, richness
+from q2_dbotu import contaminants, latent, otu, reads, richness
+from q2_dbotu.demo.sequencing import sequence_reads, typical_qualities, with_primers
 from q2_dbotu.demo.simulation import Study, simulate_study
 from q2_dbotu.reports.latent import write_latent_report
 
@@ -29,14 +31,21 @@ SIZES = {
     "large": {"samples": 200, "strains": 2_000, "reads": 3_000, "errors_per_read": 0.03},
     "tenfold": {"samples": 2_000, "strains": 8_000, "reads": 3_000, "errors_per_read": 0.04},
 }
+SAMPLES_SEQUENCED = 40  # benchmarks.reads times larger runs
 MODEL = "f =~ a + b + c + d; a + b + c + d ~ group + age"
 # Each action's inputs and parameters. Later ones read what earlier ones saved.
 CALLS = {
+    "denoise": ("demultiplexed_seqs",),
+    "visualize_denoising": ("denoising_stats",),
+    "analyze_reads": ("demultiplexed_seqs",),
     "call_otus": ("table", "sequences"),
     "assign_otus": ("table", "sequences"),
     "merge_otus": ("table", "sequences", "membership"),
     "visualize_otus": ("table", "membership", "taxonomy"),
     "analyze_otus": ("table", "sequences", "taxonomy"),
+    "remove_contaminants": ("table",),
+    "visualize_contaminants": ("cleaned_table", "removed_table", "evidence", "taxonomy"),
+    "analyze_contaminants": ("table", "taxonomy"),
     "estimate_richness": ("table",),
     "visualize_richness": ("table", "metadata"),
     "check_richness": ("table",),
@@ -47,6 +56,22 @@ CALLS = {
     "fit_latent_model": ("metadata", "model"),
 }
 TEXTS = {"group": "group", "model": MODEL}
+
+
+def write_reads(study: Study, folder: Path) -> dict[str, tuple[Path, Path]]:
+    """Sequence the study's first samples afresh, as pairs with primers."""
+    rng, files = np.random.default_rng(0), {}
+    molecules = np.array([with_primers(study.sequences[id_]) for id_ in study.table.ids("observation")], object)
+    qualities = typical_qualities(rng, 150)
+    folder.mkdir()
+    for sample in study.table.ids()[:SAMPLES_SEQUENCED]:
+        counts = study.table.data(sample).astype(int)
+        sources = np.repeat(np.arange(np.count_nonzero(counts)), counts[counts > 0])
+        mates = sequence_reads(rng, molecules[counts > 0].tolist(), sources, qualities)
+        files[sample] = tuple(folder / f"{sample}_0_L001_R{number}_001.fastq.gz" for number in (1, 2))
+        for path, fastq in zip(files[sample], mates, strict=True):
+            path.write_bytes(gzip.compress(fastq, 1))
+    return files
 
 
 def save_inputs(study: Study, folder: Path) -> None:
@@ -62,6 +87,8 @@ def save_inputs(study: Study, folder: Path) -> None:
         ("taxonomy", "FeatureData[Taxonomy]", study.taxonomy),
     ]:
         qiime2.Artifact.import_data(kind, view).save(str(folder / name))
+    kind, layout = "SampleData[PairedEndSequencesWithQuality]", "CasavaOneEightSingleLanePerSampleDirFmt"
+    qiime2.Artifact.import_data(kind, str(folder / "fastq"), layout).save(str(folder / "demultiplexed_seqs"))
 
 
 def load(name: str, folder: Path) -> object:
@@ -73,7 +100,7 @@ def load(name: str, folder: Path) -> object:
 def options(name: str, folder: Path) -> list[object]:
     if name == "metadata":
         return ["--m-metadata-file", folder / "metadata.tsv"]
-    return [f"--p-{name}", TEXTS[name]] if name in TEXTS else [f"--i-{name}", folder / f"{name}.qza"]
+    return [f"--p-{name}", TEXTS[name]] if name in TEXTS else [f"--i-{name.replace('_', '-')}", folder / f"{name}.qza"]
 
 
 def time_action(action: str, folder: Path, start_seconds: float) -> dict[str, object]:
@@ -89,7 +116,8 @@ def time_action(action: str, folder: Path, start_seconds: float) -> dict[str, ob
 
     def write() -> None:
         for name, result in zip(outputs[0]._fields, outputs[0], strict=True):
-            result.save(str(folder / name))
+            # Every action gets the simulated table, and not the one that `denoise` made.
+            result.save(str(folder / ("denoised" if name == "table" else name)))
 
     reading = cpu_seconds(read, 1)
     with (patience := Patience()).watching():
@@ -106,15 +134,18 @@ def time_action(action: str, folder: Path, start_seconds: float) -> dict[str, ob
     }
 
 
-def functions(study: Study, folder: Path) -> dict[str, Callable[[], object]]:
+def functions(study: Study, files: dict[str, tuple[Path, Path]], folder: Path) -> dict[str, Callable[[], object]]:
     table, metadata = study.table, study.metadata
+    reads.denoise(dict([next(iter(files.items()))]))  # compiles
     membership = otu.assign_otus(table, study.sequences)
     results = latent.compare_groups(table, metadata, "group", n_resamples=0)
     return {
+        "denoise": lambda: reads.denoise(files),
         "assign_otus": lambda: otu.assign_otus(table, study.sequences),
         "merge_table": lambda: otu.merge_table(table, membership),
         "list_members": lambda: otu.list_members(table, membership),
         "list_representatives": lambda: otu.list_representatives(table, study.sequences, membership),
+        "remove_contaminants": lambda: contaminants.remove_contaminants(table),
         "estimate_richness": lambda: richness.estimate_richness(table),
         "fit_richness": lambda: richness.fit_richness(table),
         "check_richness": lambda: richness.check_richness(richness.fit_richness(table)),
@@ -137,8 +168,9 @@ def main() -> None:
         study = simulate_study(**SIZES[size], seed=2027)
         title = f"{size}: {study.table.shape[0]:,} features × {study.table.shape[1]:,} samples"
         with tempfile.TemporaryDirectory() as name, contextlib.redirect_stdout(io.StringIO()):
+            files = write_reads(study, Path(name) / "fastq")
             save_inputs(study, Path(name))
-            calls = functions(study, Path(name))  # this compiles the caller, too
+            calls = functions(study, files, Path(name))  # this compiles the caller, too
             rows = [time_action(action, Path(name), start_seconds) for action in CALLS]
             seconds = {function: f"{cpu_seconds(call, 1):.2f}" for function, call in calls.items()}
         print_table(f"{title}; QIIME 2 starts in {start_seconds:.1f} s", rows)

@@ -1,3 +1,3 @@
-"""From sequence counts to conclusions: OTU calling, richness and group comparisons."""
+"""From sequencing reads to conclusions: OTUs, contaminants, richness and group comparisons."""
 
 __version__ = "2027.2.0"

@@ -10,10 +10,10 @@ plugin = Plugin(
     version=__version__,
     website="",
     package="q2_dbotu",
-    short_description="Distribution-based OTUs, richness and group comparisons.",
+    short_description="From amplicon reads to OTUs, richness and group comparisons.",
     description=(
-        "Folds sequencing errors into their parents by how they are distributed across samples, estimates richness "
-        "with credible intervals, and compares groups with tests that hold in small studies."
+        "Turns amplicon reads into distribution-based OTUs, removes contaminants, estimates richness with credible "
+        "intervals, and compares groups with tests that hold in small studies."
     ),
     user_support_text="See README.md and the docs folder of the plugin's source.",
 )

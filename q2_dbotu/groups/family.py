@@ -72,7 +72,7 @@ def adjust(members: list[Member], batches: list[int], seed: int, advance: Advanc
 def _share_unchanged(p_values: np.ndarray, rates: np.ndarray) -> float:
     """Estimate it from the large p-values (Storey and others 2004). It is at most the share that is no finding."""
     by_weak = (1 + np.count_nonzero(p_values > constants.WEAK_P)) / (1 - constants.WEAK_P) / len(p_values)
-    return float(max(min(by_weak, np.mean(rates > ALPHA)), constants.LEAST_UNCHANGED))
+    return max(min(float(by_weak), float(np.mean(rates > ALPHA))), constants.LEAST_UNCHANGED)
 
 
 def _resample(

@@ -65,10 +65,10 @@ class Member:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the `statistics` of arrangements at random. All groups get the same ones, and the same thinning."""
         seed, first = rng.integers(2**63), self.comparisons[0]
-        generators = [np.random.default_rng(seed) for _ in self.comparisons]
         drawn = [each.arrangements.draw(size, np.random.default_rng(seed + 1)) for each in self.comparisons]
         streams = [
-            each.resampled(*own, advance) for each, *own in zip(self.comparisons, drawn, generators, strict=True)
+            each.resampled(own, np.random.default_rng(seed), advance)
+            for each, own in zip(self.comparisons, drawn, strict=True)
         ]
         factors, sums, start = np.empty((size, len(first.features)), dtype=np.float32), np.zeros(size), 0
         for scores in zip(*streams, strict=True):
@@ -89,8 +89,8 @@ class Member:
             return scores[0].log_bayes_factors(), scores[0].both ** 2
         # Weighted so, the squared scores of each group against the rest add up to that of an analysis of variance.
         rests = [np.float32(1 - each.share_in_level) for each in self.comparisons]
-        squares = sum(rest * each.both**2 for rest, each in zip(rests, scores, strict=True))
-        signal = sum(each.signal for each in scores) / len(scores)
+        squares = np.sum([rest * each.both**2 for rest, each in zip(rests, scores, strict=True)], axis=0)
+        signal = np.mean([each.signal for each in scores], axis=0)
         offset, slope = bayes_line(1 - constants.ONE_GROUP_PRIOR, signal / (len(scores) - 1), len(scores) - 1)
         prior = math.log(constants.ONE_GROUP_PRIOR / len(scores))
         of_one = prior + log_sum([each.log_bayes_factors() for each in scores])

@@ -78,7 +78,8 @@ def _require_runs(
     others: Sequence[Partition], ignore: Collection[str], terms: Sequence[Tested], subjects: np.ndarray
 ) -> None:
     """Raise FaultError for the largest technical batch that goes with a tested term."""
-    batches = [each for each in others if each.meaning is Meaning.TECHNICAL and each.n_values <= MAX_LEVELS]
+    technical = (each for each in others if each.meaning is Meaning.TECHNICAL)
+    batches = [each for each in technical if each.n_values <= MAX_LEVELS and not each.is_yes_or_no]
     ignored, runs = [each for each in others if each.name in ignore], list[Partition]()
     for each in batches:
         if (

@@ -159,11 +159,6 @@ def subject_labels(column: pd.Series) -> pd.Series:
             "and 1.10 would be one subject. Declare the column categorical in the metadata's #q2:types row, or start "
             "each code with a letter."
         )
-    if placeholders := [cell for cell in repeated if looks_missing(str(cell))]:
-        raise ValueError(
-            f"In column {column.name!r}, {name_some(placeholders)} is ambiguous: its samples would count as one "
-            "subject. If it means missing, empty those cells; if not, give that subject another name."
-        )
     if column.nunique() == 1:
         return column.astype(str)
     return pd.Series(labels_and_levels(column)[0], column.index)

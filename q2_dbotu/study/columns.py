@@ -11,7 +11,7 @@ import pandas as pd
 from q2_dbotu.common.messages import name_some, suggest
 from q2_dbotu.study.facts import MissingWords
 from q2_dbotu.study.names import Meaning, meaning_of, names_dates
-from q2_dbotu.study.times import date_readings, is_date, is_time_unit, time_order
+from q2_dbotu.study.times import date_readings, is_date, is_time_unit, with_times_in_order
 
 LEFT_OUT_COLUMNS = ["kind", "id", "reason"]
 
@@ -27,8 +27,11 @@ _MOST_NUMBERED_LABELS = 4
 _MOST_TIMES = 100  # more levels are subjects, whose order means nothing
 
 
-def without_missing_words(data: pd.DataFrame) -> tuple[pd.DataFrame, list[MissingWords]]:
-    """Return the columns with NaN for blank cells and for words that mean missing, and a count of those words."""
+def without_missing_words(data: pd.DataFrame, subject: str | None = None) -> tuple[pd.DataFrame, list[MissingWords]]:
+    """Return the columns with NaN for blank cells and for words that mean missing, and a count of those words.
+
+    In the column of the `subject`, ``NA`` is missing too: it must not join unrelated samples.
+    """
     cleaned, facts = data.copy(), []
     for name in data.columns:
         column = data[name]
@@ -36,7 +39,11 @@ def without_missing_words(data: pd.DataFrame) -> tuple[pd.DataFrame, list[Missin
             continue
         cells = list(column.dropna().unique())
         words = [cell for cell in cells if looks_missing(str(cell))]
-        if words and not (_is_mostly_numbers(column.dropna()) or _are_dates(set(cells) - set(words))):
+        if (
+            words
+            and name != subject
+            and not (_is_mostly_numbers(column.dropna()) or _are_dates(set(cells) - set(words)))
+        ):
             words = [cell for cell in words if _MISSING_TERM.fullmatch(str(cell).strip().casefold())]
         cleaned[name] = column.mask(column.isin([*words, *(cell for cell in cells if not str(cell).strip())]))
         if words:
@@ -237,10 +244,7 @@ def _in_order(column: pd.Series, labels: Sequence[str]) -> list[str]:
     levels = sorted(present, key=_level_order)
     if len(levels) > _MOST_TIMES or np.isfinite([number_in(level) for level in levels]).all():
         return levels
-    # A mock or a control among the times keeps its place, and leaves the others their order.
-    times = [level for level in levels if time_order([level])]
-    ordered = dict(zip(times, time_order(times) or times, strict=True))
-    return [ordered.get(level, level) for level in levels]
+    return with_times_in_order(levels)
 
 
 def _level_order(label: str) -> tuple[bool, float, list[str | int], str]:

@@ -12,7 +12,7 @@ from q2_dbotu.study.times import time_order
 
 _LEAST_COMPANY = 0.2  # others that share a subject's value, on average. Derived: fewer can't add a fifth to a variance
 _MOST_CLEANED = 1_000  # so many texts that all differ are IDs or notes, and not worth reading
-_ANSWERS = ("yes", "no", "true", "false")
+_ANSWERS = ("yes", "no", "y", "n", "true", "false", "positive", "negative")
 _BODY_SITE = re.compile(
     r"gut|stool|fa?ec(es|al)|skin|\boral|mouth|tongue|saliva|palm|nasal|nose|nares|throat|vagina|lung|ile(um|al)"
     r"|colon(ic)?\b|\bca?ec(um|a|al)\b|rect(um|al)|jejun|duoden|stomach|rumen|intestin|mucosa|gill|digesta|plaque"
@@ -58,8 +58,9 @@ class Partition:
         return self.n_values <= 2 and any(str(cell).strip().casefold() in _ANSWERS for cell in self._cells)
 
     @property
-    def has_digits(self) -> bool:
-        return any(re.search(r"\d", str(cell)) for cell in self._cells)
+    def is_numbered(self) -> bool:
+        """Whether its values have digits, other than 0 and 1 for no and yes."""
+        return set(self._cells) != {0, 1} and any(re.search(r"\d", str(cell)) for cell in self._cells)
 
     @property
     def is_time_or_body_site(self) -> bool:
@@ -85,7 +86,8 @@ class Partition:
     def loss(self) -> str:
         """What to add to the advice to use this column."""
         n_lacking = int((~self.is_stated).sum())
-        return f" Fill in its {n_lacking:,} missing values, or those samples are left out." if n_lacking else ""
+        advice = "Give a value of its own to one that belongs with no other."
+        return f" Fill in its {n_lacking:,} missing values, or those samples are left out. {advice}" * bool(n_lacking)
 
 
 def partitions_of(metadata: pd.DataFrame, categorical: tuple[str, ...]) -> list[Partition]:

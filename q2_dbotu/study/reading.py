@@ -218,7 +218,7 @@ def _described_samples(given: _Given, question: Question) -> tuple[pd.DataFrame,
     is_chosen = ids.isin(metadata.index[rows_where(metadata, question.where)])
     if not is_chosen.any():
         raise ValueError(f"None of the table's samples meets `where`: {question.where}. Choose some that it has.")
-    stated, words = without_missing_words(metadata.loc[ids[is_chosen], question.columns])
+    stated, words = without_missing_words(metadata.loc[ids[is_chosen], question.columns], question.subject)
     frame, incomplete = complete_rows(stated)
     reasons = dict.fromkeys(ids[~is_known], NOT_IN_METADATA) | dict.fromkeys(ids[is_known & ~is_chosen], NOT_CHOSEN)
     reasons |= dict(zip(incomplete["id"], incomplete["reason"], strict=True))

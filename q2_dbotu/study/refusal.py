@@ -25,7 +25,11 @@ class FaultError(ValueError):
         self.options, self.columns = options, tuple(columns)
 
     def ignored(self, obstacle: ValueError) -> "FaultError":
-        return FaultError(f"{self} That can't be done as the study stands. {obstacle}", {"ignore": self.columns})
+        return FaultError(
+            f"{self} That can't be done as the study stands. {obstacle} Mend the metadata if you can: naming the "
+            "column in `ignore` goes on, but leaves the risk of false findings.",
+            {"ignore": self.columns},
+        )
 
 
 class DesignError(ValueError):

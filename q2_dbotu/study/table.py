@@ -17,6 +17,7 @@ _LEAST_STEP = 3
 _BY_CHANCE = 1e-5  # the most that a sample's values may owe their fit to chance; most samples looked at must fit
 _MOST_IN_SMALLEST = 10  # reads in a sample's rarest feature; denoisers and filters leave more than one
 _VALUES_LOOKED_AT, _SAMPLES_LOOKED_AT = 40, 15
+_LARGE_SCALE, _MOST_LOST = 100_000, 0.02  # conventions: totals this near such a number were scaled to it
 _PROFILED = 100  # features
 
 
@@ -135,14 +136,23 @@ def _were_scaled(matrix: scipy.sparse.spmatrix, totals: np.ndarray) -> bool:
     filled = np.flatnonzero(totals)
     if not len(filled):
         return False
-    # Rounding scatters totals about the round number that was meant. Rarefying hits it, and a filter only lowers it.
-    off = totals[filled] - 10 ** np.round(np.log10(np.median(totals[filled])))
-    if len(filled) > 2 and off.min() < 0 < off.max() and (off**2 <= 4 * matrix.getnnz(axis=0)[filled]).all():
+    if len(filled) > 2 and _are_near_a_scale(totals[filled], matrix.getnnz(axis=0)[filled]):
         return True
     if matrix.data.min() < _LEAST_STEP and np.mean(matrix.data < _LEAST_STEP) > 0.1:
         return False
     some = filled[np.unique(np.linspace(0, len(filled) - 1, _SAMPLES_LOOKED_AT).astype(int))]
     return bool(np.isfinite(implied_reads(matrix[:, some])).mean() > 0.5)
+
+
+def _are_near_a_scale(totals: np.ndarray, n_present: np.ndarray) -> bool:
+    """Rounding scatters totals about the round number that was meant. Rarefying hits it; a filter only lowers it."""
+    scale = 10 ** np.round(np.log10(np.median(totals)))
+    off, slack = totals - scale, 2 * np.sqrt(n_present)
+    if off.min() < 0 < off.max() and (np.abs(off) <= slack).all():
+        return True
+    # Deep samples fall short, as their rarest features round to zero. Few tables are rarefied so deep, then filtered.
+    is_short = np.ptp(off) and np.mean(off == 0) < 0.5 and np.median(off) >= -_MOST_LOST * scale
+    return bool(scale >= _LARGE_SCALE and is_short and (off <= n_present / 2).all() and np.mean(off > slack) < 0.25)
 
 
 def _step(values: np.ndarray, is_rounded: bool) -> float:

@@ -29,7 +29,7 @@ _CENTURY_PIVOT = 69  # POSIX: two-digit years from here up are of the last centu
 _STAGES = {
     "screening": 0,
     **dict.fromkeys(["pre", "before", "prior"], 1),
-    **dict.fromkeys(["baseline", "bl", "start", "initial", "begin", "beginning", "first"], 2),
+    **dict.fromkeys(["baseline", "bl", "start", "initial", "begin", "beginning", "first", "birth"], 2),
     "early": 3,
     **dict.fromkeys(["during", "mid", "middle", "peri", "intra", "second"], 4),
     **dict.fromkeys(["late", "third"], 6),
@@ -80,6 +80,28 @@ def time_order(labels: Sequence[str]) -> list[str] | None:
     return None if others and others[0] != first else first
 
 
+def with_times_in_order(labels: Sequence[str]) -> list[str]:
+    """Put the labels that are times in order. A mock or a control among them keeps its place."""
+    spelt = {label: label for label in labels} | _around_an_event(labels)
+    times = [label for label in labels if time_order([spelt[label]])]
+    order = time_order([spelt[label] for label in times])
+    ordered = iter(sorted(times, key=lambda label: order.index(spelt[label])) if order else times)
+    return [next(ordered) if label in times else label for label in labels]
+
+
+def _around_an_event(labels: Sequence[str]) -> dict[str, str]:
+    """Spell out `prediet`, `diet` and `postdiet` as stages. Alone, `pregnant` or `posterior` is none."""
+    bare = {re.sub(r"[\W_]", "", label).casefold(): label for label in labels}
+    events = [text[3:] for text in bare if text.startswith("pre") and f"post{text[3:]}" in bare]
+    stages = {"pre": "pre", "": "during", "post": "post"}
+    return {
+        bare[prefix + event]: f"{stage} {event}"
+        for event in events
+        for prefix, stage in stages.items()
+        if prefix + event in bare
+    }
+
+
 def is_time_unit(word: str) -> bool:
     return word.removesuffix("s") in _DAYS_IN
 
@@ -117,11 +139,12 @@ def _stage(label: str) -> tuple[int, float] | None:
     text = re.sub(r"follow[\W_]*up", "followup", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label).casefold())
     words = re.findall(r"[^\W\d_]+", _JOINED_STAGE.sub(r"\1 \2", text))
     stage = next((_STAGES[word] for word in words if word in _STAGES), None)
-    number = re.search(r"((?:^|(?<= ))-)?\d+(\.\d+)?", text)
+    number = re.search(r"((?:^|(?<=[ _.]))-)?\d+(\.\d+)?", text)
     days = next((_DAYS_IN[word.removesuffix("s")] for word in words if is_time_unit(word)), None)
     if stage is None:
         if words in (["treatment"], ["intervention"], ["on", "treatment"]) and not number:
             return _STAGES["during"], 0
         return (_NUMBERED, float(number[0]) * (days or 1)) if number and len(words) == bool(days) else None
     amount = float(number[0]) * (days or 1) if number else 0
-    return stage, -amount if days and stage == _STAGES["before"] else amount  # 7 days before precedes 1 day before
+    # 7 days before precedes 1 day before, but week1_pre precedes week2_pre.
+    return stage, -amount if days and stage == _STAGES["before"] and text[0].isdigit() else amount

@@ -13,7 +13,7 @@ from q2_dbotu.common.messages import name_some
 from q2_dbotu.stats.association import are_alike, intraclass_correlation, sums_by
 from q2_dbotu.study.coding import MAX_LEVELS, Column, Tested, columns_of
 from q2_dbotu.study.facts import UnitsWithinIgnored
-from q2_dbotu.study.names import Meaning
+from q2_dbotu.study.names import Meaning, names_replicates, names_treatments
 from q2_dbotu.study.partitions import Partition, distinct_rows, joined, lie_within
 from q2_dbotu.study.question import Handling
 from q2_dbotu.study.refusal import FaultError
@@ -21,9 +21,10 @@ from q2_dbotu.study.refusal import FaultError
 # Conventions, fitted to no study. benchmarks/study measures what they give.
 _ALIKE_LEVEL = 0.025  # the chance that sets which don't differ are taken to be alike, over all columns
 _UNLIKELY = 0.004  # the level of a test of something that few studies have: mixed cages, or numbers used twice
-_NESTED = 0.5  # the intraclass correlation of the tested column from which a named unit lies within its groups
-_WHOLLY_NESTED = 0.95  # the same for a column whose name says nothing
+_NESTED = 0.5  # the intraclass correlation of the tested column from which a unit lies within its groups
+_PARTLY_NESTED = 0.25  # the same for a named unit whose samples are alike
 _FEWEST_IN_GROUP, _FEWEST_UNITS = 3, 6  # 3 against 3 is the least that a test of units could tell apart
+_SCORE_DEGREE = 3  # of the curve allowed for in numbers that span groups, as a score does more often than a cage
 _MOST_CROSSED = 10  # columns, among which pairs are tried as the factors of a design
 
 
@@ -52,7 +53,7 @@ class Units:
             for each in partitions
             if each.name not in used and each.meaning not in (Meaning.AMOUNT, Meaning.CLASS)
             if each.n_values and each.n_codes < len(subjects) and not any(map(each.is_like, heeded))
-            if each.meaning is Meaning.TECHNICAL or not (each.is_yes_or_no or self._names_kinds(each))
+            if not (each.is_yes_or_no or self._names_kinds(each))
         ]
 
     def require_heeded(self) -> list[Fact]:
@@ -85,6 +86,12 @@ class Units:
                     {"subject": unit.name},
                     [unit.name],
                 )
+        if subjects and subjects.n_values == 1:
+            raise FaultError(
+                f"Column {subjects.name!r} says that all samples come from one subject, so the conclusions would be "
+                "about that one alone. If you mean that, or the column doesn't name subjects, name it in `ignore`.",
+                {"ignore": (subjects.name,)},
+            )
         if subjects:
             raise FaultError(
                 f"Column {subjects.name!r} says that the {subjects.is_stated.sum():,} samples come from "
@@ -102,7 +109,7 @@ class Units:
     def _names_kinds(self, unit: Partition) -> bool:
         """Tell whether a column such as `subject` only renames the groups, as Patient and Control."""
         renames = (self._renames(unit, each) for each in self._tested)
-        return unit.meaning is Meaning.SUBJECT and any(renames) and not unit.has_digits
+        return unit.meaning is Meaning.SUBJECT and any(renames) and not unit.is_numbered
 
     def _ignored_around(self, unit: Partition, column: Column) -> Partition | None:
         """Return the larger unit with which this one is ignored. Subjects and cages never are."""
@@ -121,15 +128,19 @@ class Units:
         # A study may name its subjects twice, by a code and by a number.
         return not any(each.lies_within(unit.codes) for each in self._used if each.meaning is Meaning.SUBJECT)
 
+    def _nesting(self, unit: Partition, column: Column) -> tuple[float, float]:
+        groups = self._groups[column].codes
+        rows = slice(None) if self._subject is None else distinct_rows(unit.codes, self._subjects, groups)
+        return intraclass_correlation(unit.codes[rows], column.matrix[rows])
+
     def _lies_within(self, unit: Partition, column: Column) -> bool:
         """Tell whether a column is laid out as a unit within the groups of a tested one."""
-        groups, is_named = self._groups[column], unit.meaning.is_unit
+        is_named = unit.meaning.is_unit
         if unit.n_values < _FEWEST_UNITS and not (is_named or unit.meaning is Meaning.TECHNICAL):
             return False
-        rows = slice(None) if self._subject is None else distinct_rows(unit.codes, self._subjects, groups.codes)
-        correlation, chance = intraclass_correlation(unit.codes[rows], column.matrix[rows])
+        correlation, chance = self._nesting(unit, column)
         is_exact = correlation > 1 - 1e-9
-        if correlation < (_NESTED if is_named else _WHOLLY_NESTED) or not (is_exact or chance < _UNLIKELY):
+        if correlation < (_PARTLY_NESTED if is_named else _NESTED) or not (is_exact or chance < _UNLIKELY):
             return False
         if unit.meaning is Meaning.TECHNICAL:  # otherwise it can be a covariate, or cancels out of an interaction
             return is_exact and column in self._main_effects
@@ -137,18 +148,23 @@ class Units:
             return True
         if self._renames(unit, column) or unit.is_fractional or unit.is_time_or_body_site:
             return False
-        return is_named or (self._are_enough(unit, column) and not self._is_derived(unit, column))
+        return is_named or (
+            not names_treatments(unit.name) and self._are_enough(unit, column) and not self._is_derived(unit, column)
+        )
 
     def _is_evident(self, unit: Partition, column: Column) -> bool:
         """Tell whether its name is enough. A `location` that divides one group alone may be that of a disease."""
+        if self._nesting(unit, column)[0] < _NESTED:
+            return False
         if unit.meaning is Meaning.SOURCE and column.levels:
             return bool(self._values_per_group(unit, column)[-2] > 1)
         return unit.meaning.is_unit or unit.meaning is Meaning.TECHNICAL
 
     def _values_per_group(self, unit: Partition, column: Column) -> np.ndarray:
-        groups = self._groups[column].codes
-        rows = distinct_rows(unit.codes, groups)
-        return np.sort(np.bincount(groups[rows], unit.is_stated[rows]))
+        """Count each value for the group that has most of its samples."""
+        groups = self._groups[column]
+        sizes = sums_by(unit.codes, np.eye(groups.n_codes)[groups.codes])[: unit.n_values]
+        return np.sort(np.bincount(sizes.argmax(axis=1), minlength=groups.n_codes))
 
     def _are_enough(self, unit: Partition, column: Column) -> bool:
         if not column.levels:
@@ -178,15 +194,17 @@ class Units:
     def _are_alike(self, unit: Partition, column: Column, level: float) -> bool:
         above = [each for each in self._tested if each is column or unit.lies_within(self._groups[each].codes)]
         known = [each.matrix for each in above]
-        if _rises_with(unit, column):  # the groups may have been cut from it, and then only its trend shows
-            known += [np.nan_to_num(np.asarray(unit.numbers))]
+        if unit.numbers is not None:  # it may be a score, and then only a smooth trend shows
+            centred = np.nan_to_num(unit.numbers - np.nanmean(unit.numbers))
+            is_exact = unit.lies_within(self._groups[column].codes)
+            known += [centred**power for power in range(1, 2 if is_exact else _SCORE_DEGREE + 1)]
         return self._share_profiles(unit.codes, self._groups[column].codes * bool(column.levels), known, level)
 
     def _is_numbered_by_group(self, unit: Partition, column: Column) -> bool:
         """Tell whether cages seem to hold several groups only because each group has its own cage 1."""
         groups, subjects = self._groups[column].codes, self._subjects
         return bool(
-            unit.meaning is Meaning.HOUSING
+            names_replicates(unit.name)
             and column.levels
             and lie_within(subjects, joined(groups, unit.codes))
             and unit.n_codes <= MAX_LEVELS
@@ -213,9 +231,16 @@ class Units:
         if not is_exact and (too_few or not holds_subjects):
             cause = "What differs between them would pass for its effect, unless it is among the `covariates`."
             return FaultError(f"{found} {cause}{unit.loss}", {"covariates": (unit.name,)}, [unit.name])
-        if self._renames(unit, column) or not holds_subjects or (unit.meaning is Meaning.TECHNICAL and too_few):
+        if self._renames(unit, column) or (unit.meaning is Meaning.TECHNICAL and (too_few or not holds_subjects)):
             cause = "The two are confounded: this study can't tell them apart, so a difference could be due to either."
             return FaultError(f"{found} {cause}", {"ignore": (unit.name,)})
+        if not holds_subjects and lie_within(self._subjects, groups.codes):
+            cause = (
+                f"It cuts across {subject!r}, and only one unit can be allowed for. Give as `subject` the one that "
+                "matters more, and name the other in `ignore`. That leaves some risk of false findings."
+            )
+            return FaultError(f"{found} {cause}", {"ignore": (unit.name,)})
+        found += "" if holds_subjects else f" The values of {subject!r} recur in several, as if each numbered its own."
         found += "" if unit.meaning.is_label else " The samples of a set are clearly alike."
         found += " Taking them as independent would give false findings, so give it as `subject`"
         found += f", in place of {subject!r}." if subject else "."
@@ -227,10 +252,8 @@ class Units:
 
 
 def _rises_with(unit: Partition, column: Column) -> bool:
-    """Tell whether a column holds numbers of which each tested value takes one stretch."""
+    """Tell whether a column holds numbers that only rise, or only fall, with the tested ones."""
     if unit.numbers is None:
         return False
     values = column.values[np.argsort(unit.numbers)[: np.isfinite(unit.numbers).sum()]]
-    if column.levels:
-        return int((values[1:] != values[:-1]).sum()) < len(column.levels)
     return not ((np.diff(values) > 0).any() and (np.diff(values) < 0).any())

@@ -18,7 +18,7 @@ GROUP = np.repeat(["a", "b"], 24)
 CAGE = np.arange(48) // 4
 RUN = np.repeat([1, 2, 1, 2], [19, 5, 5, 19])
 NAMES = {
-    Meaning.SUBJECT: "host_subject_id|Mouse ID|patientNo|original_patient_id|infant_id|pt_id",
+    Meaning.SUBJECT: "host_subject_id|Mouse ID|patientNo|original_patient_id|infant_id|pt_id|subject_alias",
     Meaning.HOUSING: "cage|CageID|cage no.|home_cage|Litter|tank_number|household_id|family|housing_group|cage2",
     Meaning.SOURCE: "SiteName|sampling site|plot|event|infant|Sample",
     Meaning.TECHNICAL: "MiSeqRun|seqrun|ExtractGroupNo|run_date|Flow Cell|extractionkit_lot|center_name|PCR.plate|lane",
@@ -32,6 +32,19 @@ NAMES = {
 def test_names_are_read_in_any_spelling(meaning):
     names = NAMES[meaning].split("|")
     assert {name: meaning_of(name) for name in names} == dict.fromkeys(names, meaning)
+
+
+@pytest.mark.parametrize(
+    ("meaning", "names"),
+    [
+        (Meaning.HOUSING, "cage_at_weaning|Tank_replicate|FamID"),
+        (Meaning.TECHNICAL, "plate_16S|Batch_ITS2|run.x|date_of_extraction|seq_date|qiita_prep_id|BioProject"),
+        (Meaning.AMOUNT, "days_in_hospital|hours_to_extraction|extract_in_ng|No. of cages|age_of_mother"),
+        (Meaning.UNKNOWN, "bowel_prep|place_of_birth"),
+    ],
+)
+def test_a_name_of_several_words_is_read_by_its_main_one(meaning, names):
+    assert [name for name in names.split("|") if meaning_of(name) is not meaning] == []
 
 
 @pytest.mark.parametrize("cages", [CAGE, CAGE * 1.0, [f"c{each}" for each in CAGE], np.arange(48) // 12])
@@ -68,8 +81,44 @@ def test_a_few_mixed_cages_change_nothing_and_all_mixed_ones_are_no_units(simula
     assert asked(simulate(CAGE, group=["a", "b"] * 24, cage=CAGE)) == {}
 
 
-def test_cages_numbered_afresh_in_each_group_are_asked_for(simulate, asked):
-    assert asked(simulate(CAGE, group=GROUP, cage=CAGE % 6)) == {"subject": "cage"}
+@pytest.mark.parametrize("name", ["cage", "plot", "Replicate", "block"])
+def test_units_numbered_afresh_in_each_group_are_asked_for(simulate, asked, name):
+    assert asked(simulate(CAGE, group=GROUP, **{name: CAGE % 6})) == {"subject": name}
+    assert asked(simulate(CAGE % 6, group=GROUP, **{name: CAGE % 6})) == {}
+
+
+def test_mice_numbered_afresh_in_each_cage_give_way_to_the_cage(simulate, asked):
+    assert asked(simulate(group=GROUP, cage=CAGE, mouse=np.arange(48) % 4), subject="mouse") == {"subject": "cage"}
+
+
+def test_litters_that_cut_across_cages_are_not_called_confounded(simulate, read):
+    with pytest.raises(DesignError, match="cuts across 'cage'"):
+        read(simulate(group=GROUP, cage=CAGE, litter=np.arange(48) % 6 + CAGE // 6 * 6), subject="cage")
+
+
+def test_na_among_cages_is_missing_and_no_reason_to_ignore_them(simulate, read, asked):
+    inputs = simulate(group=GROUP, cage=["NA", *(f"c{each}" for each in CAGE[2:]), "NA"], y=np.sin(np.arange(48)))
+    assert asked(inputs) == {"subject": "cage"}
+    assert list(read(inputs, subject="cage").left_out.index) == ["s000", "s047"]
+    assert list(fit_latent_model(inputs[1], "y ~ group", subject="cage", n_resamples=0).left_out["id"]) == [
+        "s000",
+        "s047",
+    ]
+
+
+def test_one_subject_is_not_offered_as_the_subject(simulate, asked):
+    assert asked(simulate(group=GROUP, host_subject_id=["me"] * 48)) == {"ignore": ("host_subject_id",)}
+
+
+@pytest.mark.parametrize("cages", [CAGE, [f"k{each}" for each in CAGE]])
+def test_a_unit_without_a_name_may_hold_a_few_samples_of_another_group(simulate, asked, cages):
+    assert asked(simulate(CAGE, group=np.roll(GROUP, 2), x7=cages)) == {"subject": "x7"}
+    assert asked(simulate(group=np.roll(GROUP, 2), x7=cages)) == {}
+
+
+def test_sites_that_recruited_unevenly_are_asked_for_if_they_differ(simulate, asked):
+    assert asked(simulate(RUN, group=GROUP, site=RUN)) == {"covariates": ("site",)}
+    assert asked(simulate(group=GROUP, site=RUN)) == {}
 
 
 @pytest.mark.parametrize("group", [GROUP, np.sin(CAGE)], ids=["groups", "gradient"])
@@ -104,6 +153,10 @@ def test_a_unit_without_a_name_is_judged_by_its_subjects_not_their_samples(simul
         {"site": GROUP},
         {"subject": np.repeat(["Patient", "Control"], 24)},
         {"farm": np.repeat(["yes", "no"], [22, 26])},
+        {"patient": CAGE // 6},
+        {"cdiff_pcr": np.where(RUN == 1, "negative", "positive")},
+        {"medication": [f"k{each}" for each in CAGE]},
+        {"x7": ["p", "q", *["none"] * 22, *np.repeat(list("pqrstu"), 4)]},
         {"notes": CAGE // 3, "tags": [["x"]] * 48},
     ],
     ids=[
@@ -117,6 +170,10 @@ def test_a_unit_without_a_name_is_judged_by_its_subjects_not_their_samples(simul
         "renamed",
         "kinds",
         "answers",
+        "flags",
+        "test results",
+        "medications",
+        "of one group",
         "lists",
     ],
 )
@@ -125,14 +182,14 @@ def test_what_is_no_unit_is_not_asked_for_however_alike(simulate, asked, columns
 
 
 def test_a_score_that_the_groups_were_cut_from_is_listed_and_not_asked_for(simulate, read):
-    table, metadata = simulate(group=GROUP, nugent=CAGE, age=np.arange(48) % 7)
+    table, metadata = simulate(group=GROUP, hbi=CAGE, age=np.arange(48) % 7)
     steep = biom.Table(
         np.ceil(table.matrix_data.toarray() * 1.3 ** np.outer(np.arange(40) % 2, CAGE)),
         table.ids("observation"),
         table.ids(),
     )
     share = round(np.corrcoef(CAGE, GROUP == "a")[0, 1] ** 2, 2)
-    assert read((steep, metadata)).summary.associated == (Association("nugent", "group", share),)
+    assert read((steep, metadata)).summary.associated == (Association("hbi", "group", share),)
 
 
 def test_a_run_that_goes_with_the_group_is_asked_for_once(simulate, asked):
@@ -177,7 +234,7 @@ def test_a_run_that_is_the_group_cannot_be_told_from_it(simulate, read, asked):
 
 
 def test_a_remedy_that_would_fail_is_not_offered(simulate, read):
-    with pytest.raises(DesignError, match=r"can't be done.*'C0', 'c0'") as refusal:
+    with pytest.raises(DesignError, match=r"can't be done.*'C0', 'c0'.*leaves the risk") as refusal:
         read(simulate(group=GROUP, cage=["C0", *(f"c{each}" for each in CAGE[1:])]))
     assert refusal.value.options == {"ignore": ("cage",)}
 

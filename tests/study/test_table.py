@@ -73,3 +73,14 @@ def test_a_few_large_counts_are_no_multiples_of_a_step():
     rng = np.random.default_rng(0)
     for size in range(1, 60):
         assert kind_of(3 + rng.lognormal(5, 2, (size % 20 + 2, 1)).round()).values == "counts"
+
+
+@pytest.mark.parametrize("rounded", [np.round, np.floor])
+@pytest.mark.parametrize("scale", [1e5, 1e6])
+def test_very_deep_samples_on_a_round_scale_are_no_counts(rounded, scale):
+    rng = np.random.default_rng(0)
+    shares = rng.lognormal(0, 4, (3000, 1)) * rng.lognormal(0, 1, (3000, 12))
+    shares /= shares.sum(axis=0)
+    assert kind_of(rounded(shares * scale)).values == "proportions"
+    assert kind_of(rng.poisson(shares * scale)).values == "counts"
+    assert kind_of(rng.multinomial(int(scale), shares.T).T).rarefied_to == scale

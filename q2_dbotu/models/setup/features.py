@@ -109,7 +109,7 @@ def _design(
         and any(name in (each.left, each.right) and drawn_from & {each.left, *each.columns} for each in relations)
     ]
     require_columns(data, [*names, *tied])
-    stated, _ = without_missing_words(data[[*names, *tied]])
+    stated, _ = without_missing_words(data[[*names, *tied]], reading.subject)
     kept, _ = complete_rows(stated[names])
     references = read_references(reading.reference_levels, [name for columns in every for name in columns])
     read = list(read_predictors(kept, reading, references).values())

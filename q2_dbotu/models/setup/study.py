@@ -71,7 +71,7 @@ def prepare_study(data: pd.DataFrame, roles: Roles, candidates: Sequence[Columns
     used = list(dict.fromkeys([*roles.outcomes, *required]))
     require_columns(data, used, roles.latents)
     require_handled_columns(data, reading, used)
-    stated, words = without_missing_words(data[used])
+    stated, words = without_missing_words(data[used], reading.subject)
     optional = [name for name in roles.outcomes if name not in required and reading.missing == "fiml"]
     kept, left_out = _usable_rows(stated, roles.outcomes, optional)
     ids = pd.Index(map(str, kept.index), dtype=object, name="id")

@@ -81,6 +81,7 @@ NEEDLESS: dict[str, Columns] = {
     "Four runs, filled at random": lambda rng: {"run": rng.permutation(N_SAMPLES) % 4},
     "Four balanced runs": lambda rng: {"run": np.arange(N_SAMPLES) % 4},
     "Sets of four within groups, named x7, that don't differ": lambda rng: {"x7": CAGES},
+    "The same, but two sets hold both groups": lambda rng: {"x7": np.roll(CAGES, 2)},
 }
 
 

@@ -151,8 +151,9 @@ def _are_near_a_scale(totals: np.ndarray, n_present: np.ndarray) -> bool:
     if off.min() < 0 < off.max() and (np.abs(off) <= slack).all():
         return True
     # Deep samples fall short, as their rarest features round to zero. Few tables are rarefied so deep, then filtered.
-    is_short = np.ptp(off) and np.mean(off == 0) < 0.5 and np.median(off) >= -_MOST_LOST * scale
-    return bool(scale >= _LARGE_SCALE and is_short and (off <= n_present / 2).all() and np.mean(off > slack) < 0.25)
+    is_near = np.ptp(off) and np.mean(off == 0) < 0.5 and abs(np.median(off)) <= _MOST_LOST * scale
+    is_steadier_than_counts = off.std() < np.sqrt(scale) / 2
+    return bool(scale >= _LARGE_SCALE and is_near and ((off <= slack).all() or is_steadier_than_counts))
 
 
 def _step(values: np.ndarray, is_rounded: bool) -> float:

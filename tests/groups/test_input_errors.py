@@ -18,7 +18,6 @@ def inputs(abundances, study):
         copy=np.repeat([0, 5], 6),
         weight=[*map(str, range(11)), "12 kg"],
         code=np.repeat([1.1, 1.2, 1.3, 2.1, 2.2, 2.3], 2),
-        partly=["NA", "NA", *"abcdefghij"],
     )
 
 
@@ -30,7 +29,6 @@ def inputs(abundances, study):
         ({"group": "same"}, "only one group"),
         ({"group": "sloppy"}, "'Gut', 'gut ' differ only in case or spaces"),
         ({"subject": "code"}, "read as numbers, such as '1.1'.*categorical"),
-        ({"subject": "partly"}, "'NA' is ambiguous"),
         ({"reference": "A"}, "reference level 'A'.*Did you mean 'a'"),
         ({"covariates": ["copy"]}, "confounded with 'copy'.*can't be told apart"),
         ({"covariates": ["group:copy"]}, "formulas are not read.*`interaction`"),

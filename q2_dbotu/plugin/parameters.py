@@ -52,3 +52,14 @@ DESIGN_HELP = {
         "repeat."
     ),
 }
+
+
+def signature(inputs: dict[str, tuple], parameters: dict[str, tuple], outputs: dict[str, tuple]) -> dict[str, object]:
+    """Return the arguments that register an action, from each name's type and help."""
+    arguments: dict[str, object] = {}
+    for kind, slots in (("input", inputs), ("parameter", parameters), ("output", outputs)):
+        if slots or kind == "parameter":
+            types = {name: type_ for name, (type_, _) in slots.items()}
+            arguments[f"{kind}s"] = list(types.items()) if kind == "output" else types
+            arguments[f"{kind}_descriptions"] = {name: text for name, (_, text) in slots.items()}
+    return arguments

@@ -38,6 +38,6 @@ test:
     - q2_dbotu.reports
 
 about:
-  summary: QIIME 2 plugin for distribution-based OTUs, Bayesian richness and small-sample group comparisons
+  summary: QIIME 2 plugin that takes amplicon reads to OTUs, Bayesian richness and small-sample comparisons
   license: BSD-3-Clause
   license_file: LICENSE

@@ -9,6 +9,7 @@ from q2_dbotu.plugin.citations import cited
 from q2_dbotu.plugin.framework import Threads
 from q2_dbotu.plugin.otu import actions, examples
 from q2_dbotu.plugin.otu.artifacts import OTUMembership, register_artifacts
+from q2_dbotu.plugin.parameters import signature
 
 _FRACTION = Float % Range(0, 1, inclusive_end=True)
 _SLOTS = {
@@ -62,7 +63,7 @@ _METHOD = (
 
 
 def register(plugin: Plugin) -> None:
-    """Add this area's types and actions to the plugin."""
+    """Add this step's types and actions to the plugin."""
     register_artifacts(plugin)
     plugin.methods.register_function(
         function=actions.call_otus,
@@ -109,10 +110,5 @@ def register(plugin: Plugin) -> None:
 
 
 def _signature(inputs: tuple[str, ...], parameters: tuple[str, ...], outputs: tuple[str, ...]) -> dict[str, object]:
-    signature: dict[str, object] = {"citations": cited("preheim2013", "olesen2017")}
-    for kind, names in (("input", inputs), ("parameter", parameters), ("output", outputs)):
-        if names or kind == "parameter":
-            types = {name: _SLOTS[name][0] for name in names}
-            signature[f"{kind}s"] = list(types.items()) if kind == "output" else types
-            signature[f"{kind}_descriptions"] = {name: _SLOTS[name][1] for name in names}
-    return signature
+    slots = ({name: _SLOTS[name] for name in names} for names in (inputs, parameters, outputs))
+    return {"citations": cited("preheim2013", "olesen2017"), **signature(*slots)}

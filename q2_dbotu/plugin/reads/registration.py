@@ -12,6 +12,7 @@ from qiime2.plugin import Bool, List, Plugin, Str, Visualization
 
 from q2_dbotu.plugin.citations import cited
 from q2_dbotu.plugin.framework import Threads
+from q2_dbotu.plugin.parameters import signature
 from q2_dbotu.plugin.reads import actions, examples
 from q2_dbotu.plugin.reads.artifacts import DenoisingStats, register_artifacts
 
@@ -50,12 +51,14 @@ _METHOD = (
 def register(plugin: Plugin) -> None:
     """Add this step's type and actions to the plugin."""
     register_artifacts(plugin)
+    citations = cited("edgar2015", "preheim2013")
     plugin.methods.register_function(
         function=actions.denoise,
         name="Turn demultiplexed reads into a table of OTUs",
         description=_METHOD,
         examples={"denoise": examples.denoise, "with_primers": examples.denoise_with_primers},
-        **_signature(_READS, _PARAMETERS, _OUTPUTS),
+        citations=citations,
+        **signature(_READS, _PARAMETERS, _OUTPUTS),
     )
     plugin.visualizers.register_function(
         function=actions.visualize_denoising,
@@ -65,22 +68,14 @@ def register(plugin: Plugin) -> None:
             "any sample that failed, and a methods paragraph."
         ),
         examples={"visualize_denoising": examples.visualize_denoising},
-        **_signature(_STATS, {}, {}),
+        citations=citations,
+        **signature(_STATS, {}, {}),
     )
     plugin.pipelines.register_function(
         function=actions.analyze_reads,
         name="Turn reads into a table of OTUs, and report on it",
         description=f"Runs denoise and visualize-denoising: the place to start. {_METHOD}",
         examples={"analyze_reads": examples.analyze_reads},
-        **_signature(_READS, _PARAMETERS, _OUTPUTS | _REPORT),
+        citations=citations,
+        **signature(_READS, _PARAMETERS, _OUTPUTS | _REPORT),
     )
-
-
-def _signature(inputs: dict[str, tuple], parameters: dict[str, tuple], outputs: dict[str, tuple]) -> dict[str, object]:
-    signature: dict[str, object] = {"citations": cited("edgar2015", "preheim2013")}
-    for kind, slots in (("input", inputs), ("parameter", parameters), ("output", outputs)):
-        if slots or kind == "parameter":
-            types = {name: type_ for name, (type_, _) in slots.items()}
-            signature[f"{kind}s"] = list(types.items()) if kind == "output" else types
-            signature[f"{kind}_descriptions"] = {name: text for name, (_, text) in slots.items()}
-    return signature

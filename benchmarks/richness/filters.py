@@ -10,7 +10,7 @@ from benchmarks.richness.denoised import Run
 from benchmarks.richness.scoring import (
     adjusted_p_values,
     has_finding,
-    held,
+    held_by_measure,
     load_counts,
     median_error,
     of_richness,
@@ -37,7 +37,6 @@ OF_SAMPLE: dict[str, Filter] = {
 FILTERS = OF_STUDY | OF_SAMPLE
 _RUNS = ("miseq-sop-dada2", "denoised/root-paired", "denoised/mosquito-single")
 _STEPS = {"÷4": (100, 25), "×2": (50, 100), "×4": (25, 100)}
-_PARTS = 4  # of the samples, which change their depth in turn
 _GROUP = 8
 
 
@@ -57,7 +56,7 @@ def main() -> None:
             {"Features kept": label} | {name: _scored(keep, of[start], of[end]) for name, of in tables.items()}
             for label, keep in FILTERS.items()
         ]
-        print_table(f"At {step} the depth: 90% intervals for richness that held; median error", rows)
+        print_table(f"At {step} the depth: 90% intervals that held; median error of richness", rows)
     rows = [
         {"Features kept": label} | {name: _findings(keep, of, arguments.studies, rng) for name, of in tables.items()}
         for label, keep in FILTERS.items()
@@ -69,10 +68,9 @@ def main() -> None:
 
 
 def _scored(keep: Filter, given: np.ndarray, other: np.ndarray) -> str:
-    """The truth is what a sample shows at the other depth, with most of the others as they are."""
+    """The truth is what a sample shows at the other depth, with the others as they are."""
     truth = np.zeros_like(given)
-    for part in range(_PARTS):
-        changed = np.arange(len(given)) % _PARTS == part
+    for changed in np.eye(len(given), dtype=bool):
         truth[changed] = keep(np.where(changed[:, None], other, given))[changed]
     usable = (keep(given).sum(axis=1) > 1) & truth.any(axis=1)
     return _summary(predict(keep(given)[usable], truth[usable])) if usable.any() else "no table"
@@ -80,7 +78,9 @@ def _scored(keep: Filter, given: np.ndarray, other: np.ndarray) -> str:
 
 def _summary(scores: pd.DataFrame) -> str:
     richness = of_richness(scores).dropna()
-    return f"{held(richness):.0%} of {len(richness)}; {median_error(richness):.0%}" if len(richness) else "none given"
+    if richness.empty:
+        return "none given"
+    return f"{held_by_measure(scores)} of {len(richness)}; {median_error(richness):.0%}"
 
 
 def _findings(keep: Filter, counts: dict[int, np.ndarray], n_studies: int, rng: np.random.Generator) -> str:

@@ -7,7 +7,8 @@ from benchmarks.common import load_table, parser_with_data, print_table
 from benchmarks.richness.scoring import LIMITS, as_table, held, load_counts, median_error, thinned
 from q2_dbotu.richness import fit_richness
 from q2_dbotu.richness.checks.validation import SCORED_LEVEL
-from q2_dbotu.richness.phylogeny import Branches, FeatureTree, Tree
+from q2_dbotu.richness.phylogeny import Branches, FeatureTree
+from q2_dbotu.richness.tree import Tree
 
 STUDIES = ("stool-storage", "hmp-454")
 _SPLITS = 5

@@ -19,7 +19,10 @@ class TakenAs(Choice):
     pipeline: Pipeline
 
     def sentence(self) -> str:
-        return f"The table was taken to be {describe_pipeline(self.pipeline)}."
+        return f"The table was taken to be {describe_pipeline(self.pipeline)}." + bool(self.pipeline.share) * (
+            f" A cut at about {100 * self.pipeline.share:.2g}% of each sample would look the same, so the intervals "
+            "allow for that too."
+        )
 
 
 @dataclass(frozen=True)
@@ -36,12 +39,12 @@ class NothingOfUnseen(Caution):
     pipeline: Pipeline
 
     def sentence(self) -> str:
-        lacking = "coverage or totals"
+        lacking = "of coverage or of totals"
         if self.pipeline.reach == 1:
-            lacking = f"estimates above a sample's own depth, {lacking}"
+            lacking = f"above a sample's own depth, {lacking}"
         return (
             f"The table was taken to be {describe_pipeline(self.pipeline)}. That hides what the samples missed, so "
-            f"there are no {lacking}. For those, use {better_table(self.pipeline)}."
+            f"there are no estimates {lacking}. For those, use {better_table(self.pipeline)}."
         )
 
 
@@ -256,13 +259,6 @@ def why_no_estimate(fit: SampleFit, depth: float, *, has_failed: bool) -> Fact:
     if has_failed:
         return FailedSample(reads)
     return BeyondReach(depth / reads, pipeline.reach) if depth > pipeline.reach * reads else CutTooLow(pipeline.share)
-
-
-def _without_values(sample_ids: tuple[str, ...], n_samples: int) -> str:
-    return (
-        f"{len(sample_ids):,} of {n_samples:,} samples {'was' if len(sample_ids) == 1 else 'were'} left out for a "
-        f"missing value in the metadata: {name_some(sample_ids)}."
-    )
 
 
 def _without_estimate(sample_ids: tuple[str, ...], n_samples: int) -> str:

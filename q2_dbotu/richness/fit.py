@@ -15,12 +15,13 @@ from q2_dbotu.richness.draws import N_DRAWS
 from q2_dbotu.richness.measures import FAITH_PD, MEASURES
 from q2_dbotu.richness.models.dirichlet import DirichletPosterior
 from q2_dbotu.richness.models.model import MIN_READS, RichnessModel
-from q2_dbotu.richness.phylogeny import Branches, FeatureTree, PhylogeneticDiversity, Tree, usual_rises
+from q2_dbotu.richness.phylogeny import Branches, FeatureTree, PhylogeneticDiversity, usual_rises
 from q2_dbotu.richness.pipeline import Kind, Pipeline, read_pipeline
 from q2_dbotu.richness.sample import Sample, spread_by_depth
 from q2_dbotu.richness.sample_fit import Diversity, SampleFit
 from q2_dbotu.richness.settings import AUTO, DIRICHLET, Settings
 from q2_dbotu.richness.table import SampleTable
+from q2_dbotu.richness.tree import Tree
 from q2_dbotu.richness.tuning import Tuner
 from q2_dbotu.study.samples import failure_limit
 

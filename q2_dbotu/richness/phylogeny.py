@@ -1,10 +1,8 @@
 """Faith's phylogenetic diversity (PD): the branch length between a tree's root and the features that a sample holds."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +10,7 @@ from q2_dbotu.common.messages import name_some
 from q2_dbotu.richness.interpolation import chance_missed
 from q2_dbotu.richness.models.denoised import run_scores
 from q2_dbotu.richness.sample import Sample
-from q2_dbotu.richness.settings import Phylogeny
+from q2_dbotu.richness.tree import Tree
 
 # Fitted to held-out reads of stool-storage and hmp-454; benchmarks/richness/phylogeny.py scores them.
 _SLOPE_FRACTION = 0.25  # the slope of log PD on log richness is taken from this fraction of the reads up
@@ -22,57 +20,6 @@ _USUAL_SLOPE = 0.75  # for a table that shows none
 _USUAL_VARIATION = 1.5  # the variance, over the squared mean, of the length that a feature alone adds
 _FEATURES_FOR_VARIATION = 10  # the weight of that value beside a sample's own features
 _CURVE_POWERS = np.sqrt(np.linspace(0, 1, 16))  # of the reads, at which PD is tabulated against richness
-# Punctuation, and the quoted or plain name and the length that follow it, with any blanks and comments between.
-_GAP = r"\s*(?:\[[^\]]*\]\s*)*"
-_NEWICK_TOKEN = re.compile(rf"([(),;]|^){_GAP}(?:'((?:[^']|'')*)'|([^\s(),;:\[]*)){_GAP}(?::\s*([^\s(),;\[]+){_GAP})?")
-
-
-@dataclass(frozen=True)
-class Tree:
-    """A rooted tree's nodes, each before its descendants. The root has the parent −1, and a missing length is NaN."""
-
-    parents: np.ndarray
-    lengths: np.ndarray
-    names: Sequence[str | None]
-
-    @classmethod
-    def of(cls, root: Phylogeny) -> "Tree":
-        if isinstance(root, Tree):
-            return root
-        if not hasattr(root, "children"):
-            raise TypeError(
-                f"The phylogeny is a {type(root).__name__}, not a tree. "
-                "Give skbio.TreeNode.read(path, convert_underscores=False)."
-            )
-        nodes, parents, pending = list[Any](), list[int](), [(root, -1)]
-        while pending:
-            node, parent = pending.pop()
-            pending += [(child, len(nodes)) for child in node.children]
-            nodes.append(node)
-            parents.append(parent)
-        return cls(np.array(parents), np.array([node.length for node in nodes], float), [node.name for node in nodes])
-
-    @classmethod
-    def from_newick(cls, text: str) -> "Tree":
-        """Read a tree. scikit-bio's reader would take longer over a large one than all the estimates do."""
-        parents, lengths, names, node = [-1], [np.nan], list[str | None]([None]), 0
-        for mark, quoted, plain, length in _NEWICK_TOKEN.findall(text):
-            if mark == ";" or (mark in (",", ")") and node == 0):
-                if mark == ";" and node == 0:
-                    return cls(np.array(parents), np.array(lengths), names)
-                break
-            if mark == ")":
-                node = parents[node]
-            elif mark:
-                parents.append(node if mark == "(" else parents[node])
-                lengths.append(np.nan)
-                names.append(None)
-                node = len(parents) - 1
-            if length:
-                lengths[node] = float(length)
-            if plain or quoted:
-                names[node] = plain or quoted.replace("''", "'")
-        raise ValueError("The phylogeny's brackets don't match, or it lacks its last ';'. Make the tree again.")
 
 
 class FeatureTree:
@@ -81,19 +28,14 @@ class FeatureTree:
     def __init__(self, tree: Tree, feature_ids: Sequence[str], has_reads: np.ndarray) -> None:
         self._parents = np.append(tree.parents, -1).astype(np.int32)  # reduceat needs a place past the last node
         self._tips = np.zeros(len(feature_ids), dtype=int)
-        self._tips[has_reads] = _find_tips(tree, [feature_ids[row] for row in has_reads.nonzero()[0]])
-        if n_missing := np.count_nonzero(~np.isfinite(tree.lengths[1:])):
+        present = [feature_ids[row] for row in has_reads.nonzero()[0]]
+        self._tips[has_reads] = tree.find_tips(present)
+        self._heights, self._last_descendants = tree.heights(), tree.last_descendants()
+        if unmeasured := [present[at] for at in np.flatnonzero(~np.isfinite(self._heights[self._tips[has_reads]]))]:
             raise ValueError(
-                f"{n_missing:,} branches of the phylogeny have no length, and Faith's PD is a sum of lengths. "
-                "Give a tree with branch lengths, such as `qiime phylogeny align-to-tree-mafft-fasttree` makes."
+                f"In the phylogeny, a branch that leads to {name_some(unmeasured)} has no length, and Faith's PD is a "
+                "sum of lengths. Give a tree that has them, as from `qiime phylogeny align-to-tree-mafft-fasttree`."
             )
-        parents, heights = tree.parents.tolist(), np.nan_to_num(tree.lengths).tolist()
-        last = list(range(len(parents)))
-        for node in range(1, len(parents)):
-            heights[node] += heights[parents[node]]
-        for node in range(len(parents) - 1, 0, -1):
-            last[parents[node]] = max(last[parents[node]], last[node])
-        self._heights, self._last_descendants = np.array(heights), np.array(last)
 
     def branches(self, rows: np.ndarray, counts: np.ndarray) -> "Branches":
         """Return the part of the tree that leads to these rows of the table, with unbranched paths joined."""
@@ -171,21 +113,3 @@ class PhylogeneticDiversity:
 def usual_rises(branches: Iterable[Branches]) -> np.ndarray:
     """Return the mean of the samples' `log_rises`."""
     return np.mean([each.log_rises for each in branches], axis=0) + 1e-6 * np.array([1, _USUAL_SLOPE])
-
-
-def _find_tips(tree: Tree, feature_ids: list[str]) -> list[int]:
-    # A node that is not the parent of the next is a tip. Newick readers may turn underscores into spaces.
-    tips, repeated = dict[str, int](), set[str]()
-    for node in np.flatnonzero(np.append(tree.parents[1:], -1) != np.arange(tree.parents.size)).tolist():
-        name = str(tree.names[node]).replace("_", " ")
-        if tips.setdefault(name, node) != node:
-            repeated.add(name)
-    names = [name.replace("_", " ") for name in feature_ids]
-    if missing := [feature for feature, name in zip(feature_ids, names, strict=True) if name not in tips]:
-        raise ValueError(
-            f"The phylogeny lacks {len(missing):,} of the table's {len(names):,} features: {name_some(missing)}. Build "
-            "it from this table's sequences, or remove those features with `qiime phylogeny filter-table`."
-        )
-    if twice := [feature for feature, name in zip(feature_ids, names, strict=True) if name in repeated]:
-        raise ValueError(f"The phylogeny has more than one tip for {name_some(twice)}. Keep one tip for each feature.")
-    return [tips[name] for name in names]

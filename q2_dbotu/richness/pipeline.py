@@ -31,6 +31,7 @@ _HIGH_START = 30  # denoisers report lower counts than this, so a table without 
 _CROWDED = 0.05  # the share of the features that lie just past a limit that matters
 _STRAYS = 0.01  # the share of the counts that may lie below a cut-off, as when tables are merged
 _TELLING = 8  # the counts that must be missing for a gap to mean something
+_USUAL_SHARE = 0.001  # the commonest cut at a share, which leaves no trace where it is only a read or two
 FEWEST_AT_SHARE = 5  # a cut at a share of fewer reads than this keeps features by luck, and so by depth
 
 
@@ -71,13 +72,16 @@ class Pipeline:
     denoising
         How much of a denoiser's dependence on depth the table has, from 0 to 1, on top of what its counts explain.
     share
-        The share of a sample at which it was cut. With `Kind.CUT`, the depths are too alike to rule that out.
+        The share of a sample at which it was cut. With any kind but `Kind.SHARE`, it is one that can't be ruled out.
+    least_total
+        The reads in the whole study that a feature needed, with `Kind.POOLED`.
     """
 
     kind: Kind = Kind.COMPLETE
     cutoff: Cutoff = NO_CUTOFF
     denoising: float = 0.0
     share: float = 0.0
+    least_total: int = 0
 
     @property
     def reach(self) -> int:
@@ -130,7 +134,10 @@ def read_pipeline(
     if cut := _cut_in_each_sample(cells, samples, declared_count, may_be_natural=lacks_rare_features):
         return cut
     if declared_count or (_lacks_ones(cells) and not lacks_rare_features):
-        return Pipeline(Kind.DENOISED, denoising=1)
+        least_share = min((float(sample.counts[0] / sample.reads) for sample in samples), default=0.0)
+        return Pipeline(Kind.DENOISED, denoising=1, share=least_share * (least_share >= _USUAL_SHARE))
+    if not lacks_rare_features and totals[0] >= _HIGH_START:  # a harsh filter leaves too few features for other signs
+        return Pipeline(Kind.POOLED, least_total=int(totals[0]))
     return _chosen_together(cells, totals, np.bincount(matrix.indices)) or COMPLETE
 
 
@@ -143,12 +150,13 @@ def _chosen_together(cells: np.ndarray, totals: np.ndarray, prevalences: np.ndar
     at_fewest, at_next = (np.count_nonzero(prevalences == fewest + more) for more in (0, 1))
     starts_at_prevalence = fewest > 1 and at_fewest >= max(many, _ABRUPT * at_next)
     may_be_denoised = not has_many_ones or (start > 1 and not starts_at_prevalence)
+    filtered = Pipeline(Kind.POOLED, least_total=int(start))
     if _cutoff(totals):  # a filter on totals makes them start abruptly, and a denoiser gradually
-        return Pipeline(Kind.POOLED)
+        return filtered
     if may_be_denoised and start < _LEAST_FILTER and _between(totals, 1, 8) >= many:
         return Pipeline(Kind.POOLED, denoising=min(_ONES_UNPOOLED / _ones(cells), 1))
     is_crowded = _between(totals, start, 2 * start) >= 3 * many  # as when a caller adds reads to what passed its limit
-    return Pipeline(Kind.POOLED) if starts_at_prevalence or is_crowded else None
+    return filtered if starts_at_prevalence or is_crowded else None
 
 
 def _cut_in_each_sample(
@@ -165,7 +173,7 @@ def _cut_in_each_sample(
     if not (cutoff or may_be_natural) and cells[0] >= _HIGH_START and _between(cells, 1, 4 * cells[0]) >= _TELLING:
         cutoff = Cutoff(int(cells[0]))
 
-    if len(samples) > 2 and not may_be_natural and not (cutoff and of_counts <= of_shares):
+    if len(samples) > 2 and not may_be_natural and not (cutoff and of_counts <= 2 * of_shares):
         # Each sample's least count is left out, as it lies at the start by definition.
         above = np.sort(np.concatenate([sample.feature_counts()[1:] / sample.counts[0] for sample in samples]))
         agree = of_shares < _ALIKE or share < np.exp(_ALIKE) * shares.min()

@@ -106,9 +106,8 @@ class SampleFit:
             found = self._extrapolate(depths[beyond], n_hill)
             draws[: len(found), beyond] = found
         least_cut = FEWEST_AT_SHARE if pipeline.kind is Kind.SHARE else 0.5
-        if (
-            is_flat := is_in_reach & (depths != reads) & (pipeline.share * np.minimum(depths, reads) >= least_cut)
-        ).any():
+        is_flat = is_in_reach & (depths != reads) & (pipeline.share * np.minimum(depths, reads) >= least_cut)
+        if is_flat.any() and pipeline.kind is not Kind.DENOISED:
             flat = self._at_same_share(depths[is_flat], n_hill)
             if pipeline.kind is Kind.SHARE:
                 draws[:, is_flat] = flat
@@ -244,7 +243,7 @@ class SampleFit:
         near = (1 + sample.features[sample.counts < np.e * sample.counts[0]].sum()) / (sample.observed + 2)
         steepness = -np.log1p(-near)  # the power at which features thin out above the cut
         # Luck takes features across the cut either way, but more lie below it. Rounding up to a read moves it too.
-        of_run = noisier * steepness * (steepness / 2 + run_scores()[1])
+        of_run = noisier * steepness * (steepness / 2 + run_scores()[2])
         of_sample = np.sqrt(steepness * np.sqrt(np.abs(noisier)) / sample.observed) * self._scores[0]
         richness = (sample.observed * multiples**self._allowance.power * np.exp(of_run + of_sample)).round()
         richness = bounded(richness, 1, depths[:, None])
@@ -258,11 +257,16 @@ class SampleFit:
         return np.exp(bounded(log_hill, 0, np.log(depths)[:, None]))
 
     def _add_phylogenetic(self, result: Diversity, depths: np.ndarray, phylogenetic: PhylogeneticDiversity) -> None:
-        result.draws[-1] = phylogenetic.draws(result.draws[0], self._scores[2])
+        draws = phylogenetic.draws(result.draws[0], self._scores[2])
+        pipeline = self.model.pipeline
+        if pipeline.kind is Kind.DENOISED or not pipeline.share:  # more reads then only add features
+            own, is_deeper = phylogenetic.branches.lengths.sum(), depths[:, None] > self.sample.reads
+            draws = np.where(is_deeper, np.maximum(draws, own), np.minimum(draws, own))
+        result.draws[-1] = draws
         richness = np.where(np.isnan(result.expected[0]), quantiles(result.draws[0], 0)[0], result.expected[0])
         result.expected[-1] = phylogenetic.at_richness(richness)
         is_exact = depths == self.sample.reads
-        if self.model.pipeline.kind in (Kind.COMPLETE, Kind.RAREFIED):
+        if pipeline.kind in (Kind.COMPLETE, Kind.RAREFIED):
             is_exact = depths <= self.sample.reads
         result.expected[-1, is_exact] = phylogenetic.branches.subsampled(depths[is_exact])[1]
 

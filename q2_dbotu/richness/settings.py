@@ -10,7 +10,7 @@ from q2_dbotu.study.table import MAX_READS
 if TYPE_CHECKING:
     import skbio
 
-    from q2_dbotu.richness.phylogeny import Tree
+    from q2_dbotu.richness.tree import Tree
 
 Phylogeny: TypeAlias = "skbio.TreeNode | Tree"
 

@@ -15,9 +15,9 @@ from q2_dbotu.reports.richness import (
 from q2_dbotu.reports.richness.checks import conclude
 from q2_dbotu.richness import check_richness, estimate_richness, fit_richness, pooled_richness
 from q2_dbotu.richness.comparison import compare
-from q2_dbotu.richness.phylogeny import Tree
 from q2_dbotu.richness.settings import Settings
 from q2_dbotu.richness.table import SampleTable
+from q2_dbotu.richness.tree import Tree
 from q2_dbotu.study.question import Question
 
 CURVE_CHARTS = ["curves", "richness", "depths", "pooled", "curve", "coverage", "new", "share", "total"]
@@ -187,6 +187,10 @@ def test_a_rarefied_table_with_a_tree_gets_curves_and_no_coverage(open_report, t
     report = open_report(tmp_path)
     report.page.select_option("#measure", label="Faith's PD")
     assert "use the table from before rarefying" in caution
+    assert (
+        f"median of Faith's PD is {np.median(np.count_nonzero(rarefied, axis=1)) / 1000:g}"
+        in report.page.inner_text("body")
+    )
     assert report.assert_charts_drawn() == CURVE_CHARTS[:5]
     assert report.traces("richness")[1]["x"] == pytest.approx(np.count_nonzero(rarefied, axis=1) / 1000)
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from q2_dbotu.richness import estimate_richness, fit_richness
-from q2_dbotu.richness.phylogeny import Tree
+from q2_dbotu.richness.tree import Tree
 
 LIMITS = ["faith-pd", "faith-pd-lower", "faith-pd-upper"]
 
@@ -31,7 +31,11 @@ def random_tree(n_tips, seed=0):
         nodes, rows = zip(*(pending.pop(rng.integers(len(pending))) for _ in range(size)), strict=True)
         pending.append((Node(None, float(rng.exponential()), list(nodes)), np.any(rows, axis=0)))
         branches.append(pending[-1])
-    return pending[0][0], np.array([node.length for node, _ in branches]), np.array([row for _, row in branches])
+    return (
+        Node(None, 0.0, [pending[0][0]]),
+        np.array([node.length for node, _ in branches]),
+        np.array([row for _, row in branches]),
+    )
 
 
 def faith_pd(counts, lengths, is_above):
@@ -115,14 +119,52 @@ def test_a_ladder_of_many_tips_is_read(table_of):
         ("(f0:1,other:1);", "lacks 1 of the table's 2 features: 'f1'.*filter-table"),
         ("((f0:1,other:1)f1:1);", "lacks 1 of the table's 2 features"),
         ("(f0:1,f1:1,f1:2);", "more than one tip for 'f1'"),
-        ("(f0,f1);", "2 branches of the phylogeny have no length"),
-        ("((f0:1,f1:1);", "brackets don't match"),
-        ("(f0:1,f1:1));", "brackets don't match"),
+        ("(f0,f1);", "a branch that leads to 'f0'.* has no length"),
+        ("((f0:1),f1:1);", "a branch that leads to 'f0' has no length"),
+        ("(f0:1,f'1':1);", "brackets or quotes don't match"),
+        ("(f0:1,f1:1)", "lacks its last ';'"),
+        ("f0:1,f1:1;", "brackets or quotes don't match"),
+        ("((f0:1,f1:1);", "brackets or quotes don't match"),
+        ("(f0:1,f1:1));", "brackets or quotes don't match"),
     ],
 )
 def test_a_faulty_tree_is_named(table_of, text, message):
     with pytest.raises(ValueError, match=message):
         estimate_richness(table_of({"a": [2, 3, 0]}), phylogeny=Tree.from_newick(text))
+
+
+def test_branches_that_lead_to_no_feature_need_no_length(table_of):
+    tree = Tree.from_newick("((x,y),((f0:1,z):2,f1:4):8);")
+    assert estimate_richness(table_of({"a": [2, 3]}), phylogeny=tree).loc["a", "faith-pd"] == 15
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("(a_1:1,'é, (2);':2);", ["a_1", "é, (2);"]),
+        ("('a 1':1,b_2:2);", ["a_1", "b 2"]),
+        ("(a_1:1,a 1:2);", ["a_1", "a 1"]),
+    ],
+)
+def test_names_are_matched_as_newick_writes_them(table_of, text, names):
+    table = table_of({"a": [2, 0], "b": [0, 2]}).update_ids(dict(zip(["f0", "f1"], names, strict=True)), "observation")
+    assert estimate_richness(table, phylogeny=Tree.from_newick(text))["faith-pd"].tolist() == [1, 2]
+
+
+def test_an_unrooted_tree_is_refused_with_remedies_that_work(table_of):
+    skbio = pytest.importorskip("skbio")
+    table, tree = table_of({"a": [2, 3]}), skbio.TreeNode.read(StringIO("(f0:1,f1:2,f2:10);"))
+    with pytest.raises(ValueError, match="as an unrooted tree does"):
+        estimate_richness(table, phylogeny=tree)
+    assert estimate_richness(table, phylogeny=tree.root_at_midpoint()).loc["a", "faith-pd"] == 7
+    tree.length = 0
+    assert estimate_richness(table, phylogeny=skbio.TreeNode(children=[tree])).loc["a", "faith-pd"] == 3
+
+
+def test_fewer_reads_span_no_more_and_more_reads_no_less(table_of):
+    tree = Tree.from_newick("(f0:1,(f1:2,(f2:1,f3:1):3):0);")
+    fewer, more = fit_richness(table_of({"a": [2, 2, 1, 9]}), phylogeny=tree)["a"].diversity_at([9, 20])[3].T
+    assert fewer[1] < fewer[2] == 8 == more[1] < more[2]
 
 
 def test_a_path_is_not_a_tree(table_of):

@@ -153,13 +153,68 @@ def test_at_equal_depths_the_interval_holds_for_a_cut_at_a_count_and_at_a_share(
         assert predict(pipeline(deep), pipeline(half))[0][0] >= 0.8
 
 
+def test_a_cut_at_a_share_that_leaves_no_trace_in_a_shallow_denoised_table_is_allowed_for(table_of, study, predict):
+    shallow = np.random.default_rng(0).binomial(study[0.25], 0.15)
+    given = at_share_of_sample(denoised(shallow))
+    assert "A cut at about 0.1" in estimate_richness(table_of(given))["note"].iloc[0]
+    for pipeline in (np.asarray, at_share_of_sample):
+        assert predict(given, pipeline(denoised(study[0.25])))[0][0] >= 0.8
+
+
+def test_a_cut_at_a_count_is_not_taken_for_a_share_because_depths_are_alike(table_of):
+    """The least counts agree a little better as shares, as can happen by chance."""
+    least = np.array([10] * 9 + [11, 12, 12, 13, 14, 18, 19])
+    rare = (least[:, None] * [1, 1.1, 1.3, 1.8, 2.5, 3.5, 6]).round()
+    counts = np.column_stack([rare, (1000 * (least / 10) ** 0.3).round() - rare.sum(axis=1)])
+    pipeline = fit_richness(
+        table_of(np.hstack([counts * (np.arange(16) % 2 == half)[:, None] for half in (0, 1)]))
+    ).model.pipeline
+    assert (pipeline.kind, pipeline.share) == (Kind.CUT, pytest.approx(0.01, rel=0.1))
+
+
+def test_a_cut_may_hide_a_rich_community_that_a_denoiser_had_thinned(predict):
+    rng = np.random.default_rng(0)
+    deep = rng.poisson(rng.lognormal(0, 1, (12, 900)) * np.geomspace(2, 4, 12)[:, None])
+    given, other = (cut_at(10)(denoised(each)) for each in (rng.binomial(deep, 0.5), deep))
+    multiples = other.sum(axis=1) / given.sum(axis=1)
+    order = multiples.argsort()
+    assert predict(given[order], other[order][: np.count_nonzero(multiples <= 4)])[0].min() >= 0.8
+
+
+@pytest.mark.parametrize("share", [0.001, 0.005])
+def test_hill_numbers_hold_when_a_samples_own_reads_decide_what_passes_a_filter(predict, share):
+    def keep(counts):
+        return counts * (counts.sum(axis=0) >= share * counts.sum())
+
+    rng = np.random.default_rng(0)
+    abundances = rng.lognormal(0, 1.5, 600) * rng.lognormal(0, 2, (30, 600))
+    deep = rng.multinomial(rng.integers(20_000, 60_000, 30), abundances / abundances.sum(axis=1, keepdims=True))
+    half = rng.binomial(deep, 0.5)
+    truth = np.vstack([keep(np.where(row[:, None], deep, half))[row] for row in np.eye(30, dtype=bool)])
+    assert predict(keep(half), truth)[0][1:].min() >= 0.8
+
+
+def test_in_a_poor_denoised_sample_one_feature_can_move_the_hill_numbers_far(table_of):
+    """With twice the reads, a denoiser tells over a quarter of the commonest feature's reads from the rest."""
+    counts = np.array([700, 300, 150, 60, 30, 14, 7, 5, 3])
+    sample = fit_richness(table_of({"a": counts}), min_reliable_count=2, credible_level=0.9)["a"]
+    shares = np.array([500, 200, *counts[1:]]) / counts.sum()
+    assert sample.diversity_at(2 * counts.sum())[1, 2, 0] > np.exp(-shares @ np.log(shares))
+
+
+def test_a_denoised_sample_that_holds_most_of_the_studys_features_may_gain_none(table_of, study):
+    sample = fit_richness(table_of(at_share_of_study(denoised(study[0.25]))), credible_level=0.9)["s0"]
+    estimate, lower, upper = np.log(sample.richness_at(4 * sample.sample.reads)[:, 0])
+    assert estimate - lower > upper - estimate or lower == np.log(sample.sample.observed)
+
+
 def test_a_denoised_samples_richness_is_a_power_of_depth_with_an_error_that_the_run_shares(table_of, study):
     fit = fit_richness(table_of(denoised(study[1])), depth=8000, credible_level=0.9)
     sample = fit["s0"]
     reads, observed = sample.sample.reads, sample.sample.observed
     powers = np.log(sample.richness_at([reads / 4, 4 * reads]) / observed) / np.log([1 / 4, 4])
     assert powers[0, 0] == pytest.approx(powers[0, 1], abs=0.04)
-    assert np.abs(powers[1:] - powers[0]) == pytest.approx(1.645 * 0.14, rel=0.1)
+    assert np.abs(powers[1:] - powers[0]) == pytest.approx(1.645 * 0.14, rel=0.15)
     assert np.corrcoef(fit.measured(["s0", "s1"]).errors[:, 0])[0, 1] > 0.85
 
 

@@ -13,9 +13,9 @@ from q2_dbotu.richness.checks import table as checks
 from q2_dbotu.richness.comparison import DEFAULT_RESAMPLES, compare
 from q2_dbotu.richness.facts import why_no_estimate
 from q2_dbotu.richness.fit import PresenceOnlyError, RichnessFit
-from q2_dbotu.richness.phylogeny import Tree
 from q2_dbotu.richness.settings import Settings
 from q2_dbotu.richness.table import SampleTable
+from q2_dbotu.richness.tree import Tree
 from q2_dbotu.study.question import Question
 
 

@@ -122,8 +122,8 @@ def register(plugin: Plugin) -> None:
         name="Test whether groups differ in richness or diversity",
         description=(
             "Tests richness and the Hill numbers of orders 1 and 2 at a common depth or coverage, with effect sizes "
-            "and intervals. Allows for unequal depths, unequal spread, covariates and repeated samples, and holds the "
-            "chance of any false finding at 5% over all its tests."
+            "and intervals. Given a tree, it also tests Faith's PD. Allows for unequal depths, unequal spread, "
+            "covariates and repeated samples, and holds the chance of any false finding at 5% over all its tests."
         ),
         inputs=_INPUTS,
         input_descriptions=_INPUT_DESCRIPTIONS,
@@ -150,7 +150,7 @@ def register(plugin: Plugin) -> None:
         description=(
             "Shows whether the intervals hold: on simulations from each model, and on reads held out from up to 60 of "
             "your samples. Concludes which model to use. Also compares each model's fit "
-            "with the data. Reads can't be held out from a denoised or filtered table, so there that part is left out."
+            "with the data. Reads can't be held out from a denoised table, so there that part is left out."
         ),
         parameters={"n_simulations": Int % Range(*SIMULATION_RANGE, inclusive_end=True), **_PARAMETERS},
         parameter_descriptions={

@@ -174,10 +174,14 @@ def _on_richness(fit: RichnessFit, estimated: pd.DataFrame) -> str:
         f"(range {richness.min():,.0f} to {richness.max():,.0f})."
     )
     fewest, most = estimated["reads"].agg(["min", "max"])
-    return sentence + (fewest < most) * (
+    sentence += (fewest < most) * (
         " Compare samples by this number: the features observed also reflect depth, which runs from "
         f"{fewest:,} to {most:,} reads."
     )
+    if FAITH_PD in estimated:
+        median, least, greatest = map(rounded, estimated[FAITH_PD].agg(["median", "min", "max"]))
+        sentence += f" The median of Faith's PD is {median} (range {least} to {greatest})."
+    return sentence
 
 
 def _on_sequencing_deeper(fitted: pd.DataFrame, target: str) -> str:

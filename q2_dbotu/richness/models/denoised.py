@@ -10,6 +10,7 @@ from functools import cache
 import numpy as np
 
 from q2_dbotu.richness.draws import N_DRAWS, normal_scores
+from q2_dbotu.richness.measures import log_hill_numbers
 from q2_dbotu.richness.models.posterior import Posterior
 from q2_dbotu.richness.pipeline import Kind, Pipeline
 from q2_dbotu.richness.sample import Sample
@@ -24,11 +25,16 @@ _UNSEEN_LOG_SD = (0.6, 0.3)  # between runs, and between samples
 # A denoiser gives the reads of dropped features to their relatives, which moves the log Hill numbers by this much for
 # each unit of log depth.
 _REASSIGNED_SD = (0.08, 0.05)  # between runs, and between samples
+_ONE_REASSIGNED_SD = 0.3  # more between samples, over the root of Hill–Shannon; set on the flies of reads.py
+_SCORE_IF_CUT = -0.5  # the lowest three draws in ten take a hidden cut at a share to be real, so no estimate moves
 # Set so that intervals hold on the pooled runs, and on the tables of benchmarks/richness/filters.py and reads.py.
 _DENOISING_SD = {Kind.POOLED: 0.22, Kind.CUT: 0.18, Kind.SHARE: 0.1}  # of `Pipeline.denoising`
 _DENOISING_RELATIVE_SD = 0.25  # more, for each unit of it
 _CHANGE_LOG_SD = {Kind.POOLED: 0.3, Kind.CUT: 0.1, Kind.CORE: 1.0}  # of the features gained or lost
-_GAIN_LOG_SD_OF_CUT = 0.15  # for each unit of the log of the cut-off: what it hides is known only through the law
+# A sample's own reads decide whether some features pass a filter on the study. That moves its log Hill numbers by this
+# much for each unit of log depth, times the cube root of the filter's least total over those reads.
+_PASSING_SD = 0.28
+_GAIN_LOG_SD_OF_CUT = 0.35  # for each unit of log(cut-off / 2): what a cut hides is known only through the law
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,8 @@ class Allowance:
         Richness is then multiplied by the ratio of the depths to this power, at a higher depth and at a lower.
     reassigned
         The log Hill numbers change by this much more for each unit of log depth.
+    last_depth
+        The depth from which a denoised sample gains no features.
     """
 
     gain: np.ndarray | float = 1.0
@@ -50,6 +58,7 @@ class Allowance:
     power: np.ndarray | float = 0.0
     power_below: np.ndarray | float = 0.0
     reassigned: np.ndarray | float = 0.0
+    last_depth: np.ndarray | float = np.inf
 
     @classmethod
     def of(cls, sample: Sample, pipeline: Pipeline, seed: int) -> "Allowance":
@@ -60,19 +69,26 @@ class Allowance:
         central = np.array([[denoised_power(sample, room)] for room in (sample.room, (1 + sample.room) / 2)])
         if pipeline.kind is Kind.DENOISED:
             powers = central + _POWER_SD * of_richness
+            # A sample that holds many of the study's features may soon run out of others.
+            powers[0] += _POWER_SD * (1 - sample.room) * np.minimum(of_richness, 0)
         else:
             spread = _DENOISING_SD.get(pipeline.kind, 0) + _DENOISING_RELATIVE_SD * pipeline.denoising
             powers = central * (pipeline.denoising + spread * of_richness)
-        reassigned = 0.0
-        if pipeline.denoising:
-            own = normal_scores(sample.generator(seed, "reassigned"))
-            reassigned = _REASSIGNED_SD[0] * of_hill + _REASSIGNED_SD[1] * own
+        of_run, of_sample = 0.0, _PASSING_SD * np.cbrt(min(pipeline.least_total / max(sample.reads, 1), 1))
+        if pipeline.denoising or pipeline.cutoff.count > 2:  # a cut hides whether a denoiser came before it
+            of_one = _ONE_REASSIGNED_SD * np.exp(-max(log_hill_numbers(sample.sums)[0], 0) / 2)
+            of_run, of_sample = _REASSIGNED_SD[0], np.hypot(_REASSIGNED_SD[1], of_one)
+        reassigned = of_run * of_hill + of_sample * normal_scores(sample.generator(seed, "reassigned"))
         of_loss = _CHANGE_LOG_SD.get(pipeline.kind, 0.0)
-        of_gain = max(of_loss, _GAIN_LOG_SD_OF_CUT * np.log(pipeline.cutoff.count))
+        of_gain = max(of_loss, _GAIN_LOG_SD_OF_CUT * np.log(pipeline.cutoff.count / 2))
         # In a pooled table the power alone stands for a greater change, as it needs no singletons to show it.
         scores = np.minimum(of_richness, 0) if pipeline.kind is Kind.POOLED else of_richness
         above, below = np.maximum(powers, 0)
-        return cls(np.exp(of_gain * scores), np.exp(of_loss * scores), above, below, reassigned)
+        last_depth: np.ndarray | float = np.inf
+        if pipeline.kind is Kind.DENOISED and pipeline.share:
+            # A cut at that share would take all that more reads find, once it is more than two reads.
+            last_depth = np.where(of_richness < _SCORE_IF_CUT, 2 / pipeline.share, np.inf)
+        return cls(np.exp(of_gain * scores), np.exp(of_loss * scores), above, below, reassigned, last_depth)
 
 
 NO_ALLOWANCE = Allowance()
@@ -84,6 +100,7 @@ class DenoisedPosterior(Posterior):
     def __init__(self, sample: Sample, allowance: Allowance, rng: np.random.Generator) -> None:
         super().__init__(sample, rng)
         self._powers, self._power = allowance.power, denoised_power(sample, sample.room)
+        self._most_further = np.maximum(allowance.last_depth - sample.reads, 0)
         self.total = np.full(N_DRAWS, np.inf)
         # The features still to be found, each with the share of the reads that it has when it is.
         odds = _READS_WHEN_FOUND * sample.observed / sample.reads * self._power / (1 - self._power)
@@ -91,6 +108,7 @@ class DenoisedPosterior(Posterior):
         self.unseen_share = self._odds / (1 + self._odds)
 
     def _new_feature_moments(self, further: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        further = np.minimum(further, self._most_further)
         mean = self.sample.observed * np.expm1(self._powers * np.log1p(further / self.sample.reads))
         return mean, mean
 

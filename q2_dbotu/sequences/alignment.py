@@ -36,7 +36,7 @@ def align(sequences: PackedSequences, feature: int, parent: int, most: int, edit
     first, end, parent_end = starts[feature], starts[feature + 1], starts[parent + 1]
     at, parent_at = first, starts[parent]
     size = extra_letters = before = 0
-    unmatched_until = -1  # the end of the last stretch in which no agreement was found
+    was_lost = False  # after a stretch with no agreement, the next may have begun well before it is noticed
     while True:
         left = min(end - at, parent_end - parent_at)
         if left <= 0:
@@ -59,7 +59,7 @@ def align(sequences: PackedSequences, feature: int, parent: int, most: int, edit
                     edits[size] = _code(place - first, letters[place], INDEL)
                     size += 1
             return Alignment(size, size + extra_letters + unpaired, before, 0)
-        if at == unmatched_until and step != parent_step:
+        if was_lost and step != parent_step:
             shift = parent_at + parent_step - at - step
             start, size = _rewind(letters, at + step, parent_at + parent_step, first, starts[parent], edits, size)
             if start < at + step:
@@ -67,8 +67,7 @@ def align(sequences: PackedSequences, feature: int, parent: int, most: int, edit
                 size, extra_letters = size + 1, extra_letters + abs(step - parent_step) - 1
                 at, parent_at = at + step, parent_at + parent_step
                 continue
-        if step == parent_step == _LONGEST_STEP:
-            unmatched_until = at + step
+        was_lost |= step == parent_step == _LONGEST_STEP
         paired = min(step, parent_step)
         gap, parent_gap = step - paired, parent_step - paired
         before_gap = _place_gap(letters, at, parent_at, paired, gap, parent_gap) if step != parent_step else -1

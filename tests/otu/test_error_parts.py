@@ -62,7 +62,7 @@ def test_the_parents_found_are_the_best_of_all_parents_and_splices(seed):
     assert list(origins_of(changed(parents[seed], 30, 200), parents).parent[:1]) == [seed]
 
 
-@pytest.mark.parametrize("cut", range(140, 200, 10))
+@pytest.mark.parametrize("cut", range(80, 200, 10))
 def test_a_chimeras_end_is_found_after_a_chance_match_led_its_alignment_astray(cut):
     right = gene(1)
     left = right[:10] + gene(2, 38) + right[13:23] + gene(3, 192)  # ten bases put the two 35 out of step

@@ -17,7 +17,7 @@ WORD = 16  # bases that are looked up at once
 MARGIN = 32  # bytes before the first read and after the last, so that words can be read past either
 
 _SCRAMBLE, _SECOND_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xBF58476D1CE4E5B9)
-_LETTERS = bytes(b"ACTG"[code >> 1 & 3] for code in range(256))
+_LETTERS = bytes(b"ACTG"[code >> 1 & 3] if code >> QUALITY_SHIFT else ord("N") for code in range(256))
 # Chances of error are summed as whole numbers, which no order changes. Ns are counted in the top half.
 _UNIT, _N = 2**16, 2**32
 _HALVES = np.arange(256) >> QUALITY_SHIFT

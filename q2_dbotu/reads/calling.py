@@ -127,6 +127,7 @@ class Placer:
         self._candidates, self._called, self._targets = candidates, called, Targets(sequences)
         # Candidate -1, which is none, takes the last place.
         self._otus = np.append(called.otus, -1) if called else np.array([-1])
+        self._lengths = np.array([*map(len, sequences), 0])
         self._is_head = np.zeros(len(self._otus), bool)
         if called:
             self._is_head[called.heads] = ~called.decisions.is_reversed[called.heads]
@@ -165,11 +166,11 @@ class Placer:
         candidates = self._candidates.rows_of(batch)
         found, is_exact = self._otus[candidates], self._is_head[candidates]
         self.suspects.observe(batch.reads.take(is_exact), found[is_exact])
-        rows = np.flatnonzero((found < 0) & ~batch.is_apart)
+        rows = np.flatnonzero(found < 0)
         reads = batch.reads.take(rows)
         allowed = allowed_differences(batch.errors[rows], reads.lasts - reads.firsts)
         found[rows] = self._targets.place(reads, allowed, weights)
-        return found
+        return np.where(self._lengths[found] >= batch.least_lengths, found, -1)
 
     def far_from_all(self, sequences: list[str]) -> list[str]:
         """Return those that no read, however poor, could take for one of the OTUs."""

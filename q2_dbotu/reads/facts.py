@@ -13,6 +13,7 @@ from q2_dbotu.study.samples import failure_limit
 
 _LEAST_KEPT = 0.5  # of a sample's reads, or it has failed
 _HOPELESS = 0.9  # of the pairs without an overlap: the rest are dimers and other short products
+_MIXED = 0.1  # of the reads on each strand
 _NOTABLE_SHARE, _NOTABLE_READS = 0.01, 10  # of some sample, for a lost sequence to be a caution
 
 CAUSES = {
@@ -34,6 +35,17 @@ class PairsApart(Caution):
         return (
             f"Most pairs ({self.share:.0%}) don't overlap: the amplicon is too long for the reads, or their ends are "
             f"too poor. The table can only hold the shorter amplicons. {_FORWARD_ONLY}"
+        )
+
+
+@dataclass(frozen=True)
+class BothEndsRead(Caution):
+    share: float
+
+    def sentence(self) -> str:
+        return (
+            f"{self.share:.0%} of the reads start at the reverse primer, and most reads stop short of the far end. So "
+            "an organism may have two OTUs, one for each end. Keep the reads with the forward primer, as cutadapt can."
         )
 
 
@@ -103,6 +115,10 @@ def facts_of(stats: pd.DataFrame, findings: dict[str, Any]) -> list[Fact]:
         if lost["step"] not in told and lost["share"] >= _NOTABLE_SHARE and lost["reads"] >= _NOTABLE_READS:
             facts.append(AbundantLost(lost["step"], lost["share"], lost["sample"]))
             told.add(lost["step"])
+    size, flipped = stats[READS_KEPT].sum(), findings["flipped"]
+    ended = sum(primer["reads"] for primer in findings["primers"] if primer["at"] == "end")
+    if not findings["is-paired"] and 2 * ended < size and _MIXED < flipped / size < 1 - _MIXED:
+        facts.append(BothEndsRead(flipped / size))
     found = {primer["sequence"] for primer in findings["primers"]}
     if absent := [primer for primer in findings["settings"]["primers"] if primer not in found]:
         facts.append(PrimersAbsent(tuple(absent)))
@@ -125,7 +141,6 @@ def require_reads(given: int, losses: Sequence[int]) -> None:
         raise ValueError("Every file is empty. Check the demultiplexing, and the barcodes that it was given.")
     if given == sum(losses):
         most, step = max(zip(losses, LOSS_COLUMNS, strict=True))
-        remedy = (
-            _FORWARD_ONLY if step == Loss.NO_OVERLAP.column else "Check that these are the files of an amplicon run."
-        )
+        check = "Check that these are the files of an amplicon run. If they are, name its primers (--p-primers)."
+        remedy = _FORWARD_ONLY if step == Loss.NO_OVERLAP.column else check
         raise ValueError(f"No OTU was found: {most:,} of the {given:,} reads were {CAUSES[step]}. {remedy}")

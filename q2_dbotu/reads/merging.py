@@ -20,7 +20,7 @@ _AGREEMENT = 6  # 10 log10(4)
 _WORST_DISAGREEMENT = 23  # whatever the qualities, one base in 200 may be wrong
 _ENOUGH = 60  # ten good bases: a chance of one in a million
 _SURE = 150  # no other overlap is sought
-_SHORTEST_OVERLAP = _ENOUGH // _AGREEMENT
+SHORTEST_OVERLAP = _ENOUGH // _AGREEMENT
 _STRIDE = 4  # between the words of a mate that vote for an overlap
 _WORD_BITS = 12
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
@@ -64,7 +64,7 @@ def _merge(
         shift = _most_voted(words, first, len(read), mate_words, mate_first, len(mate), seen, votes)
         best = _score(read, mate, shift)
         if best < _SURE:
-            for other in range(_SHORTEST_OVERLAP - len(mate), len(read) - _SHORTEST_OVERLAP + 1):
+            for other in range(SHORTEST_OVERLAP - len(mate), len(read) - SHORTEST_OVERLAP + 1):
                 size = min(len(read), other + len(mate)) - max(other, 0)
                 if _looks_alike(words, first + max(other, 0), mate_words, mate_first + max(-other, 0), size):
                     score = _score(read, mate, other)

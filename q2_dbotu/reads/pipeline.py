@@ -16,11 +16,11 @@ import scipy.sparse
 from q2_dbotu.common.facts import Caution, worded
 from q2_dbotu.common.progress import progress_bar
 from q2_dbotu.reads import calling, facts, findings
-from q2_dbotu.reads.bases import WORD, from_texts
+from q2_dbotu.reads.bases import from_texts
 from q2_dbotu.reads.consensus import find_sequences
 from q2_dbotu.reads.fastq import checked_files
 from q2_dbotu.reads.results import LOSS_COLUMNS, READS_GIVEN, DenoisedReads
-from q2_dbotu.reads.samples import ERROR_STEPS, Progress, Sample
+from q2_dbotu.reads.samples import ERROR_STEPS, SHORTEST_AMPLICON, Progress, Sample
 from q2_dbotu.reads.spool import Spool
 from q2_dbotu.reads.start import Files
 from q2_dbotu.reads.survey import Plan, Survey, checked_primers, plan_cuts
@@ -32,6 +32,7 @@ Result = TypeVar("Result")
 # Set by reasoning, and fitted on no data.
 _SURVEYED, _LEAST_SURVEYED = 4000, 20  # reads: of all samples, and of each
 _SHORTEST, _SHORTEST_SHARE = 50, 1 / 3  # bases between primers, or this share of the usual length if that is less
+_SHORTEST_MARKER, _SHORT_MARKER = 40, 120  # a marker of such lengths, as trnL is, has some that are far shorter
 _USUAL_SHARE, _USUAL_SHARE_IF_GIVEN = 0.9, 0.02  # of a sample's reads with a primer, for it to be expected of all
 _GOOD_ERRORS = 1.0  # expected in a good read (Edgar and Flyvbjerg 2015); the better half are good in any case
 _NOISY_ERRORS = 3.0  # in the median read: then under one read in twenty is free of errors
@@ -151,11 +152,18 @@ def _read(samples: Sequence[Sample], each: _Passes) -> Survey:
 
 def _shortest(survey: Survey, plan: Plan) -> int:
     """Return the fewest bases that an amplicon may have. Dimers may be most of the reads, so they don't count."""
-    lengths = survey.reads.lasts - survey.reads.firsts
-    lengths -= (
-        match_primers(survey.reads, plan.starts, False).lengths + match_primers(survey.reads, plan.ends, True).lengths
-    )
-    return int(np.clip(_SHORTEST_SHARE * np.quantile(lengths, 0.9), WORD, _SHORTEST))
+    starts, ends = match_primers(survey.reads, plan.starts, False), match_primers(survey.reads, plan.ends, True)
+    lengths = survey.reads.lasts - survey.reads.firsts - starts.lengths - ends.lengths
+    is_whole = survey.is_whole | (ends.sites >= 0)
+    for marker in range(len(plan.starts)) or [-1]:
+        rows = np.flatnonzero((starts.sites == marker) & (lengths >= SHORTEST_AMPLICON))
+        if (
+            len(rows)
+            and _SHORTEST_MARKER <= np.quantile(lengths[rows], 0.9) < _SHORT_MARKER
+            and is_whole[rows].mean() > 0.5
+        ):
+            return SHORTEST_AMPLICON
+    return int(np.clip(_SHORTEST_SHARE * np.quantile(lengths, 0.9), SHORTEST_AMPLICON, _SHORTEST))
 
 
 def _median_errors(samples: Sequence[Sample]) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 
 from q2_dbotu.reads.bases import WORD, bytes_of, flip, summarise
 from q2_dbotu.reads.fastq import Qualities, read_sample
-from q2_dbotu.reads.merging import merge_pairs
+from q2_dbotu.reads.merging import SHORTEST_OVERLAP, merge_pairs
 from q2_dbotu.reads.results import GIVEN, INFERRED, Loss
 from q2_dbotu.reads.screening import screen
 from q2_dbotu.reads.spool import Spool, Ticket
@@ -17,6 +17,8 @@ from q2_dbotu.reads.survey import Plan
 from q2_dbotu.sequences.primers import Stretches, match_primers
 
 _LEGIBLE = 0.03  # expected errors a base; set by reasoning
+_SPACER = 8  # bases that may lie beyond the far primer; set by reasoning
+SHORTEST_AMPLICON = 10  # bases: the P6 loop of trnL can be this short (Taberlet et al. 2007)
 ERROR_STEPS = 10  # expected errors are tallied in tenths
 Progress = Callable[[int], None]  # told of each batch's reads; it raises if the run has been stopped
 Surveyed = tuple[int, bytes, bool, bool]  # a key to sort by, the read, and whether it is whole and unmerged
@@ -30,9 +32,7 @@ class Batch(NamedTuple):
     errors: np.ndarray
     has_n: np.ndarray
     is_unmerged: np.ndarray
-    is_apart: (
-        np.ndarray
-    )  # unmerged, though both mates are legible: it is longer than any OTU, however like one it starts
+    least_lengths: np.ndarray  # of an unmerged pair's OTU: on a shorter one, legible mates would have overlapped
     lacks_primer: np.ndarray
 
     @property
@@ -63,15 +63,15 @@ class Sample:
             reads, overlaps = merge_pairs(*batch) if is_paired else (batch[0], np.zeros(len(batch[0].firsts), int))
             is_phix, has_ended = screen(reads, overlaps > 0)
             is_kept = self._take(Loss.PHIX, np.ones(len(is_phix), bool), is_phix)
-            is_kept = self._take(Loss.TOO_SHORT, is_kept, reads.lasts - reads.firsts < WORD)
+            is_kept = self._take(Loss.TOO_SHORT, is_kept, reads.lasts - reads.firsts < SHORTEST_AMPLICON)
             # A forward read that met the adapter is the whole molecule, whatever its mate.
             is_whole = has_ended | (overlaps > 0)
-            is_unmerged, is_apart = ~is_whole & is_paired, np.zeros(len(is_whole), bool)
+            is_unmerged, spans = ~is_whole & is_paired, np.zeros(len(is_whole), np.int32)
             if is_paired:
-                is_apart[is_unmerged] = _are_legible(*(each.take(is_unmerged) for each in batch))
+                spans[is_unmerged] = _legible_spans(*(each.take(is_unmerged) for each in batch))
                 self.overlaps.update(tally(overlaps[is_kept & (is_unmerged | (overlaps > 0))]))
             reads = reads.take(is_kept)
-            self._merged.append(self._spool.put([*reads, is_whole[is_kept], is_unmerged[is_kept], is_apart[is_kept]]))
+            self._merged.append(self._spool.put([*reads, is_whole[is_kept], is_unmerged[is_kept], spans[is_kept]]))
             hashes, errors, _ = summarise(reads)
             keys.append(hashes + errors.view(np.uint32))
             self.given += len(is_phix)
@@ -87,8 +87,9 @@ class Sample:
         # Site -1, which is none, takes the last place.
         starts_backward = np.array([*(site.primer.is_reverse for site in plan.starts), False])
         ends_backward = [not each.is_reverse and each.name not in (GIVEN, INFERRED) for each, _ in plan.ends] + [False]
+        unseen = SHORTEST_OVERLAP + _SPACER + max((len(primer.sequence) for primer, _ in plan.ends), default=0)
         for ticket in self._merged:
-            letters, firsts, lasts, is_whole, is_unmerged, is_apart = self._spool.get(ticket)
+            letters, firsts, lasts, is_whole, is_unmerged, spans = self._spool.get(ticket)
             start = match_primers(Stretches(letters, firsts, lasts), plan.starts, False)
             firsts += start.lengths
             end = match_primers(Stretches(letters, firsts, np.where(is_unmerged, firsts, lasts)), plan.ends, True)
@@ -101,7 +102,7 @@ class Sample:
             flip(*reads.take(is_backward))
             summary = summarise(reads)
             lacks = (start.sites < 0)[is_kept], ((end.sites < 0) & is_whole)[is_kept]
-            flags = is_unmerged[is_kept], is_apart[is_kept], is_backward, *lacks
+            flags = is_unmerged[is_kept], (spans - start.lengths - unseen)[is_kept], is_backward, *lacks
             self._trimmed.append(self._spool.put([*reads[1:], *summary, *flags]))
             hashes.append(summary[0][~is_unmerged[is_kept]])
             self.errors.update(tally((summary[1][~is_unmerged[is_kept]] * ERROR_STEPS).astype(int)))
@@ -117,11 +118,11 @@ class Sample:
 
     def batches(self, progress: Progress) -> Iterator[Batch]:
         for merged, trimmed in zip(self._merged, self._trimmed, strict=True):
-            firsts, lasts, hashes, errors, has_n, is_unmerged, is_apart, is_backward, *lacks = self._spool.get(trimmed)
+            firsts, lasts, hashes, errors, has_n, is_unmerged, least, is_backward, *lacks = self._spool.get(trimmed)
             reads = Stretches(self._spool.get(merged)[0], firsts, lasts)
             flip(*reads.take(is_backward))
             lacks_primer = (lacks[0] & self._needs_primer[0]) | (lacks[1] & self._needs_primer[1])
-            yield Batch(reads, hashes, errors, has_n, is_unmerged, is_apart, lacks_primer)
+            yield Batch(reads, hashes, errors, has_n, is_unmerged, least, lacks_primer)
             progress(len(firsts))
 
     def draw(self, share: float, progress: Progress) -> list[bytes]:
@@ -149,13 +150,17 @@ class Sample:
         return sorted(picked)
 
 
-def _are_legible(forward: Stretches, reverse: Stretches) -> np.ndarray:
-    """Say which pairs are good enough for any overlap to show. The reverse reads are spoilt."""
-    lengths = [each.lasts - each.firsts for each in (forward, reverse)]
-    are_good = [summarise(each)[1] <= _LEGIBLE * size for each, size in zip((forward, reverse), lengths, strict=True)]
+def _legible_spans(forward: Stretches, reverse: Stretches) -> np.ndarray:
+    """Return the bases of both mates, or 0 unless both are good enough for any overlap to show. Both are spoilt."""
     flip(*reverse)
-    screen(reverse, np.zeros(len(reverse.firsts), bool))  # a dark mate has good qualities
-    return are_good[0] & are_good[1] & (2 * (reverse.lasts - reverse.firsts) > lengths[1])
+    spans, are_legible = np.zeros(len(forward.firsts), int), np.ones(len(forward.firsts), bool)
+    for mate in (forward, reverse):
+        lengths = mate.lasts - mate.firsts
+        are_legible &= summarise(mate)[1] <= _LEGIBLE * lengths
+        screen(mate, np.zeros(len(lengths), bool))  # a dark mate has good qualities
+        are_legible &= mate.lasts - mate.firsts > lengths - WORD
+        spans += lengths
+    return spans * are_legible
 
 
 def tally(numbers: np.ndarray) -> dict[int, int]:

@@ -4,6 +4,7 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from statistics import median_low
 from typing import NamedTuple
 
 import numpy as np
@@ -31,12 +32,16 @@ _LEAST_READS = 3
 _MARKER_SHARE = 0.04  # of some sample, for each primer. Fewer matches are molecules that broke at a conserved site
 _SAMPLE_SHARE = 0.3  # primers are in at least this much of some sample. Fewer matches are sites in a few organisms
 _SHORTEST_GIVEN = 12
-_SHORTEST_PRIMER, _LONGEST_INFERRED, _OUTSIDE = 17, 32, 45  # bases; the last holds a primer and its spacer
+_SHORTEST_PRIMER, _OUTSIDE = 17, 45  # bases; the last holds a primer and its spacer
+# A primer's end doesn't show, and any of it that is left may split an organism. So the cut errs toward the gene.
+_UNSEEN_END, _USUAL_PRIMER = 3, 21  # bases after the last degenerate one; most listed primers are no longer than this
+_LEAST_OUTSIDE = 24  # in reads too short for more
 _SHORTEST_INSIDE, _INSIDE = 20, 200  # reads that share these bases are taken as one organism's
-_CLEAN_END = 0.1  # expected errors, in the outer bases of a read that may show a degenerate primer
+_CLEAN_END = 0.1  # expected errors, in the outer bases of a read that may show a primer; the better half may anyway
 _MOST_GROUPED, _GROUPS, _SMALLEST_GROUP = 2000, 5, 8
 _MINOR_SHARE = 0.15  # of an organism's reads: more than errors give at one place, and less than a degenerate base does
 _EVEN_SHARE, _WIDEST_QUANTILE = 0.8, 0.95
+_TWO_FORMS_SHARE = 0.9  # of an organism's reads: if two forms hold this much, they may be two strains
 _CODE_SHARE = 0.05  # of all reads, for a base to be written into the primer
 
 
@@ -76,18 +81,20 @@ def checked_primers(primers: Sequence[str] | None, trim_primers: bool) -> list[P
 def plan_cuts(survey: Survey, given: Sequence[Primer]) -> Plan:
     """Find the given primers, or else well-known ones, and then any others that show by their degenerate bases."""
     plan = _plan(survey, given)
-    if absent := set(given) - {site.primer for site in plan.starts + plan.ends}:
+    if absent := {each.sequence for each in given} - {site.primer.sequence for site in plan.starts + plan.ends}:
         own = _plan(survey, [])
         if missed := ([] if plan.starts else own.starts) + ([] if plan.ends else own.ends):
             found = listed(list(dict.fromkeys(f"{primer.sequence} ({primer.name})" for primer, _ in missed)))
             raise ValueError(
-                f"The reads don't have the primers {name_some(sorted(each.sequence for each in absent))}, but they "
+                f"The reads don't have the primers {name_some(sorted(absent))}, but they "
                 f"have {found}. Write each from 5' to 3' and without its adapter, or give none and they will be found."
             )
     return plan
 
 
 def _plan(survey: Survey, given: Sequence[Primer]) -> Plan:
+    if not given and (plan := _flanked_plan(survey)):
+        return plan
     starts = _sites_at(survey, np.ones(len(survey.samples), bool), False, given, False)
     if (
         not given
@@ -96,22 +103,58 @@ def _plan(survey: Survey, given: Sequence[Primer]) -> Plan:
         starts = []
     # Single reads may stop anywhere, but those that met an adapter show how the molecules end.
     ends = _sites_at(survey, survey.is_whole, True, given, False)
+    if (~survey.is_whole & ~survey.is_unmerged).any():  # others hold too little of the adapter to know it by
+        ends = [site._replace(reach=max(site.reach, _OUTSIDE)) for site in ends]
     is_open = ~survey.is_whole & ~survey.is_unmerged & (match_primers(survey.reads, ends, True).sites < 0)
     ends += _sites_at(survey, is_open, True, given, True)
     has_end = (match_primers(survey.reads, ends, True).sites >= 0) | ~survey.is_whole & ~survey.is_unmerged
     if not (given or starts or _largest_share(survey.samples, has_end) >= _SAMPLE_SHARE):
         ends = []
     ran_out = survey.reads.take(is_open & (match_primers(survey.reads, ends, True).sites < 0))
-    return Plan(starts, ends, [*_widest_cuts(ran_out, starts), 0])
+    return Plan(_with_strands(survey.reads, starts, given), ends, [*_widest_cuts(ran_out, starts), 0])
+
+
+def _flanked_plan(survey: Survey) -> Plan | None:
+    """Find primers behind Nanopore's barcodes, in amplicons so short that the reads might be any instrument's.
+
+    So far in, a match is believed only if most reads have a primer at each end, and the reads are of both strands.
+    """
+    reads = survey.reads
+    if survey.is_unmerged.any() or survey.is_whole.mean() > 0.5 or is_long(reads) or _are_even(reads):
+        return None
+    starts = find_primers(reads, False, _MARKER_SHARE, is_flanked=True)
+    if len({site.primer.is_reverse for site in starts}) < 2:
+        return None
+    ends = find_primers(reads, True, _MARKER_SHARE, is_flanked=True)
+    has_both = (match_primers(reads, starts, False).sites >= 0) & (match_primers(reads, ends, True).sites >= 0)
+    return Plan(starts, ends, [0] * (len(starts) + 1)) if has_both.mean() > 0.5 else None
+
+
+def _are_even(reads: Stretches) -> bool:
+    lengths = reads.lasts - reads.firsts
+    return len(lengths) > 0 and bool(np.mean(np.abs(lengths - np.median(lengths)) <= 1) >= _EVEN_SHARE)
+
+
+def _with_strands(reads: Stretches, starts: Sequence[Site], given: Sequence[Primer]) -> list[Site]:
+    """Take an unlisted primer for a reverse one if its reads end at a forward primer, with which others start."""
+    found, sites = match_primers(reads, starts, False).sites, list(starts)
+    forward = [site for site in starts if site.primer in KNOWN_PRIMERS and not site.primer.is_reverse]
+    unlisted = [number for number, site in enumerate(starts) if site.primer not in KNOWN_PRIMERS]
+    for number in sorted(unlisted, key=lambda number: given.index(starts[number].primer) if given else number):
+        site, ends = starts[number], match_primers(reads.take(found == number), forward, True).sites
+        if 2 * np.count_nonzero(ends >= 0) > len(ends):
+            sites[number] = site._replace(primer=site.primer._replace(is_reverse=True))
+        else:
+            forward.append(site)
+    return sites
 
 
 def _widest_cuts(reads: Stretches, sites: Sequence[Site]) -> Iterator[int]:
     """Reads of one length reach less far after a longer spacer. So that they end alike, all lose what those do."""
     matches = match_primers(reads, sites, False)
     for number in range(len(sites)):
-        lengths, cuts = ((each[matches.sites == number]) for each in (reads.lasts - reads.firsts, matches.lengths))
-        is_even = len(lengths) and np.mean(np.abs(lengths - np.median(lengths)) <= 1) >= _EVEN_SHARE
-        yield int(np.quantile(cuts, _WIDEST_QUANTILE)) if is_even else 0
+        is_own = matches.sites == number
+        yield int(np.quantile(matches.lengths[is_own], _WIDEST_QUANTILE)) if _are_even(reads.take(is_own)) else 0
 
 
 def _sites_at(survey: Survey, chosen: np.ndarray, at_end: bool, given: Sequence[Primer], is_open: bool) -> list[Site]:
@@ -143,40 +186,55 @@ def _infer_primer(reads: Stretches, at_end: bool, may_be_ragged: bool) -> Site |
     Two strains may differ there too. So most organisms that have the primer must show it, and one alone must show it
     in more than two forms.
     """
-    letters, firsts, lasts = reads = reads.take(reads.lasts - reads.firsts >= 2 * _OUTSIDE + _SHORTEST_INSIDE)
-    outer = Stretches(letters, lasts - _OUTSIDE, lasts) if at_end else Stretches(letters, firsts, firsts + _OUTSIDE)
-    reads = reads.take(summarise(outer)[1] < _CLEAN_END)
+    room = (reads.lasts - reads.firsts - _SHORTEST_INSIDE) // 2  # at each end
+    if not (room >= _LEAST_OUTSIDE).any():
+        return None
+    width = min(int(np.median(room[room >= _LEAST_OUTSIDE])), _OUTSIDE)
+    letters, firsts, lasts = reads = reads.take(room >= width)
+    outer = Stretches(letters, lasts - width, lasts) if at_end else Stretches(letters, firsts, firsts + width)
+    errors = summarise(outer)[1]
+    reads = reads.take(errors <= max(_CLEAN_END, float(np.median(errors))))
     reads = reads.take(np.arange(0, len(reads.firsts), len(reads.firsts) // _MOST_GROUPED + 1))
     groups, patterns = [], []
-    for group in itertools.islice(_groups(reads, at_end), _GROUPS):
+    for group in itertools.islice(_groups(reads, at_end, width), _GROUPS):
         groups.append(group)
         patterns.append(_pattern(group[1], may_be_ragged))
         if 2 * patterns.count("") > _GROUPS and not any(patterns):
             return None
-    for (_, columns), pattern in zip(groups, patterns, strict=True):
+    # One organism's strains may differ just after the primer, so a pattern of the usual length is tried first.
+    usual = median_low([len(each) for each in patterns if each] or [0])
+    for (_, columns), pattern in sorted(zip(groups, patterns, strict=True), key=lambda pair: len(pair[1]) != usual):
         if not pattern:
             continue
         matches = match_primers(reads, [Site(Primer(INFERRED, pattern), _OUTSIDE - _SHORTEST_PRIMER)], at_end)
         has_it = matches.lengths >= len(pattern)
         shown = [bool(each) for (rows, _), each in zip(groups, patterns, strict=True) if has_it[rows].mean() > 0.5]
-        forms = sum(size > 1 for size in Counter(map(bytes, columns)).values())
-        if 2 * sum(shown) > len(shown) and (sum(shown) > 1 or forms > 2):
+        if 2 * sum(shown) > len(shown) and (sum(shown) > 1 or _has_many_forms(columns)):
             outside = matches.lengths[has_it] - len(pattern)
             shares = base_shares(read_inward(reads.take(has_it), at_end, outside, len(pattern)))
-            return Site(Primer(INFERRED, _spell(shares, _CODE_SHARE)), _OUTSIDE - _SHORTEST_PRIMER)
+            spelt = _spell(shares, _CODE_SHARE).ljust(max(len(pattern) + _UNSEEN_END, _USUAL_PRIMER), "N")
+            return Site(Primer(INFERRED, spelt), _OUTSIDE - _SHORTEST_PRIMER)
     return None
 
 
-def _groups(reads: Stretches, at_end: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _has_many_forms(columns: np.ndarray) -> bool:
+    forms = Counter(map(bytes, columns[:, base_shares(columns).max(axis=1) <= 1 - _MINOR_SHARE]))
+    return sum(size for _, size in forms.most_common(2)) < _TWO_FORMS_SHARE * len(columns)
+
+
+def _groups(reads: Stretches, at_end: bool, outside: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Yield the rows of the commonest organisms, and their outer bases, lined up by what lies inside."""
     texts = [text[::-1] if at_end else text for text in texts_of(reads)]
-    insides = Counter(text[_OUTSIDE : min(len(text) - _OUTSIDE, _OUTSIDE + _INSIDE)] for text in texts)
+    insides = Counter(text[outside : min(len(text) - outside, outside + _INSIDE)] for text in texts)
     is_free = np.ones(len(texts), bool)
     for inside, _ in insides.most_common(2 * _GROUPS):
         places = np.array([text.find(inside, _SHORTEST_PRIMER, 2 * _OUTSIDE + len(inside)) for text in texts])
         rows = np.flatnonzero(is_free & (places >= 0))
         if len(rows) >= _SMALLEST_GROUP:
-            is_free[rows], width = False, int(places[rows].max())
+            is_free[rows], shifts = False, np.abs(places[rows] - np.bincount(places[rows]).argmax())
+            if np.mean(shifts == 0) > 0.5:  # a primer that slipped by a base would blur the others'
+                rows = rows[shifts != 1]
+            width = int(places[rows].max())
             yield rows, read_inward(reads.take(rows), at_end, places[rows] - width, width)
 
 
@@ -186,10 +244,10 @@ def _pattern(columns: np.ndarray, may_be_ragged: bool) -> str:
     is_seen = shares >= max(_MINOR_SHARE, 1.5 / len(columns))
     is_varied = is_seen.sum(axis=1) > 1
     start = int(np.argmin(is_seen[:, 4]))
-    has_spacer = is_varied[:start].any()
+    has_spacer = is_varied[:start].sum() > 1  # a first base is often an N, which has been cut
     while start < len(shares) and is_seen[start].sum() > 2:  # random bases that every read has
         start, has_spacer = start + 1, True
-    degenerate = np.flatnonzero(is_varied[start : start + _LONGEST_INFERRED])
+    degenerate = np.flatnonzero(is_varied[start : start + _OUTSIDE])
     end = start + max(_SHORTEST_PRIMER, degenerate.max(initial=0) + 1)
     if end > len(shares) or (has_spacer and may_be_ragged) or not (has_spacer or len(degenerate)):
         return ""

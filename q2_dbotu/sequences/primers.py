@@ -66,11 +66,13 @@ def find_primers(
     least_share: float = 0.1,
     given: Sequence[Primer] = (),
     may_be_ragged: bool = False,
+    is_flanked: bool = False,
 ) -> list[Site]:
     """Return the well-known primers that each account for `least_share` of the sequences at this end, commonest first.
 
     If some are `given`, only those are sought, and they are believed wherever they lie.
     `may_be_ragged` says that reads may stop anywhere at this end, so that varied ends are no sign of a primer.
+    `is_flanked` says that they may keep barcodes and adapters, as long reads always may.
 
     Examples
     --------
@@ -80,8 +82,8 @@ def find_primers(
     ('515F', [19, 19])
     """
     size = len(sequences.firsts)
-    are_long = is_long(sequences)
-    waiting = [Site(primer, _LONG_REACH if are_long or given else _SHORT_REACH) for primer in given or KNOWN_PRIMERS]
+    is_flanked = is_flanked or is_long(sequences)
+    waiting = [Site(primer, _LONG_REACH if is_flanked or given else _SHORT_REACH) for primer in given or KNOWN_PRIMERS]
     found: list[Site] = []
     is_open = np.ones(size, bool)
     while waiting and is_open.any():
@@ -100,8 +102,8 @@ def find_primers(
             reach = min(int(np.quantile(outside[is_new], 0.95)) + _LONGEST_SPACER, site.reach)
             is_variant = (~is_open & (lengths > 0) & (outside <= reach)).sum() > is_new.sum()  # of one already found
             is_outermost = np.median(outside[is_new]) <= _LONGEST_SPACER or (
-                (are_long or not may_be_ragged)
-                and _varies_outside(sequences.take(is_new), lengths[is_new], site.primer.sequence, at_end)
+                (is_flanked or not may_be_ragged)
+                and _varies_outside(sequences.take(is_new), lengths[is_new], site.primer.sequence, at_end, is_flanked)
             )
             if (given or is_outermost) and not is_variant:
                 found.append(Site(site.primer, reach))
@@ -148,11 +150,9 @@ def _fits(sequences: Stretches, sites: Sequence[Site], at_end: bool) -> np.ndarr
     return (scores * (lengths >= sizes - _MISSING_START)).sum(axis=1)
 
 
-def _varies_outside(sequences: Stretches, lengths: np.ndarray, primer: str, at_end: bool) -> bool:
+def _varies_outside(sequences: Stretches, lengths: np.ndarray, primer: str, at_end: bool, is_flanked: bool) -> bool:
     """Say whether one organism's reads differ as no gene's do: in length, in a barcode, or at a degenerate base."""
-    insides = list(
-        map(bytes, read_inward(sequences, at_end, lengths, _NOISY_INSIDE if is_long(sequences) else _INSIDE))
-    )
+    insides = list(map(bytes, read_inward(sequences, at_end, lengths, _NOISY_INSIDE if is_flanked else _INSIDE)))
     commonest, size = Counter(insides).most_common(1)[0]
     rows, width = np.flatnonzero([inside == commonest for inside in insides]), _BARCODE_REACH + len(primer)
     shares = base_shares(read_inward(sequences.take(rows), at_end, lengths[rows] - width, width))

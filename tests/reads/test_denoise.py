@@ -124,14 +124,14 @@ def test_reads_of_both_strands_and_all_spacers_are_one_otu(run, gene):
 @pytest.mark.parametrize(
     "primers", [UNLISTED, ("GATCCGTTAGGCATACTGAC", "TTGACAGGATCCAATTGCAG")], ids=["iupac", "plain"]
 )
-def test_unlisted_primers_split_no_organism_and_are_cut_whole_if_given(run, gene, primers):
+def test_unlisted_primers_split_no_organism_and_are_cut_exactly_if_given(run, gene, primers):
     genes = [gene() for _ in range(3)]
     files = {
         "a": run({gene(size) + with_primers(each, primers) + gene(size): 25 for each in genes for size in range(6)})
     }
     found = reads_of(denoise(files))
     assert list(found.values()) == [150] * 3
-    assert all(any(true in otu and len(otu) <= len(true) + 8 for otu in found) for true in genes)
+    assert all(any(otu in true and len(otu) >= len(true) - 4 for otu in found) for true in genes)
     assert reads_of(denoise(files, primers=[each.lower() for each in primers])) == dict.fromkeys(genes, 150)
 
 
@@ -239,3 +239,24 @@ def test_ctrl_c_stops_the_threads_and_leaves_no_file(run, gene, monkeypatch, tmp
         denoise(files)
     signal.signal(signal.SIGINT, handler)
     assert stopped.wait(20) and set(tmp_path.iterdir()) == set(files["a"])
+
+
+def test_a_short_markers_shortest_amplicons_are_no_dimers(run, gene):
+    trnl = ("GGGCAATCCTGAGCCAA", "CCATTGAGTCTCTGCACCTATC")
+    plants, other = {gene(size): 40 for size in (13, 22, 29, 52, 80, 95)}, gene()
+    files = {"a": run({with_primers(each, trnl): 40 for each in [*plants, ""]} | {with_primers(other): 300})}
+    assert reads_of(denoise(files)) == pytest.approx(plants | {other: 300}, abs=1)
+
+
+def test_a_pair_joins_its_otu_if_a_mate_was_trimmed_or_went_dark_halfway(gene, save):
+    true = gene(200)
+    mate = reverse_complement(true)[:150]
+    pairs = [(true[:150], mate)] * 30 + [(true[:150], mate[:40]), (true[:150], mate[:90] + "G" * 60)] * 10
+    files = [save(as_fastq((bases, "F" * len(bases)) for bases in each)) for each in zip(*pairs, strict=True)]
+    result = denoise({"a": files})
+    assert reads_of(result) == {true: 50} and result.notes == ()
+
+
+def test_a_base_that_no_read_has_is_not_made_up(gene, save):
+    read = gene(80) + "N" + gene(119)
+    assert reads_of(denoise({"a": save(as_fastq([(read, "F" * 200)] * 20))})) == {read: 20}

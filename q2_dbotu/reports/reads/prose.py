@@ -65,8 +65,8 @@ def summary(stats: pd.DataFrame, found: Findings) -> list[str]:
     paragraphs = [outcome, f"{_primers(found)} Nine in ten of the reads kept are of OTUs {span} bases long."]
     if any(primer["name"] == INFERRED for primer in found["primers"]):
         paragraphs.append(
-            "An inferred primer is one that this plugin doesn't know. Its last few bases may be left on every OTU "
-            "alike, which splits none. To cut it whole, give all your primers with --p-primers."
+            "An inferred primer is one that this plugin doesn't know. The reads don't show where it ends, so the cut "
+            "may be out by a few bases, in every OTU alike. To cut it exactly, give all your primers with --p-primers."
         )
     if found["is-noisy"]:
         paragraphs.append("Hardly any of these reads is free of errors, so each OTU is the consensus of its reads.")

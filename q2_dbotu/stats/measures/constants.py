@@ -13,15 +13,15 @@ NEGLIGIBLE = 1e-12  # a subject's share that is only rounding
 
 # The allowance for skew. The log of a group's error grows by a strength, over the root of the group's size. The
 # strength follows the shape, which is the L-skewness: 0 for a normal law, 0.33 for an exponential one, and 0.46 for a
-# lognormal one with σ = 1. Fitted together on simulated normal, lognormal and mostly zero outcomes in groups of 4 to
+# lognormal one with σ = 1. Fitted together on simulated normal, lognormal and mostly zero outcomes in groups of 3 to
 # 60, for the fewest false findings at the least loss of power, on those and on the richness of Giloteaux et al. (2016).
-MILD = 3.0  # the strength for each unit of a small shape
-MARKED_SHAPES, MARKED = (0.13, 0.21), 2.5  # between these shapes the strength rises to `MARKED`
-EXTREME_SHAPES, EXTREME = (0.30, 0.34), 5.0  # and between these to `EXTREME`
+MARKED_SHAPES, MARKED = (0.12, 0.16), 2.5  # between these shapes the strength rises from zero to `MARKED`
+EXTREME_SHAPES, EXTREME = (0.26, 0.30), 5.0  # and between these to `EXTREME`
 SHORTENED = 0.85  # the strength towards the short tail, over that towards the long one
-DISCOUNT = 0.5  # standard errors of a shape that count for nothing
-PULL_IN, PULL_OUT = 0.9, 2.0  # standard errors by which the other tests' shapes can move one towards 0, and away
-LEANING = 1.5  # times a shape's variance: where few values can't tell, a long right tail is likelier than a left one
+LEAST_INFLATION = 0.7  # of a variance, unless the skew comes from zeros
+PULL_DOWN, PULL_UP = 0.6, 2.0  # standard errors by which the other tests' shapes can move one
+WARINESS = 1.8  # times a shape's variance is added to it, since a few values understate their skew
+MOST_ADDED = 0.12  # as for groups of four: in smaller ones, the few patterns of signs already guard the test
 
 # The variances of subjects' intercepts and slopes that are tried, over that within subjects. Chosen to span what
 # studies show. None is zero, since a few subjects can easily seem alike by chance.

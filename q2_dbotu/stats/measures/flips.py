@@ -33,7 +33,7 @@ class Evidence:
     errors : draws × tests
         Errors of the estimates that the subjects' spread doesn't show, such as one that all samples share.
     has_short_tail
-        See `Sides.inflations`.
+        See `Sides`.
 
     Attributes
     ----------
@@ -51,9 +51,9 @@ class Evidence:
         self.scores, self.estimates = scores, scores.values.sum(axis=0)
         self._least, self._errors = least_variances + 1e-300, errors
         self._known = np.zeros(len(self.estimates)) if errors is None else errors.var(axis=0)
-        self.sides = Sides(scores, scores.residuals**2 / _left(scores.leverages + scores.shares))
+        self.sides = Sides(scores, scores.residuals**2 / _left(scores.leverages + scores.shares), has_short_tail)
         self._variances = _Sums.observed(scores).variances()
-        self._inflations = self.sides.inflations(has_short_tail)
+        self._inflations = self.sides.inflations()
         self.standard_errors = np.sqrt(_inflated(self._variances, self._inflations, self._least) + self._known)
         self.statistics = self.estimates / self._as_signed(self.standard_errors)
 
@@ -64,8 +64,12 @@ class Evidence:
         return sums / np.sqrt(_inflated(_Sums.observed(scores).variances(), inflations, 1e-300) + self._known[tests])
 
     def hangs_on_tail(self, criticals: np.ndarray) -> np.ndarray:
-        """Mark the tests that would pass `criticals`, but for a right tail so long that no test of means can tell."""
-        usual = np.sqrt(_inflated(self._variances, self.sides.inflations(True), self._least) + self._known)
+        """Mark the tests that would pass `criticals`, but for a right tail so long that no test of means can tell.
+
+        A left tail gets the same allowance, but isn't marked: a logarithm would only lengthen it.
+        """
+        inflations = self.sides.inflations(can_be_extreme=False)
+        usual = np.sqrt(_inflated(self._variances, inflations, self._least) + self._known)
         nearer, further = (self._as_signed(criticals * errors) for errors in (usual, self.standard_errors))
         return (nearer < np.abs(self.estimates)) & (np.abs(self.estimates) <= further) & (self.sides.shapes > 0)
 

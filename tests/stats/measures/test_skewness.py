@@ -37,10 +37,27 @@ def test_a_skewed_outcome_keeps_its_shape_among_normal_ones():
     assert sides.is_marked.tolist() == [True, *[False] * 8]
 
 
-@pytest.mark.parametrize(("sizes", "sign"), [((30, 8), 1), ((10, 10), 1), ((20, 20), -1)])
+@pytest.mark.parametrize("n", [4, 8, 20])
+def test_turning_some_outcomes_upside_down_changes_no_p_value(n):
+    for values in np.exp(correlated(np.random.default_rng(0), 10, 2 * n, 3)) + (np.arange(2 * n) >= n)[:, None]:
+        given, turned = (evidence_of(values * signs, n) for signs in (1, [-1, 1, -1]))
+        first, second = (flip_singly(each, 99, np.random.default_rng(0)).adjusted.p_values for each in (given, turned))
+        assert second == pytest.approx(first)
+        assert turned.standard_errors[::-1, 0] == pytest.approx(given.standard_errors[:, 0])
+
+
+def test_a_small_wide_group_is_not_found_higher_for_its_long_tail():
+    rng = np.random.default_rng(0)
+    studies = (rng.exponential(size=(300, 38, 5)) - 1) * np.repeat([1, 3], [30, 8])[:, None]
+    assert found(studies, 30, rng).any(axis=1).mean() <= 0.05
+
+
+@pytest.mark.parametrize(("sizes", "sign"), [((30, 8), 1), ((10, 10), [1, -1, 1]), ((20, 20), -1)])
 def test_skewed_groups_with_unequal_spread_are_not_found_to_differ(sizes, sign):
     rng = np.random.default_rng(0)
-    studies = sign * (np.exp(correlated(rng, 250, sum(sizes), 3)) - np.exp(0.5)) * np.repeat([1, 3], sizes)[:, None]
+    studies = (
+        np.array(sign) * (np.exp(correlated(rng, 250, sum(sizes), 3)) - np.exp(0.5)) * np.repeat([1, 3], sizes)[:, None]
+    )
     assert found(studies, sizes[0], rng).any(axis=1).mean() <= 0.08
 
 

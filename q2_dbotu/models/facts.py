@@ -249,7 +249,7 @@ class DefaultFamily(Choice):
     has_definitions: bool
 
     def sentence(self) -> str:
-        defined = " and defined parameter" if self.has_definitions else ""
+        defined = " and every defined parameter that could be zero" if self.has_definitions else ""
         return f"Every regression coefficient{defined} was tested, as one family. Name the hypotheses to test fewer."
 
 

@@ -45,6 +45,13 @@ def test_a_predictor_can_be_a_logarithm_and_missing_values_stay_missing(skewed):
     assert found.to_dict() == pytest.approx({"y~log(crp)": slope, "half": slope / 2})
 
 
+def test_a_fold_change_is_estimated_and_not_tested_against_zero(skewed):
+    model, crp = "log(crp) ~ b*group[b]; fold := exp(b)", skewed["crp"]
+    found = fit_latent_model(skewed, model, **ANALYTIC)
+    assert list(found.hypotheses.index) == ["log(crp)~group[b]"]
+    assert found.parameters.loc["fold", "estimate"] == pytest.approx(stats.gmean(crp[20:]) / stats.gmean(crp[:20]))
+
+
 @pytest.mark.parametrize("lowest", [0, -3])
 def test_a_value_without_a_logarithm_is_named_with_a_remedy_that_works(skewed, lowest):
     skewed.loc["s07", "crp"] = lowest

@@ -10,7 +10,9 @@ import pytest
 
 from q2_dbotu.latent import fit_latent_model
 from q2_dbotu.reports.latent import write_latent_report
+from q2_dbotu.reports.models.findings import read_findings
 from q2_dbotu.reports.models.layout import BOX_WIDTH, Edge, lay_out
+from q2_dbotu.reports.models.summary import answers, on_samples
 
 CHARTS = ["forest", "by-group", "p-values", "diagram"]
 SAMPLES = [f"s{number}" for number in range(24)]
@@ -84,12 +86,18 @@ def test_other_shapes_of_model(open_report, tmp_path, data, model, sentence, cha
     assert sentence in report.text("#summary")
 
 
+def test_findings_come_first_and_samples_not_chosen_are_not_called_missing(data):
+    results = fit_latent_model(data, "a ~ age + group", where=f"id != '{data.index[0]}'", n_resamples=0)
+    assert answers(read_findings(results))[0].startswith("There is evidence of an effect of group")
+    assert "1 sample left out" in on_samples(results) and "issing" not in on_samples(results)
+
+
 def test_subjects_missing_values_and_unbounded_intervals_are_told(open_report, tmp_path, data):
     study = data.assign(a=data["a"].iloc[:20], age=data["age"].iloc[1:], cage=np.arange(24) % 5)
     write_latent_report(tmp_path, fit_latent_model(study, "a + b ~ age", subject="cage", hypotheses=["a~age"]))
     report = open_report(tmp_path)
     assert report.assert_charts_drawn() == CHARTS
-    for fact in ("23 samples come from 5 subjects", "missing outcomes (4)", "ruled out 1 other", "-∞ to ∞"):
+    for fact in ("23 samples come from 5 subjects", "missing outcomes (4)", "1 sample left out", "-∞ to ∞"):
         assert fact in report.text("#summary")
     assert ("AIC" in report.text("main"), "CFI" in report.text("main")) == (True, False)
     for fact in ("full-information", "(CR2)", "999 resamples", "Kline P"):

@@ -33,10 +33,9 @@ _FLATTEST = 0.1
 class Profile:
     """Gives a family's scores with hypotheses held at chosen values.
 
-    If `is_least_squares`, no refit is made: it would change no score of complete data, and others hardly.
-    `failed` marks the hypotheses
-    whose refit was once unusable, and which took their scores from the free fit instead. `is_lone` marks the samples
-    without a residual.
+    If `is_least_squares`, no refit is made: it would change no score of complete data, and others hardly. `failed`
+    marks the hypotheses whose refit was once unusable, and which took their scores from the free fit instead.
+    `is_lone` marks the samples without a residual.
     """
 
     def __init__(self, fitted: Fitted, family: Family, is_least_squares: bool, is_lone: np.ndarray) -> None:
@@ -133,6 +132,7 @@ class _Constraints:
     targets: np.ndarray
     weights: np.ndarray
 
+    @np.errstate(over="ignore")  # a start far out is simply the worst
     def values(self, theta: np.ndarray, members: np.ndarray) -> np.ndarray:
         gaps = self.family.evaluate(theta, self.rows[members])[0] - self.targets[members]
         return (self.weights[members] * gaps**2).sum(axis=1) / 2

@@ -44,6 +44,11 @@ class Definition:
     name: str
     steps: tuple[Step, ...]
 
+    @property
+    def can_be_zero(self) -> bool:
+        """A fold change, exp(b), can't, so its test against zero would always be a finding."""
+        return self.steps[-1] != "exp"
+
 
 def read_definition(reader: Reader) -> Definition:
     name = reader.expect("a name", "name").text

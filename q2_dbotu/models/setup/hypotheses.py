@@ -85,7 +85,7 @@ class Family:
 def resolve_hypotheses(texts: Sequence[str] | None, model: Specification) -> Family:
     """Read hypotheses, by default every free regression coefficient and definition. Repeats are tested once."""
     if texts is None:
-        every: list[Quantity] = [*_regressions(model), *model.definitions]
+        every: list[Quantity] = [*_regressions(model), *(each for each in model.definitions if each.can_be_zero)]
         found = [_hypothesis([(1.0, each)], 0.0, each.name, model) for each in every]
     else:
         _limit(len(texts))

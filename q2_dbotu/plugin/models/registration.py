@@ -21,7 +21,7 @@ def register(plugin: Plugin) -> None:
         description=(
             "Fits a regression or latent variable model to metadata columns, such as richness, ordination axes or "
             "blood markers, and tests its effects together, with corrections for a small study and for multiple "
-            "testing. It allows for unequal spread, repeated samples and missing outcomes. See "
+            "testing. It allows for skew, unequal spread, repeated samples and missing outcomes. See "
             "the results with visualize-latent-model."
         ),
         inputs={"table": FeatureTable[Frequency]},

@@ -23,7 +23,8 @@ def answers(findings: Findings) -> list[str]:
             f"{evidence} of the effect tested, {test['label']} ({_p(test['p-adjusted'])}).{_doubt(findings)}",
             f"In these data, {_effect(test, findings.results)}.",
         ]
-    headline = " ".join(_of_term(term, rows) for term, rows in findings.by_term.items())
+    found_first = sorted(findings.by_term.items(), key=lambda each: not each[1]["found"].any())
+    headline = " ".join(_of_term(term, rows) for term, rows in found_first)
     closing = (
         f"These p-values are adjusted for the {len(tests):,} tests, so that the chance of any false finding is at most "
         f"{ALPHA:.0%}.{_doubt(findings)} {_overall(findings)}"
@@ -54,7 +55,7 @@ def on_samples(results: FittedModel) -> str:
     if n_incomplete := results.data.isna().any(axis=1).sum():
         sentences.append(f"Those with missing outcomes ({n_incomplete:,}) count with the values that they have.")
     if n_lost := (results.left_out["kind"] == "sample").sum():
-        sentences.append(f"Missing values ruled out {counted(n_lost, 'other')}, listed under Choices and exclusions.")
+        sentences.append(f"Choices and exclusions lists the {counted(n_lost, 'sample')} left out, and why.")
     return " ".join(sentences)
 
 

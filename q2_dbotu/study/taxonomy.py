@@ -273,7 +273,10 @@ def _short_id(feature: str, lineage: Lineage | None) -> str:
         return feature
     if _HASH.fullmatch(feature):
         return feature[:_DIGITS]
-    return _digest(feature) if _SEQUENCE.fullmatch(feature) else _clipped(feature, _LONGEST_ID)
+    if _SEQUENCE.fullmatch(feature):
+        return _digest(feature)
+    # An ID of this length is often a name, such as unclassified_Clostridiales.
+    return feature if len(feature) <= _LONGEST_NAME else _clipped(feature, _LONGEST_ID)
 
 
 def _clipped(text: str, width: int) -> str:

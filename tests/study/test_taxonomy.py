@@ -156,3 +156,7 @@ def test_taxa_are_named_as_features_and_the_unassigned_are_no_taxon(simulate):
 def test_a_short_lineage_is_labelled_by_its_last_name():
     assert feature_labels(["Stramenopiles;Raphidophyceae", "Unassigned;__"]) == ["Raphidophyceae", "Unassigned"]
     assert feature_labels(ids := ["a&amp;b", "OTU1;run2", "Otu1;size=5;"]) == ids
+
+
+def test_an_id_that_is_a_name_is_shown_whole():
+    assert feature_labels(ids := ["unclassified_Clostridiales", "Lachnospiraceae_bacterium_5_1_63FAA"]) == ids

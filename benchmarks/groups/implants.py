@@ -68,7 +68,9 @@ def implanted(data: Path, sources: list[Source], scenarios: list[Scenario], n_ea
         pools = [counts for counts, _ in (pool(data, each) for each in sources) if len(counts) >= scenario.n_subjects]
         for number in range(n_each):
             rng = np.random.default_rng([number, *repr(scenario).encode()])
-            yield _implant(rng.permutation(pools[number % len(pools)]), scenario, rng)
+            trial = _implant(rng.permutation(pools[number % len(pools)]), scenario, rng)
+            if trial.counts.size:  # six very unlike samples may share no feature
+                yield trial
 
 
 def lowered(counts: np.ndarray, log_changes: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -97,6 +97,12 @@ def any_group(depth: int, are_crossed: bool, rng: np.random.Generator) -> Trial:
     return Trial(sequence(rng, abundances, depths), np.array(list("abcdef"))[groups], columns, comparisons="any")
 
 
+def sites_of_subjects(pools: list[np.ndarray], rng: np.random.Generator) -> Trial:
+    """Real samples, with 100 of their features, as five sites in each of twelve subjects."""
+    counts = rng.permutation(pools[rng.integers(len(pools))])[:60, :100]
+    return Trial(counts, np.tile(list("abcde"), 12), {"subject": np.arange(60) // 5}, comparisons="any")
+
+
 def shuffled_with_loads(counts: np.ndarray, loads: np.ndarray, error: float, rng: np.random.Generator) -> Trial:
     groups = rng.permutation(len(counts)) < 29
     return Trial(counts, groups, {"load": loads * error ** rng.standard_normal(len(loads))})
@@ -263,6 +269,11 @@ def settings(data: Path) -> dict[str, dict[str, Draw]]:
             "one a little shallow": partial(any_group, 5_000, False),
             "one at a tenth of the depth": partial(any_group, 1_000, False),
             "all in each subject": partial(any_group, 10_000, True),
+        },
+        "Any difference among five sites of each subject": {
+            "real samples": partial(
+                sites_of_subjects, [each for each in pools[: len(SHAPED_THE_METHOD)] if len(each) >= 60]
+            ),
         },
         "Loads": {
             "vandeputte, shuffled": partial(shuffled_with_loads, crohn, loads, 1),

@@ -57,7 +57,7 @@ def read_amounts(
     if spike_ins:
         study = _with_spike_ins(study, pd.Series(np.ravel(matrix[is_spike].sum(axis=0)), sample_ids(table)))
     elif "load" in question.amounts:
-        _refuse_logarithms(question.amounts["load"], study.amounts["load"])
+        _check_loads(question.amounts["load"], study.amounts["load"])
     counts = _with_total_reads(study, np.ravel(matrix.sum(axis=0))) if has_reads else study.counts.astype(np.int64)
     study = replace(study, counts=counts, reads=np.ravel(counts.sum(axis=1)), kind=kind)
     if kind.values != "proportions":
@@ -82,6 +82,12 @@ def _hidden_reads(proportions: sparse.csr_matrix) -> tuple[np.ndarray, bool]:
 
 def _with_total_reads(study: Study, whole_totals: np.ndarray) -> sparse.csr_matrix:
     """Multiply the shares by the reads. Totals that fall short of 1, 100 or a million have lost some features."""
+    if (reads := np.median(study.reads)) < (n_features := np.median(study.counts.getnnz(axis=1))):
+        raise ValueError(
+            f"Column {study.design.question.amounts['total_reads']!r} is given as `total_reads`, but a typical sample "
+            f"has {reads:g} there, which is too few for its {n_features:,.0f} features. Give the number of reads "
+            "itself, and not in millions or as a logarithm."
+        )
     whole = 10 ** np.round(np.log10(np.median(whole_totals[whole_totals > 0])))
     is_scale = study.kind.values == "proportions" and whole_totals.max() < constants.ROUNDED_TOTAL * whole
     factors = study.reads / (whole if is_scale else np.ravel(study.counts.sum(axis=1)))
@@ -131,7 +137,13 @@ def _with_spike_ins(study: Study, spikes: pd.Series) -> Study:
     return replace(study, amounts={**study.amounts, "load": loads})
 
 
-def _refuse_logarithms(name: str, loads: np.ndarray) -> None:
+def _check_loads(name: str, loads: np.ndarray) -> None:
+    if loads.min() == loads.max():
+        raise ValueError(
+            f"Column {name!r} is given as `load`, but is {loads[0]:g} for every sample, so shares of reads would pass "
+            "for absolute abundances. Give each sample's measured total. If one amount of something was added to "
+            "every sample, name its features as `spike_ins`."
+        )
     low, high = constants.LOGGED_LOADS
     is_narrow = low < loads.min() < loads.max() < min(high, constants.NARROW_LOADS * loads.min())
     if loads.max() < high and (is_narrow or _LOGARITHM.search(str(name))):

@@ -5,6 +5,7 @@ within a subject has its sign flipped, in all of the subject's samples at once.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import special
@@ -49,6 +50,13 @@ class Arrangements:
     @property
     def is_within(self) -> bool:
         return bool(self.flipped.any())
+
+    @cached_property
+    def is_lopsided(self) -> bool:
+        """Whether subjects set a few of their samples against more, as one site against the other four."""
+        deviations = self.pattern - self.subjects.mean(self.pattern)[self.subjects.codes]
+        squares, cubes = (self.subjects.sum(deviations**power) * (self.flipped != 0) for power in (2, 3))
+        return bool(np.abs(cubes).sum() > constants.LOPSIDED * (squares**1.5).sum() + TINY)
 
     @property
     def observed(self) -> np.ndarray:

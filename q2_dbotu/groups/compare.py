@@ -160,6 +160,7 @@ def compare_groups(
     facts: list[Fact] = [
         *said.of_resampling(study, members, n_resamples),
         *said.of_normalisation(study, members),
+        *said.of_loads(study),
         *study.facts,
         *said.of_groups(study),
         *selection.facts,
@@ -224,7 +225,7 @@ def compare_groups(
         left_out=left_out_table(study, selection.left_out),
         design=study.summary,
     )
-    return with_methods(results)
+    return with_methods(results, any(isinstance(each, said.Thinned) for each in facts))
 
 
 def _test(

@@ -87,11 +87,12 @@ class Comparison:
             if self.contrast.interaction is not None and arrangements.subjects.repeat:
                 # A small group's own fit can understate how much its subjects' trends vary.
                 scores *= presence.share_pooled()
+            scores *= presence.share_shown()
             values = [_shrunk(scores, normalisation.leeway * np.sqrt(precisions)), precisions]
             for test, usual in zip(abundances, self._usual, strict=True):
                 slopes = test.observed_slopes(usual, normalisation.excess_variance)
                 slopes = replace(slopes, estimates=_shrunk(slopes.estimates, normalisation.leeway))
-                values += [slopes.normal_scores(), slopes.precisions]
+                values += [slopes.normal_scores() * test.share_shown(), slopes.precisions]
             rows.append(values)
         return Observed(
             Scores(*np.concatenate(rows, axis=-1), overall_prior=self._overall_prior), self._usual[0].variance

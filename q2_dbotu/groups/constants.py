@@ -25,6 +25,7 @@ LEAST_DISPERSION = 0.5  # chosen: of the binomial's variance
 INESTIMABLE = 1e-3  # for single precision: the share of a column's information that the covariates must leave
 SPREAD_PRIOR_DF = 6  # chosen: the weight of the usual ratio of two groups' spreads in a feature's own
 PANEL = 128  # for speed: the features from which the usual variance is learnt
+LOPSIDED = 0.2  # derived: half the skewness of one sample against two
 MOST_WEIGHT = 2.0  # chosen on subjects with slopes of their own: no subject counts for more typical ones than this
 
 # The Bayes factor. Chosen: the prior variances of the log odds and of the log abundance, for one standard deviation
@@ -48,4 +49,5 @@ FEW_FEATURES = 20
 MUCH_LESS = 0.25  # of the share of reads tested in the best group
 SMALL_REFERENCE = 0.25  # of the median size of a group
 UNEVEN_DEPTHS = 2.0
+OUTLYING_LOAD = np.log(1_000)  # from the median of its group
 NOTABLE_FACTOR = np.log(1.4)

@@ -1,6 +1,6 @@
 """What is said of a comparison of features, and when."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +11,6 @@ from q2_dbotu.common.messages import name_some
 from q2_dbotu.groups import constants
 from q2_dbotu.groups.comparison import Comparison
 from q2_dbotu.groups.members import Member
-from q2_dbotu.groups.terms import THE_REST
 from q2_dbotu.study.facts import TooFewSubjects
 from q2_dbotu.study.reading import Study
 
@@ -100,7 +99,8 @@ class Normalised(Choice):
     def sentence(self) -> str:
         return (
             f"Each sample was normalised by {self.fewest_references:,} or more prevalent features, and the change that "
-            "most of them show was taken as no change."
+            "most of them show was taken as no change. A fold change can therefore differ from the change in a "
+            "feature's share of all reads."
         )
 
 
@@ -110,23 +110,8 @@ class ComparedAsShares(Caution):
 
     def sentence(self) -> str:
         return (
-            f"In {name_some(self.comparisons)}, too few features stay alike to serve as a reference. The results there "
+            f"In {_tests(self.comparisons)}, too few features stay alike to serve as a reference. The results there "
             "are changes in shares of all reads, and a feature can fall only because others rose."
-        )
-
-
-@dataclass(frozen=True)
-class SharesDiffer(Caution):
-    """`factors` turn a comparison's fold changes into changes of shares."""
-
-    factors: tuple[tuple[str, float], ...]
-
-    def sentence(self) -> str:
-        factors = ", ".join(f"{float(f'{factor:.2g}'):g} in {name}" for name, factor in self.factors[:5])
-        return (
-            "Fold changes are measured against the prevalent features, most of which were taken as unchanged. For the "
-            f"change in a feature's share of all reads, multiply by about {factors}"
-            f"{', and so on' if len(self.factors) > 5 else ''}."
         )
 
 
@@ -138,7 +123,7 @@ class UnsureReference(Choice):
 
     def sentence(self) -> str:
         return (
-            f"In {name_some([name for name, _ in self.factors])}, so many features changed that it is unsure which did "
+            f"In {_tests([name for name, _ in self.factors])}, so many features changed that it is unsure which did "
             f"not. Each finding there also holds if the reference is off by up to "
             f"{max(factor for _, factor in self.factors):.3g}-fold."
         )
@@ -151,6 +136,18 @@ class Absolute(Choice):
     def sentence(self) -> str:
         source = "the spike-ins, which were not tested" if self.column is None else f"the loads in {self.column!r}"
         return f"The changes are in absolute abundance, as measured by {source}."
+
+
+@dataclass(frozen=True)
+class OutlyingLoads(Caution):
+    samples: tuple[str, ...]
+
+    def sentence(self) -> str:
+        return (
+            f"The load of {name_some(self.samples)} is over {np.exp(constants.OUTLYING_LOAD):,.0f} times above or "
+            "below the usual one. A load enters every feature, so one wrong value can hide all findings. Check for a "
+            "failed measurement, another unit or a placeholder."
+        )
 
 
 @dataclass(frozen=True)
@@ -181,10 +178,13 @@ class Thinned(Choice):
             " The table lacks single reads, as after denoising, so subsampled counts below each feature's detection "
             "limit were dropped."
         )
-        deeper = "for their load" if self.by_loads else "of the prevalent features"
+        cause = "had more reads for their load"
+        if not self.by_loads:
+            cause = "gave the prevalent features more reads, by their depth or by their make-up"
         return (
-            f"In {name_some(self.comparisons)}, some groups or batches had more reads {deeper}. They were subsampled, "
-            f"to as little as {100 * self.least_kept:.2g}% of their reads.{limits if self.with_limits else ''}"
+            f"In {_tests(self.comparisons)}, some groups or batches {cause}. They were subsampled to as little as "
+            f"{100 * self.least_kept:.2g}% of their reads, so that a feature is as easy to detect in all."
+            f"{limits if self.with_limits else ''}"
         )
 
 
@@ -194,7 +194,7 @@ class WithinSubjects(Choice):
 
     def sentence(self) -> str:
         return (
-            f"In {name_some(self.comparisons)}, subjects were compared with themselves, so each one's own difference "
+            f"In {_tests(self.comparisons)}, subjects were compared with themselves, so each one's own difference "
             "had its sign flipped at random. Any subjects seen in one group only were used too."
         )
 
@@ -205,7 +205,7 @@ class FewArrangements(Caution):
 
     def sentence(self) -> str:
         return (
-            f"In {name_some(self.comparisons)}, the subjects are too few for permutations alone. The p-values also "
+            f"In {_tests(self.comparisons)}, the subjects are too few for permutations alone. The p-values also "
             "assume that logarithms of abundance are about normal, and borrow the variance of other features. Only "
             "large changes can be found, and a false finding is a little likelier than usual."
         )
@@ -250,9 +250,6 @@ def of_normalisation(study: Study, members: list[Member]) -> Iterator[Fact]:
         yield Absolute(study.design.question.amounts.get("load"))
     elif referenced := {name: each for name, each in firsts.items() if not each.normalisation.by_shares}:
         yield Normalised(min(len(each.normalisation.references) for each in referenced.values()))
-        shifts = {name: _shift(each) for name, each in referenced.items() if _is_of_two_groups(each)}
-        if large := [name for name, shift in shifts.items() if abs(shift) > constants.NOTABLE_FACTOR]:
-            yield SharesDiffer(tuple((name, float(np.exp(shifts[name]))) for name in large))
         spans = {
             name: each.normalisation.leeway * np.ptp(each.arrangements.column) for name, each in referenced.items()
         }
@@ -278,12 +275,13 @@ def of_groups(study: Study) -> Iterator[Fact]:
         yield UnevenDepths(medians.idxmin(), float(medians.min()), medians.idxmax(), float(medians.max()))
 
 
-def _is_of_two_groups(comparison: Comparison) -> bool:
-    group = comparison.contrast.group
-    return bool(group.level) and group.reference != THE_REST and comparison.contrast.interaction is None
+def of_loads(study: Study) -> Iterator[Fact]:
+    if "load" in study.amounts:
+        logs = pd.Series(np.log(study.amounts["load"]), study.design.sample_ids)
+        usual = logs.median() if study.groups is None else logs.groupby(study.groups).transform("median")
+        if len(far := logs.index[(logs - usual).abs() > constants.OUTLYING_LOAD]):
+            yield OutlyingLoads(tuple(far))
 
 
-def _shift(comparison: Comparison) -> float:
-    """Return the log fold change of the reference features' share of all reads."""
-    offsets = comparison.normalisation.thinning.sizes - np.log(comparison.reads)
-    return float(comparison.whole_model.estimator[-1] @ offsets / comparison.arrangements.scale)
+def _tests(names: Sequence[str]) -> str:
+    return "the test of all groups" if list(names) == ["any"] else name_some(names)

@@ -9,12 +9,12 @@ from q2_dbotu.common.wording import counted, listed
 from q2_dbotu.groups.results import GroupComparison
 
 
-def with_methods(results: GroupComparison) -> GroupComparison:
-    sentences = (_normalisation(results), *_tests(results), *_effects(results), *_community(results))
+def with_methods(results: GroupComparison, is_thinned: bool) -> GroupComparison:
+    sentences = (_normalisation(results, is_thinned), *_tests(results), *_effects(results), *_community(results))
     return replace(results, methods=sentences)
 
 
-def _normalisation(results: GroupComparison) -> str:
+def _normalisation(results: GroupComparison, is_thinned: bool) -> str:
     settings, tests = results.settings, results.hypotheses
     by_shares = settings["by_total_reads"]
     text = "Counts were normalised by a robust mean of the prevalent features, assuming that most are unchanged"
@@ -31,9 +31,11 @@ def _normalisation(results: GroupComparison) -> str:
             f"in column {settings['total_reads']}" if settings["total_reads"] else "that their smallest values imply"
         )
         text = f"Proportions were turned into counts by the depths {depths}. {text}"
-    depth = "reads per unit of load" if settings["scale"] == "absolute" else "depth"
+    depth = "reads per unit of load" if settings["scale"] == "absolute" else "effective depth"
     limits = ", allowing for each feature's detection limit" if tests["reporting-limit"].max() > 1 else ""
-    return f"{text}, and any difference in {depth} that went with the design was removed by binomial thinning{limits}."
+    if not is_thinned:
+        return f"{text}. No reads were subsampled."
+    return f"{text}. Reads were subsampled (binomial thinning) to even out the {depth} across the design{limits}."
 
 
 def _tests(results: GroupComparison) -> Iterator[str]:

@@ -46,6 +46,16 @@ class _ScoreTest:
         self._free = parts.free_information @ arrangements.mean_squares + TINY
         self.dispersions = parts.squares @ arrangements.mean_squares / self._free
 
+    def share_shown(self) -> np.ndarray | float:
+        """Return the spread of the subjects' differences as a share, at most 1, of what their samples' spread implies.
+
+        One sample less the mean of several is skewed, which flipped signs are not. Where a patchy feature happens to
+        miss the lone samples, all subjects' differences are small and alike, and would seem a sure change.
+        """
+        if not self._arrangements.is_lopsided:
+            return 1.0
+        return np.sqrt(np.minimum((self.dispersions + TINY) / (self.fit.dispersion_within() + TINY), 1))
+
     def _scores(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
             return left @ right.astype(left.dtype).T

@@ -203,6 +203,15 @@ class Regression:
             (parts.information**2).sum(axis=1) + TINY**2
         )
 
+    def dispersion_within(self) -> np.ndarray:
+        """Return the variance of samples around their own subject's mean, for a weight of 1."""
+        subjects = self.model.subjects
+        assert subjects is not None
+        shares = self.weights / (subjects.sum(self.weights) + TINY)[:, subjects.codes]
+        deviations = self.residuals - shares * subjects.sum(self.residuals)[:, subjects.codes]
+        squares = deviations**2 + (1 - shares) * self.noise
+        return squares.sum(axis=1) / ((self.weights * (1 - shares)).sum(axis=1) + TINY)
+
     def _solve(
         self, gram: np.ndarray, moments: np.ndarray, values: np.ndarray, weighted: np.ndarray, kept: np.ndarray | float
     ) -> None:

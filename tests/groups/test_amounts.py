@@ -39,7 +39,14 @@ def test_loads_tell_the_taxa_that_fell_from_those_that_stayed(cells, study, foun
     assert found(results) == FALLEN
     assert [estimates[:10].mean(), estimates[10:].mean()] == pytest.approx([0, -np.log2(10)], abs=0.2)
     assert (results.settings["scale"], fact(results, facts.Absolute).column) == ("absolute", "cells")
-    assert not fact(results, facts.SharesDiffer)
+    assert not results.notes
+
+
+def test_a_placeholder_among_the_loads_is_pointed_out_and_a_groups_low_loads_are_not(cells, study, fact):
+    loads = cells.sum(axis=1) / np.where(GROUPS == "b", 1e4, 1)
+    loads[3] = 1
+    results = compare_groups(*study(cells, GROUPS, cells=loads), "group", load="cells", n_resamples=0)
+    assert fact(results, facts.OutlyingLoads).samples == ("s003",)
 
 
 def test_a_rare_taxon_that_only_becomes_easier_to_see_is_no_finding(cells, study, found):
@@ -76,12 +83,14 @@ def test_samples_without_the_spike_in_are_left_out_unless_they_are_many(cells, s
         ({"load": "cells", "spike_ins": ["f00"]}, "Give one of them"),
         ({"load": "logged"}, "like logarithms"),
         ({"load": "log10 copies"}, "like logarithms"),
+        ({"load": "added"}, "for every sample"),
+        ({"total_reads": "log10 copies"}, "too few for its 80 features"),
         ({"spike_ins": ["f0O"]}, "no feature 'f0O'"),
     ],
 )
 def test_mistakes_with_loads_are_named(cells, study, options, message):
     loads = cells.sum(axis=1)
-    columns = {"cells": loads, "logged": np.log10(loads), "log10 copies": np.linspace(1, 8, 24)}
+    columns = {"cells": loads, "logged": np.log10(loads), "log10 copies": np.linspace(1, 8, 24), "added": 1e6}
     with pytest.raises(ValueError, match=message):
         compare_groups(*study(cells, GROUPS, **columns), "group", **options)
 

@@ -63,3 +63,14 @@ def test_two_groups_have_their_one_comparison(abundances, study):
     assert compare_groups(*inputs, "group", comparisons="any").hypotheses.equals(
         compare_groups(*inputs, "group").hypotheses
     )
+
+
+def test_a_patchy_feature_that_misses_one_site_scores_as_in_the_mantel_haenszel_test(abundances, study):
+    who, sites = np.repeat(np.arange(12), 5), np.tile(list("abcde"), 12)
+    truth = abundances(60)
+    truth[:, 0] = truth.mean() * (sites != "e") * (np.arange(60) % 5 % 2 == who % 2)
+    read = read_study(*study(truth, sites, who=who), Question("group", subject="who", comparisons="any"))
+    (member,) = score_members(read, np.arange(1), contrasts_by_test(read.design), int)
+    # Each subject has it at two of five sites, and never at the last.
+    expected = -12 * 0.4 / np.sqrt(12 * 0.4 * 0.6)
+    assert member.observed[-1].scores.presence.item() == pytest.approx(expected, rel=0.1)

@@ -81,15 +81,24 @@ def test_intervals_cover_and_are_finite_for_three_subjects_a_group(abundances, s
 
 
 @pytest.mark.parametrize("n_changed", [1, 8])
-def test_changed_features_don_t_move_the_others(abundances, study, found, fact, n_changed):
+def test_changed_features_don_t_move_the_others(abundances, study, found, n_changed):
     truth = abundances(40)
     changed = np.argsort(-truth.sum(axis=0))[:n_changed]
     truth[np.ix_(PATIENT, changed)] *= 20
     results = compare_groups(*study(truth, TWO), "group")
     assert found(results) == [f"f{number:02}" for number in sorted(changed)]
     assert np.delete(results.hypotheses["estimate"].to_numpy(), changed).mean() == pytest.approx(0, abs=0.15)
-    totals, ((_, stated),) = np.log(truth.sum(axis=1)), fact(results, facts.SharesDiffer).factors
-    assert stated == pytest.approx(np.exp(totals[~PATIENT].mean() - totals[PATIENT].mean()), rel=0.2)
+    assert not results.notes
+
+
+def test_the_methods_speak_of_subsampling_only_where_it_was_done(abundances, study):
+    truth = np.tile(abundances(20), (2, 1))
+    even, uneven = (
+        compare_groups(*study(truth, np.repeat(["a", "b"], 20), depths), "group", n_resamples=0).methods[0]
+        for depths in (10_000, np.repeat([2_000, 20_000], 20))
+    )
+    assert "No reads were subsampled" in even
+    assert "Reads were subsampled" in uneven
 
 
 def test_a_loss_of_features_is_not_taken_for_a_change_in_the_others(abundances, study):

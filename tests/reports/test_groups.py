@@ -14,7 +14,7 @@ from q2_dbotu.reports import number
 from q2_dbotu.reports.groups import write_groups_report
 from q2_dbotu.reports.groups.findings import Findings
 from q2_dbotu.reports.groups.methods import methods_paragraph
-from q2_dbotu.reports.groups.summary import strongest_findings
+from q2_dbotu.reports.groups.summary import answers, strongest_findings
 from q2_dbotu.reports.latent import write_latent_report
 from q2_dbotu.study.facts import TooFewSubjects
 
@@ -378,3 +378,10 @@ def test_a_result_of_the_first_format_is_drawn_as_it_was_computed(open_report, t
     assert report.assert_charts_drawn() == ["by-group", "forest", "volcano", "pattern"]
     assert "simultaneous" in report.text("#forest-caption")
     assert number(2 ** results.hypotheses["estimate"].max()) in report.text("#summary")
+
+
+@pytest.mark.parametrize(("few", "is_advised"), [([], True), (["Patient / Control"], False)])
+def test_more_resamples_are_advised_only_where_there_are_more_to_draw(compared, few, is_advised):
+    borderline = compared.hypotheses.assign(**{"p-resampled": 0.04, "p-resampled-error": 0.02})
+    results = replace(compared, hypotheses=borderline, settings={**compared.settings, "few_arrangements": few})
+    assert ("More resamples" in answers(Findings(results))[-1]) == is_advised

@@ -148,6 +148,7 @@ def _where(findings: Findings) -> str:
     if not findings.controls_fdr and n_by_fdr > n_found:
         text += f" The count {rates['q-value']} is {n_by_fdr:,}."
     is_near = (tests["p-adjusted"] - ALPHA).abs() < tests["p-resampled-error"]
+    is_near &= ~tests["comparison"].isin(findings.settings.get("few_arrangements", []))  # all were drawn already
     if findings.results.verdict_column == "p-resampled" and is_near.any():
         text += f" More resamples would settle {counted(is_near.sum(), 'borderline result')}."
     return text + (f" The strongest {_MOST_LISTED} are:" if len(found) > _MOST_LISTED else "")

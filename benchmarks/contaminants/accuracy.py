@@ -4,7 +4,18 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import load_table, parser_with_data, print_table
-from benchmarks.contaminants.studies import CLEAN, OTHER_CLEAN, SCORED, UNSEEN, Scored, lost, misleading
+from benchmarks.contaminants.studies import (
+    CLEAN,
+    OTHER_CLEAN,
+    SCORED,
+    UNSEEN,
+    Scored,
+    lost,
+    misleading,
+    own_lost,
+    residents,
+    without_cross_talk,
+)
 from q2_dbotu.contaminants import remove_contaminants
 from q2_dbotu.contaminants.constants import Constants
 
@@ -36,11 +47,23 @@ def main() -> None:
         )
     print_table("The table alone", rows)
 
+    rows = []
+    for seed in range(100, 110):
+        for name, table in without_cross_talk(seed):
+            removed = remove_contaminants(table).removed
+            rows.append({"Table": name, "Reads": removed.sum() / table.sum(), "Counts": removed.nnz / table.nnz})
+    means = 100 * pd.DataFrame(rows).groupby("Table", sort=False).mean()
+    print_table("Removed from tables with no cross-talk, %", means.round(2).reset_index().to_dict("records"))
+
     for title, names in (("that shaped the method", CLEAN), ("that didn't", UNSEEN)):
         cases = [
             (setting, lost(study, Constants()))
             for seed in range(100, 100 + arguments.seeds)
             for setting, _, study in misleading(arguments.data, names, seed)
+        ]
+        cases += [
+            ("true, with a resident organism", own_lost(study, own, Constants()))
+            for study, own in residents(arguments.data, names, 100)
         ]
         by_setting = pd.DataFrame(cases, columns=["Blanks", "lost"]).groupby("Blanks", sort=False)["lost"]
         figures = by_setting.agg(cases="size", median="median", worst="max", over_1=lambda each: (each > 1).sum())

@@ -2,12 +2,23 @@
 
 from dataclasses import replace
 from functools import cache
+from itertools import islice
 
 import numpy as np
 
 from benchmarks.common import parser_with_data, print_table
 from benchmarks.contaminants.implants import DESIGNS, implanted
-from benchmarks.contaminants.studies import CLEAN, FAMILIES, SCORED, Scored, kept_reads, lost, misleading
+from benchmarks.contaminants.studies import (
+    CLEAN,
+    FAMILIES,
+    SCORED,
+    Scored,
+    kept_reads,
+    lost,
+    misleading,
+    own_lost,
+    residents,
+)
 from q2_dbotu.contaminants.constants import Constants
 
 CHOICES = {
@@ -24,7 +35,8 @@ CHOICES = {
     "deep": (10.0, 20.0, 40.0),
     "full_reads": (100.0, 300.0, 1000.0),
     "bandwidth": (1.0, 2.0, 3.0),
-    "odds": (2.0, 1.0, 4.0),
+    "stray_shape": (1.0, 3.0, 6.0),
+    "in_step": (0.3, 0.5, 0.7),
     "own_spread": (2.0, 2.5, 3.0),
     "least_clear": (0.2, 0.3, 0.5),
     "prior_strays": (1.0, 2.0, 5.0),
@@ -35,8 +47,8 @@ WITHOUT = {
     "agreement between blanks": {"least_repeated": 2.0},
     "the trend with concentration": {"level": 0.0},
     "exempting a tenth of the samples": {"exempt": 0.0},
-    "never exempting deep samples": {"deep": 1e9},
-    "that, and with 15% exempt": {"deep": 1e9, "exempt": 0.15},
+    "protecting samples with many reads or much DNA": {"deep": 1e9},
+    "keeping resident organisms": {"least_often": 10**9},
     "the limit on a marker's vote": {"vote": 1e9, "free_reads": 1e9},
     "keeping a marker's high counts": {"excess": 1e9, "minor": 1e9},
     "features that the blanks missed": {"least_explained": 2.0},
@@ -52,6 +64,7 @@ def main() -> None:
     data = parser_with_data(__doc__).parse_args().data
     studies = {name: Scored.load(data, name) for name in SCORED}
     traps = [study for *_, study in misleading(data, CLEAN, 0)]
+    shared = list(residents(data, CLEAN, 0))
     rng = np.random.default_rng(1)
     implants = [f"{name} {design}" for name in ("cfs", *CLEAN) for design in DESIGNS]
     studies |= {
@@ -66,7 +79,7 @@ def main() -> None:
 
     @cache
     def misled(constants: Constants) -> float:
-        return max(lost(study, constants) for study in traps)
+        return max([lost(study, constants) for study in traps] + [own_lost(*case, constants) for case in shared])
 
     def row(constants: Constants) -> dict[str, object]:
         return {
@@ -76,17 +89,14 @@ def main() -> None:
             "Most lost to misleading blanks, %": f"{misled(constants):.1f}",
         }
 
-    def cost(constants: Constants, names: list[str]) -> float:
-        harms = (
-            misled(constants) > MOST_MISLED
-            or max(scores(constants, name)["lost"] for name in names + implants) > MOST_LOST
-        )
-        return np.inf if harms else float(np.mean([scores(constants, name)["loss"] for name in names]))
+    def loss(constants: Constants, names: list[str]) -> float:
+        return float(np.mean([scores(constants, name)["loss"] for name in names]))
+
+    def is_safe(constants: Constants, names: list[str]) -> bool:
+        most_lost = max(scores(constants, name)["lost"] for name in names + implants)
+        return most_lost <= MOST_LOST and misled(constants) <= MOST_MISLED
 
     print_table("Parts", [{"Without": part} | row(Constants(**change)) for part, change in WITHOUT.items()])
-    print_table(
-        "Constants", [{"Constant": f"{k} = {v:g}"} | row(Constants(**{k: v})) for k in CHOICES for v in CHOICES[k][::2]]
-    )
 
     rows = []
     for family in FAMILIES:
@@ -94,8 +104,11 @@ def main() -> None:
         # Each constant is chosen with the rest as they are; the changes are then taken, best first, while they help.
         changes = [{key: value} for key, values in CHOICES.items() for value in values]
         chosen = Constants()
-        for change in sorted(changes, key=lambda change: cost(Constants(**change), others))[:4]:
-            chosen = min(chosen, replace(chosen, **change), key=lambda constants: cost(constants, others))
+        changes.sort(key=lambda change: loss(Constants(**change), others))
+        for change in islice((each for each in changes if is_safe(Constants(**each), others)), 4):
+            tried = replace(chosen, **change)
+            if loss(tried, others) < loss(chosen, others) and is_safe(tried, others):
+                chosen = tried
         changed = ", ".join(
             f"{key} = {value:g}" for key, value in vars(chosen).items() if value != getattr(Constants, key)
         )

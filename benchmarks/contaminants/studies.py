@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import biom
@@ -90,13 +91,52 @@ def misleading(data: Path, names: Sequence[str], seed: int) -> Iterator[tuple[st
     """Yield a setting, a kind of blank, and up to 50 clean samples with blanks made of their own organisms."""
     rng = np.random.default_rng(seed)
     for name in names:
-        whole = load_table(data / name).matrix_data.T.tocsr()
-        counts = whole[rng.permutation(np.flatnonzero(np.ravel(whole.sum(axis=1)) > 200))[:50]].toarray()
-        for kind, samples, blanks in _false_blanks(counts[:, counts.any(axis=0)], rng):
+        for kind, samples, blanks in _false_blanks(_some_samples(data / name, rng, 50), rng):
             yield "alone", kind, _libraries(samples, blanks)
             amounts = 10 * np.exp(_main_axis(samples) + rng.normal(0, 0.7, len(samples)))
             yield "with concentrations that follow the habitat", kind, _libraries(samples, blanks, amounts)
             yield "beside four true blanks", kind, _libraries(*_with_true_blanks(samples, blanks, rng))
+
+
+def residents(data: Path, names: Sequence[str], seed: int) -> Iterator[tuple[Libraries, np.ndarray]]:
+    """Yield 40 clean samples, given reagents that are 40% one of their own common organisms; and each count's own."""
+    rng = np.random.default_rng(seed)
+    for name in names:
+        counts = _some_samples(data / name, rng, 40)
+        own = np.pad(counts, ((0, 4), (0, 15)))
+        commonest = np.argsort(-(counts / counts.sum(axis=1, keepdims=True)).mean(axis=0))
+        for resident, load in product(commonest[[0, 2, 5]], (0.003, 0.03)):
+            kit = np.r_[0.4 * (np.arange(counts.shape[1]) == resident), 0.6 * rng.dirichlet(np.ones(15))]
+            reads = np.r_[load * counts.sum(axis=1) * rng.lognormal(0, 0.8, len(counts)), np.full(4, 1000)]
+            mixed = own + rng.poisson(reads[:, None] * kit * rng.gamma(4, 0.25, own.shape))
+            study = _libraries(mixed[:-4], mixed[-4:])
+            yield study, own[study.library, study.feature]
+
+
+def own_lost(study: Libraries, own: np.ndarray, constants: Constants) -> float:
+    return 100 * own[kept_reads(study, constants) == 0].sum() / own.sum()
+
+
+def without_cross_talk(seed: int) -> Iterator[tuple[str, biom.Table]]:
+    """Yield simulated tables of 50,000 reads a sample, whose low counts are all real and look like strays."""
+    rng = np.random.default_rng(seed)
+    place = np.linspace(0, 1, 40)
+    for name, logs in {
+        "Log shares vary with a standard deviation of 2": rng.normal(0, 2, (400, 40)),
+        "Of 3": rng.normal(0, 3, (400, 40)),
+        "Of 2.5, in only four samples": rng.normal(0, 2.5, (400, 4)),
+        "A steep gradient": rng.normal(-0.5 * ((place - rng.random((400, 1))) / 0.15) ** 2, 1),
+        "Four habitats": rng.normal(np.tile(rng.normal(0, 2.5, (400, 4)), 10), 0.8),
+    }.items():
+        amounts = np.exp(logs + rng.normal(0, 1.5, (400, 1)))
+        counts = rng.poisson(50000 * amounts / amounts.sum(axis=0))
+        yield name, biom.Table(counts, *([str(k) for k in range(size)] for size in counts.shape))
+
+
+def _some_samples(folder: Path, rng: np.random.Generator, n: int) -> np.ndarray:
+    whole = load_table(folder).matrix_data.T.tocsr()
+    counts = whole[rng.permutation(np.flatnonzero(np.ravel(whole.sum(axis=1)) > 200))[:n]].toarray()
+    return counts[:, counts.any(axis=0)]
 
 
 def _false_blanks(counts: np.ndarray, rng: np.random.Generator) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:

@@ -78,13 +78,16 @@ def find_reagents(study: Libraries, constants: Constants) -> Reagents:
     # A sample that outdoes the average blank must hold much of the blanks' make-up, or it may be what leaked into them.
     claimed = np.where(study.share > blanks.mean, blanks.mean, level)
     votes = _votes(study, is_marker & (study.reads <= at_most), claimed / rest, constants)
+    is_real = _in_source(study, votes, constants) | _resident(study, is_marker, votes, level / rest, constants)
+    is_marker &= ~is_real
+    votes = _votes(study, is_marker & (study.reads <= at_most), claimed / rest, constants)
     load = study.by_library(votes)
     most = np.minimum(
         constants.excess * level / rest * (load[study.library] - votes + 0.5),
         np.maximum(at_most, constants.minor * load[study.library]),
     )
     is_marked = is_marker & (study.reads <= most)
-    is_missed = is_believed & ~is_marker & _missed(study, blanks, is_marker, load, constants)
+    is_missed = is_believed & ~is_marker & ~is_real & _missed(study, blanks, is_marker, load, constants)
 
     reads = np.minimum(load / np.maximum(blanks.marked, 0.5), study.depth)
     usual = reads[study.library] * level + 1e-12
@@ -135,12 +138,17 @@ def _shares_to_beat(study: Libraries, constants: Constants) -> tuple[np.ndarray,
 def _well_supplied(study: Libraries, constants: Constants) -> np.ndarray:
     """Return the samples that had enough DNA of their own to show what is real."""
     is_supplied = study.is_sample & (study.depth >= constants.shallow * np.median(study.depth[study.is_sample]))
-    amounts = pd.Series(study.concentration)
-    amounts = amounts.clip(lower=amounts[amounts > 0].min())  # zero means below the assay's limit
-    of_blanks = amounts[study.is_blank].dropna()
-    background = of_blanks.median() if len(of_blanks) else amounts.min()
-    is_dilute = amounts < min(constants.dilute * background, amounts[is_supplied].quantile(0.5))
+    amounts = _dna_over_blanks(study)
+    is_dilute = amounts < min(constants.dilute, amounts[is_supplied].quantile(0.5))
     return is_supplied & ~is_dilute.to_numpy()
+
+
+def _dna_over_blanks(study: Libraries) -> pd.Series:
+    """Return each concentration as a multiple of the blanks', or of the lowest if no blank was measured."""
+    stated = pd.Series(study.concentration)
+    amounts = np.maximum(stated, stated[stated > 0].min())  # zero means below the assay's limit
+    of_blanks = amounts[study.is_blank].dropna()
+    return amounts / (of_blanks.median() if len(of_blanks) else amounts.min())
 
 
 def _upper_share(study: Libraries, weights: np.ndarray, exempt: float) -> np.ndarray:
@@ -186,6 +194,36 @@ def _votes(study: Libraries, is_marker: np.ndarray, ratio: np.ndarray, constants
     votes = np.zeros(len(is_marker))
     votes[is_marker] = kept
     return votes
+
+
+def _in_source(study: Libraries, votes: np.ndarray, constants: Constants) -> np.ndarray:
+    """Find the counts of samples that are full of markers, yet had too much DNA for that: they leaked into blanks."""
+    is_rich = (_dna_over_blanks(study) >= constants.deep).to_numpy() & study.is_sample
+    return (is_rich & (study.by_library(votes) > constants.minor * study.depth))[study.library]
+
+
+def _resident(
+    study: Libraries, is_marker: np.ndarray, votes: np.ndarray, ratio: np.ndarray, constants: Constants
+) -> np.ndarray:
+    """Find the counts of markers that also live in the samples, as the organisms of skin do in a study of skin.
+
+    Such a feature is often far more common than the other markers predict, and doesn't rise and fall with them.
+    """
+    in_sample, n = study.is_sample[study.library], study.is_sample.sum()
+    load = study.by_library(votes) * study.is_sample
+    others = np.maximum(load[study.library] - votes, 0)
+    is_above = study.reads > constants.vote * ratio * (others + 0.5) + constants.free_reads
+    n_above = study.by_feature(in_sample & is_marker & is_above)
+    is_often = (n_above >= constants.least_often) & (n_above > constants.exempt * n)
+
+    # Pearson's correlation of the roots of the shares. Where the feature is absent, the others are the whole load.
+    whole = np.sqrt(load / np.maximum(study.depth, 1))
+    x, y = np.sqrt(others / study.depth[study.library]), np.sqrt(study.share) * in_sample
+    sum_x, sum_xx = ((whole**k).sum() + study.by_feature(x**k - whole[study.library] ** k) for k in (1, 2))
+    sum_y = study.by_feature(y)
+    spreads = np.sqrt(np.maximum((sum_xx - sum_x**2 / n) * (study.by_feature(y**2) - sum_y**2 / n), 1e-24))
+    is_in_step = study.by_feature(x * y) - sum_x * sum_y / n > constants.in_step * spreads
+    return is_marker & (is_often & ~is_in_step)[study.feature]
 
 
 def _missed(

@@ -34,13 +34,15 @@ def find_strays(study: Libraries, is_open: np.ndarray, with_reagent: np.ndarray,
     logs = np.log(study.reads / np.maximum(study.by_library(study.reads * own), 1)[study.library])  # reagent aside
     supply, whole_supply = _supplies(study)
     rates = np.full(len(study.depth), constants.first_rate)
+    shape = constants.stray_shape
+    ways = special.binom(study.reads + shape - 1, shape - 1)
     for step in range(_ROUNDS):
         of_count, of_any = _own_chances(study, logs, own, constants.own_spread)
         # A feature that strayed everywhere would seem to live everywhere, so the first round has no prevalence.
         present = _presence(study, own, of_any) if step else np.full(len(own), constants.first_presence)
         as_own = present * of_count
         expected = rates[study.library] * supply + _TINY
-        by_talk = (expected / (1 + expected)) ** study.reads / (1 + expected)  # geometric: wider than Poisson
+        by_talk = ways * (expected / (shape + expected)) ** study.reads / (1 + expected / shape) ** shape
         total = as_own + (1 - present) * (by_talk + with_reagent)
         own, talk = is_open * as_own / total, is_open * (1 - present) * by_talk / total
 
@@ -53,7 +55,7 @@ def find_strays(study: Libraries, is_open: np.ndarray, with_reagent: np.ndarray,
         rates = np.minimum(rates, constants.most_rate)
     is_known = np.bincount(study.run, exposed) > constants.least_exposed * np.bincount(study.run, study.depth)
     run_rates[~is_known] = np.nan
-    return Strays(is_open & (own < 1 / (1 + constants.odds)), by_talk >= with_reagent, run_rates)
+    return Strays(is_open & (own < 0.5), by_talk >= with_reagent, run_rates)
 
 
 def _supplies(study: Libraries) -> tuple[np.ndarray, np.ndarray]:
@@ -75,7 +77,7 @@ def _presence(study: Libraries, own: np.ndarray, detection: np.ndarray) -> np.nd
     """
     n_samples = max(study.is_sample.sum(), 1)
     prevalence = study.by_feature(own) / n_samples
-    elsewhere = prevalence[study.feature] + (_NOVELTY - own) / n_samples
+    elsewhere = (n_samples * prevalence[study.feature] - own + _NOVELTY) / max(n_samples - 1, 1)
     held = study.by_library(own * elsewhere)
     typical = prevalence @ prevalence - study.by_library(prevalence[study.feature] ** 2 - elsewhere**2)
     scaled = elsewhere * ((held + 0.1) / (typical + 0.1))[study.library]

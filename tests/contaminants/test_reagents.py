@@ -241,3 +241,28 @@ def test_a_feature_that_rises_with_the_reagents_but_is_in_no_blank_is_kept_and_c
     cleaning = study.clean()
     assert cleaning.features.query("verdict == 'suspect'")["kept-reads"].to_dict() == {"f0": 15 * 945}
     assert "1 may be reagent too" in cleaning.notes[0]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_organism_of_the_reagents_that_also_lives_in_the_samples_is_kept(contaminated, seed):
+    study = contaminated(np.geomspace(0.003, 0.02, 30), seed=seed)
+    study.counts[100, :30] += np.random.default_rng(seed).integers(100, 300, 30)
+    study.counts[100, 30:] = 600
+    cleaning = study.clean()
+    assert cleaning.features.loc["f100", ["verdict", "n-removed"]].tolist() == ["suspect", 0]
+    assert cleaning.features["kept-reads"][101:].sum() < 0.05 * study.counts[101:, :30].sum()
+    assert cleaning.samples["reagent-share"][:30].max() < 0.04
+
+
+def test_a_reagent_that_the_blanks_undercount_still_goes_if_it_follows_the_others(contaminated):
+    study = contaminated(np.geomspace(0.002, 0.03, 30))
+    study.counts[100, :30] = study.counts[101:, :30].sum(axis=0) * 2
+    study.counts[100, 30:] = 150
+    assert not study.kept()[100].any()
+
+
+def test_samples_with_much_dna_are_not_reagent_though_they_leaked_into_every_blank(contaminated):
+    study = contaminated([0.7] * 2 + [0.005] * 38)  # the "reagents" are here those two samples' organisms
+    rich, poor = (study.kept(concentration=np.r_[dna, dna, np.full(38, 50), np.ones(4)]) for dna in (50, 1.5))
+    assert (rich[REAGENT, :2] == study.counts[REAGENT, :2]).all()
+    assert not rich[REAGENT, 2:].any() and not poor[REAGENT].any()

@@ -103,3 +103,10 @@ def test_the_low_counts_of_variable_features_dont_pass_for_cross_talk(study):
     shares = rng.lognormal(rng.normal(0, 1.5, (100, 1)), 2, (100, 30))
     variable = study(rng.poisson(2000 * shares / shares.sum(axis=0)))
     assert variable.clean().removed.nnz < 0.005 * np.count_nonzero(variable.counts)
+
+
+def test_very_variable_features_sequenced_deeply_keep_their_low_counts(study):
+    rng = np.random.default_rng(0)
+    shares = rng.lognormal(rng.normal(0, 1.5, (300, 1)), 2.5, (300, 40))
+    variable = study(rng.poisson(50000 * shares / shares.sum(axis=0)))
+    assert variable.clean().removed.nnz < 0.02 * np.count_nonzero(variable.counts)

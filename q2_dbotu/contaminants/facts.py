@@ -84,7 +84,8 @@ class MostlyReagent(Caution):
     def sentence(self) -> str:
         return (
             f"Most reads were reagent in {len(self.ids):,} of the samples: {name_some(self.ids)}. What is left of them "
-            "may be reagent too, so consider leaving them out."
+            "may be reagent too, so consider leaving them out. But a sample that leaked into the blanks looks the "
+            "same: if one had plenty of DNA, check that the features removed are not its own."
         )
 
 

@@ -22,7 +22,7 @@ _PARAMETER_HELP = {
     "blank_values": "The values of that column that mean a blank, of any kind. Mock communities are not blanks.",
     "concentration": (
         "The metadata column of DNA concentrations, measured before the libraries were evened out. It helps to tell "
-        "reagents from real organisms in the blanks. Cells may be empty."
+        "reagents from real organisms in the blanks. Not Ct values or logarithms. Cells may be empty."
     ),
     "run": (
         "The metadata column of sequencing runs. Each run gets its own rate of cross-talk, and relies most on its own "

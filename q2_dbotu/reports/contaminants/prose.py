@@ -18,7 +18,7 @@ SOURCES = {
 }
 VERDICTS = {
     MARKER: "More common in the blanks than in the samples. Removed wherever the sample's reagent explains it.",
-    MISSED: "The blanks hold little or none of it, but it occurs only where the reagents do, and at their level.",
+    MISSED: "The blanks hold little or none of it, but it is as scarce as the reagents' features, in the same samples.",
     STRAY: "Removed from the samples where cross-talk or background explains it better than living there.",
     SUSPECT: "More common in the blanks, or in the samples with more reagent. It may be real, and so was kept.",
 }
@@ -53,7 +53,8 @@ def methods(evidence: Evidence) -> str:
         sentences.append(
             f"The controls were accepted because {', or '.join(signs)} {cite('davis2018')}. These features measured "
             "each sample's share of reagent. Counts that this share explained were removed, as were features that "
-            "occurred only alongside them and at their level."
+            "the controls missed but that resembled them in abundance. Organisms that were real in other samples were "
+            "removed as background where they were no more abundant than the controls predicted."
         )
     if UNCONFIRMED in support:
         sentences.append(
@@ -99,16 +100,19 @@ def _use_of_blanks(samples: pd.DataFrame, blanks: pd.DataFrame) -> str:
     given += f" and the DNA concentrations of {counted(n_measured, 'sample')}." if n_measured else "."
     signs = [words for sign, words in _SUPPORT.items() if (samples["blank-support"] == sign).any()]
     if not signs:
-        return f"{given} Nothing confirms that the blanks hold reagent, so they were used with great caution."
+        return f"{given} Nothing confirms that the blanks hold reagent, so most of their features were kept."
     return f"{given} The blanks were believed, because {', or '.join(signs)}."
 
 
 def _cross_talk(samples: pd.DataFrame) -> str:
     rates = samples.groupby("run")["cross-talk-rate"].first().dropna()
     if rates.empty:
-        return "The samples are too alike to show the rate of cross-talk."
+        return "The samples are too few or too alike to show the rate of cross-talk."
     if not samples["cross-talk-reads"].any():
         return "No cross-talk was found. A denoiser that drops single reads hides most of it."
     low, high = percent(rates.min()), percent(rates.max())
     span = high if low == high else f"{low} to {high}, by run"
-    return f"The rate of cross-talk, the share of reads that strayed to another sample, is estimated at {span}."
+    return (
+        f"The rate of cross-talk, the share of reads that strayed to another sample, is estimated at {span}. Those "
+        "that strayed to a sample where their organism lives can't be removed."
+    )

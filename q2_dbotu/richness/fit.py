@@ -117,7 +117,9 @@ class RichnessFit:
     def under(self, model: RichnessModel, sample_id: str) -> SampleFit:
         phylogenetic = None
         if self._tree:
-            branches, is_complete = self._branches(sample_id, model), not model.pipeline.drops_features
+            is_complete = not model.pipeline.drops_features
+            is_known = model is self.model and sample_id in self._some_branches
+            branches = self._some_branches[sample_id] if is_known else self._branches(sample_id, model)
             phylogenetic = PhylogeneticDiversity(branches, self._usual_rises, is_complete=is_complete)
         return SampleFit(self.table.samples[sample_id], model, self.settings.credible_level, phylogenetic)
 
@@ -236,8 +238,12 @@ class RichnessFit:
 
     @cached_property
     def _usual_rises(self) -> np.ndarray:
+        return usual_rises(self._some_branches.values())
+
+    @cached_property
+    def _some_branches(self) -> dict[str, Branches]:
         usable = {name: each for name, each in self.table.samples.items() if self.model.clean(each).reads >= MIN_READS}
-        return usual_rises(self._branches(name, self.model) for name in spread_by_depth(usable, _SAMPLES_FOR_SLOPE))
+        return {name: self._branches(name, self.model) for name in spread_by_depth(usable, _SAMPLES_FOR_SLOPE)}
 
 
 def as_estimates(rows: list[dict[str, object]], sample_ids: list[str]) -> pd.DataFrame:

@@ -55,27 +55,26 @@ class Tree:
         parts[1::2] = ["" if name is None else "'" for name in parts[1::2]]
         text, end, _ = ("," + "".join(parts)).partition(";")
         codes = np.frombuffer(text.encode(), "S1")
-        marks = codes[np.isin(codes.view(np.uint8), list(_MARKS.encode()))]
+        marks = codes[np.isin(np.arange(256), list(_MARKS.encode()))[codes.view(np.uint8)]]
         for mark in _MARKS:
             text = text.replace(mark, ",")
-        words = np.array(list(map(str.strip, text.split(",")[1:])), object)  # one after each mark
+        words = np.array(text.split(",")[1:], object)  # one after each mark
         levels = np.cumsum((marks == b"(").astype(int) - (marks == b")"))
         (starts,) = ((marks == b"(") | (marks == b",")).nonzero()
-        is_quoted, is_length = words == "'", marks == b":"
-        if not end or levels[-1] or levels.min() < 0 or 0 in levels[starts[1:]] or is_quoted.sum() != len(quoted):
+        with_quotes = [at for at, word in enumerate(words) if word.strip() == "'"] if quoted else []
+        if not end or levels[-1] or levels.min() < 0 or 0 in levels[starts[1:]] or len(with_quotes) != len(quoted):
             raise ValueError("The phylogeny's brackets or quotes don't match, or it lacks its last ';'. Make it again.")
-        words[is_quoted] = quoted
+        words[with_quotes] = quoted
 
         # A word belongs to the node that was last opened at its level, and a parent is that of the level above.
         keys = levels * marks.size + np.arange(marks.size)
         order = keys[starts].argsort()
-        nodes = order[keys[starts][order].searchsorted(keys, side="right") - 1]
-        parents = order[keys[starts][order].searchsorted(keys[starts] - marks.size) - 1]
+        opened, parents, lengths = keys[starts][order], np.empty_like(order), np.full(starts.size, np.nan)
+        parents[order] = order[opened.searchsorted(opened - marks.size) - 1]
         parents[0] = -1
-        names, lengths = words[starts], np.full(starts.size, np.nan)
-        is_length &= words != ""
-        lengths[nodes[is_length]] = words[is_length].astype(float)
-        return cls(parents, lengths, names.tolist())
+        is_length = (marks == b":") & words.astype(bool)
+        lengths[order[opened.searchsorted(keys[is_length]) - 1]] = words[is_length].astype(float)
+        return cls(parents, lengths, list(map(str.strip, words[starts])))
 
     def heights(self) -> np.ndarray:
         """Return the length from above the root down to each node, which is NaN below a branch without one."""

@@ -13,8 +13,8 @@ NEGLIGIBLE = 1e-12  # a subject's share that is only rounding
 
 # The allowance for skew. The log of a group's error grows by a strength, over the root of the group's size. The
 # strength follows the shape, which is the L-skewness: 0 for a normal law, 0.33 for an exponential one, and 0.46 for a
-# lognormal one with σ = 1. Fitted together on simulated normal, lognormal and mostly zero outcomes in groups of 3 to
-# 60, for the fewest false findings at the least loss of power, on those and on the richness of Giloteaux et al. (2016).
+# lognormal one with σ = 1. Fitted together, for the fewest false findings at the least loss of power in groups of 3
+# to 60: on normal, exponential, lognormal and mostly zero outcomes, and on the studies `cfs` and `qin-cirrhosis`.
 MARKED_SHAPES, MARKED = (0.12, 0.16), 2.5  # between these shapes the strength rises from zero to `MARKED`
 EXTREME_SHAPES, EXTREME = (0.26, 0.30), 5.0  # and between these to `EXTREME`
 SHORTENED = 0.85  # the strength towards the short tail, over that towards the long one

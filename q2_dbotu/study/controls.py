@@ -27,8 +27,8 @@ _NO_CONTROL = re.compile(
     r"\bmock ?(?:infect|inocul|treat|challeng|vaccin|transplant|fmt|surg)|\b(?:not?|non|left) (?:a )?blank"
     r"|zymo.* (?:kit|\w*prep|shield|quick|magbead)"
 )
-_AS_ID = re.compile(r"blk\b.*|neg|negative")
-_HINT = re.compile(r"blank|blk|ntc|template|zymo|mock|empty|control|ctrl|ctl|neg", re.IGNORECASE)
+_AS_ID = re.compile(r"blk\b.*|neg|negative|h o")  # H2O, without its digit
+_HINT = re.compile(r"blank|blk|ntc|template|zymo|mock|empty|control|ctrl|ctl|neg|h2o", re.IGNORECASE)
 # In a column that exists to tell controls from samples, plainer words will do.
 _KIND_COLUMN = re.compile(r"(?:sample|is|library) (?:or )?(?:type|kind|control)|control(?: type| status)?|type")
 _KIND_OF_CONTROL = re.compile(r"extraction|kit|pcr|reagent|sequencing|buffer")

@@ -71,3 +71,11 @@ def test_random_sequences_have_no_primers():
     rng = np.random.default_rng(3)
     assert find_primers(stretches_of([bases(rng, 100) for _ in range(300)]), at_end=False) == []
     assert find_primers(stretches_of([]), at_end=True) == []
+
+
+def test_no_listed_primer_is_cut_at_the_place_of_another():
+    rng = np.random.default_rng(0)
+    for name, primer in PRIMERS.items():
+        reads = stretches_of([molecule(rng, name) + bases(rng, 80) for _ in range(20)])
+        lengths = match_primers(reads, find_primers(reads, at_end=False), at_end=False).lengths
+        assert set(lengths) == {len(primer.sequence)}, name

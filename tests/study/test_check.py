@@ -244,6 +244,7 @@ def test_a_remedy_that_would_fail_is_not_offered(simulate, read):
     [
         {"ids": ["Blank1", "PCR.neg", *(f"s{number}" for number in range(46))]},
         {"ids": ["Mock_even", "kit's NTC", *(f"s{number}" for number in range(46))]},
+        {"ids": ["H2O", "h2o_2", *(f"s{number}" for number in range(46))]},
         {"sample_type": ["mock", "extraction blank", None, *["stool"] * 45]},
         {"Sample_or_Control": ["Control Sample"] * 2 + ["True Sample"] * 46},
         {"control": ["extraction", "pcr", *[None] * 46]},

@@ -8,6 +8,7 @@ import pandas as pd
 
 from q2_dbotu.abundance.normalisation import Normalisation
 from q2_dbotu.common.facts import Caution, Choice, Fact, worded
+from q2_dbotu.common.messages import name_some
 from q2_dbotu.common.options import checked_seed, require_choice, require_number
 from q2_dbotu.common.progress import progress_bar
 from q2_dbotu.common.results import RESAMPLING_COLUMNS
@@ -152,6 +153,10 @@ def compare_groups(
     n_resamples, random_seed = checked_resamples(n_resamples), checked_seed(random_seed)
 
     spike_ins = list(map(str, as_names(spike_ins)))
+    if both := [name for name in spike_ins if name in (named or ())]:
+        raise ValueError(
+            f"{name_some(both)} is among the `spike_ins`, which are not tested. Take it out of `features`."
+        )
     study = read_amounts(table, metadata, question, spike_ins, taxonomy, level, sampling_depth)
     selection = select_features(study, named, min_prevalence)
     taxa = study.taxa[selection.columns].tolist()

@@ -85,6 +85,7 @@ def test_samples_without_the_spike_in_are_left_out_unless_they_are_many(cells, s
         ({"load": "log10 copies"}, "like logarithms"),
         ({"load": "added"}, "for every sample"),
         ({"total_reads": "log10 copies"}, "too few for its 80 features"),
+        ({"spike_ins": ["f00"], "features": ["f00", "f01"]}, "'f00' is among the `spike_ins`"),
         ({"spike_ins": ["f0O"]}, "no feature 'f0O'"),
     ],
 )

@@ -11,10 +11,10 @@ export OMP_NUM_THREADS := 1
 
 pytest = NUMBA_CACHE_DIR=$(CURDIR)/$(1)/numba $(1)/bin/python -m pytest -p no:cacheprovider
 
-.PHONY: test quick lint demo clean qiime-packages browser test-oldest test-2024 test-rachis test-plain
+.PHONY: test quick lint demo clean qiime-packages browser test-oldest test-reports test-2024 test-rachis test-plain
 
 test: browser $(addsuffix /ready,$(ENVIRONMENTS))
-	@$(MAKE) $(BOTH_CORES) test-oldest test-2024 test-plain test-rachis lint
+	@$(MAKE) $(BOTH_CORES) test-oldest test-reports test-2024 test-plain test-rachis lint
 
 quick: .venv/ready
 	@$(MAKE) $(BOTH_CORES) $(addprefix quick-,$(SCIENCE)) lint
@@ -24,7 +24,10 @@ quick-%:
 
 test-oldest:
 	.venv/bin/qiime dev refresh-cache
-	$(call pytest,.venv) --ignore tests/test_tutorial.py
+	$(call pytest,.venv) --ignore tests/test_tutorial.py --ignore tests/reports
+
+test-reports:
+	$(call pytest,.venv) tests/reports
 
 test-2024:
 	.venv-2024/bin/qiime dev refresh-cache

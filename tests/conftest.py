@@ -1,3 +1,5 @@
+import signal
+
 import numpy as np
 import pytest
 
@@ -12,3 +14,9 @@ def abundances():
         return np.exp(rng.normal(0, 1, n_features) + spread * (0.7 * rng.normal(size=(n_samples, n_features)) + shared))
 
     return make
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _heed_ctrl_c():
+    """A job in a shell's background ignores Ctrl-C, and the tests that send one would then run for minutes."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -234,10 +234,8 @@ def test_ctrl_c_stops_the_threads_and_leaves_no_file(run, gene, monkeypatch, tmp
     files = {"a": run({gene(): 5})}
     monkeypatch.setattr(Sample, "merge", endless)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     with pytest.raises(KeyboardInterrupt):
         denoise(files)
-    signal.signal(signal.SIGINT, handler)
     assert stopped.wait(20) and set(tmp_path.iterdir()) == set(files["a"])
 
 

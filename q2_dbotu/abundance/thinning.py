@@ -50,11 +50,6 @@ class Thinning:
     def keep(self) -> np.ndarray:
         return np.exp(self.targets - self.sizes)
 
-    def share_removed(self, model: LinearModel) -> float:
-        """Return how much of the sizes' slope along the design's last column is thinned away."""
-        before, after = model.estimator[-1] @ np.column_stack([self.sizes, self.targets])
-        return float(np.clip((before - after) * before / (before**2 + TINY), 0, 1))
-
     def averaged(self, counts: np.ndarray, limits: np.ndarray) -> Detections:
         """Return the means over all thinnings. A feature is detected where it has at least its limit of reads."""
         chances, logs, squares = _as_seen(counts, limits)

@@ -10,6 +10,7 @@ from qiime2.sdk.usage import Usage
 
 from q2_dbotu import otu
 from q2_dbotu.plugin.otu.fasta import write_sequences
+from q2_dbotu.plugin.usage import run_action
 
 _SEQUENCES = {
     "parent": "ACGTTGCAAGGCTTAACCGGATCGATTGCA",
@@ -20,42 +21,39 @@ _COUNTS = [[900, 300, 0, 40], [9, 4, 0, 0], [0, 1, 35, 20]]
 
 
 def call_otus(use: Usage) -> None:
-    table, _ = _run(use, "call_otus", ["dbotu_table", "representative_sequences"], **_study(use))
+    table, _ = run_action(use, "call_otus", ["dbotu_table", "representative_sequences"], **_study(use))
     table.assert_output_type("FeatureTable[Frequency]")
 
 
 def call_otus_as_published(use: Usage) -> None:
-    table, _ = _run(use, "call_otus", ["dbotu_table", "representative_sequences"], **_study(use), test="dbotu3")
+    table, _ = run_action(use, "call_otus", ["dbotu_table", "representative_sequences"], **_study(use), test="dbotu3")
     table.assert_output_type("FeatureTable[Frequency]")
 
 
 def assign_otus(use: Usage) -> None:
-    (membership,) = _run(use, "assign_otus", ["membership"], **_study(use))
+    (membership,) = run_action(use, "assign_otus", ["membership"], **_study(use))
     membership.assert_has_line_matching(path="membership.tsv", expression="error\tparent\t.*merged")
 
 
 def merge_otus(use: Usage) -> None:
     membership = use.init_artifact("membership", _membership)
     outputs = ["dbotu_table", "representative_sequences"]
-    _, sequences = _run(use, "merge_otus", outputs, **_study(use), membership=membership)
+    _, sequences = run_action(use, "merge_otus", outputs, **_study(use), membership=membership)
     sequences.assert_has_line_matching(path="dna-sequences.fasta", expression=">relative")
 
 
 def visualize_otus(use: Usage) -> None:
     table, membership = use.init_artifact("table", _table), use.init_artifact("membership", _membership)
-    (report,) = _run(use, "visualize_otus", ["visualization"], table=table, membership=membership)
+    (report,) = run_action(use, "visualize_otus", ["visualization"], table=table, membership=membership)
     report.assert_output_type("Visualization")
 
 
 def analyze_otus(use: Usage) -> None:
     outputs = ["dbotu_table", "representative_sequences", "membership", "visualization"]
-    *_, report = _run(use, "analyze_otus", outputs, **_study(use), taxonomy=use.init_artifact("taxonomy", _taxonomy))
+    *_, report = run_action(
+        use, "analyze_otus", outputs, **_study(use), taxonomy=use.init_artifact("taxonomy", _taxonomy)
+    )
     report.assert_output_type("Visualization")
-
-
-def _run(use: Usage, action: str, outputs: list[str], **inputs: Any) -> Any:
-    names = use.UsageOutputNames(**{name: name for name in outputs})
-    return use.action(use.UsageAction("dbotu", action), use.UsageInputs(**inputs), names)
 
 
 def _study(use: Usage) -> dict[str, Any]:

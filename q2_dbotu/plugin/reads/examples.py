@@ -1,7 +1,6 @@
 """Usage examples of the actions that start from reads."""
 
 import gzip
-from typing import Any
 
 import numpy as np
 import qiime2
@@ -10,36 +9,32 @@ from qiime2.sdk.usage import Usage
 
 from q2_dbotu import reads
 from q2_dbotu.demo.sequencing import V4_PRIMERS, sequence_reads, typical_qualities, with_primers
+from q2_dbotu.plugin.usage import run_action
 
 _OUTPUTS = ["table", "representative_sequences", "denoising_stats"]
 
 
 def denoise(use: Usage) -> None:
-    _, _, stats = _run(use, "denoise", _OUTPUTS, demultiplexed_seqs=use.init_artifact("reads", _reads))
+    _, _, stats = run_action(use, "denoise", _OUTPUTS, demultiplexed_seqs=use.init_artifact("reads", _reads))
     stats.assert_has_line_matching(path="stats.tsv", expression="S1\t200\t")
 
 
 def denoise_with_primers(use: Usage) -> None:
     inputs = {"demultiplexed_seqs": use.init_artifact("reads", _reads), "primers": list(V4_PRIMERS)}
-    _, sequences, _ = _run(use, "denoise", _OUTPUTS, **inputs)
+    _, sequences, _ = run_action(use, "denoise", _OUTPUTS, **inputs)
     sequences.assert_has_line_matching(path="dna-sequences.fasta", expression="^[ACGT]{200}$")
 
 
 def visualize_denoising(use: Usage) -> None:
     stats = use.init_artifact("denoising_stats", _stats)
-    (report,) = _run(use, "visualize_denoising", ["visualization"], denoising_stats=stats)
+    (report,) = run_action(use, "visualize_denoising", ["visualization"], denoising_stats=stats)
     report.assert_output_type("Visualization")
 
 
 def analyze_reads(use: Usage) -> None:
     outputs = [*_OUTPUTS, "visualization"]
-    table, *_ = _run(use, "analyze_reads", outputs, demultiplexed_seqs=use.init_artifact("reads", _reads))
+    table, *_ = run_action(use, "analyze_reads", outputs, demultiplexed_seqs=use.init_artifact("reads", _reads))
     table.assert_output_type("FeatureTable[Frequency]")
-
-
-def _run(use: Usage, action: str, outputs: list[str], **inputs: Any) -> Any:
-    names = use.UsageOutputNames(**{name: name for name in outputs})
-    return use.action(use.UsageAction("dbotu", action), use.UsageInputs(**inputs), names)
 
 
 def _files() -> CasavaOneEightSingleLanePerSampleDirFmt:

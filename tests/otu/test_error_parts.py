@@ -144,3 +144,11 @@ def test_a_substitutions_chance_is_that_of_its_true_rate_even_without_single_rea
     call({text: (text, [reads]) for text, reads in counts.items() if reads >= fewest_reads})
     true = scipy.stats.poisson.pmf(3, mean * rng.lognormal(-0.18, 0.6, 10_000)).mean()
     assert found == pytest.approx([true], rel=0.35)
+
+
+def test_a_pool_that_is_extended_is_the_one_made_at_once(monkeypatch):
+    monkeypatch.setattr("q2_dbotu.otu.errors.shortlist._MAX_HASH_BITS", 10)
+    packed, counts = pack_sequences([gene(seed) for seed in range(30)]), scipy.sparse.csr_matrix(np.ones((30, 1)))
+    pools, at_once = Pools(packed, counts), Pools(packed, counts).of(np.arange(30))
+    extended = [pools.of(np.arange(size)) for size in (0, 1, 10, 20, 30)][-1]
+    assert all(map(np.array_equal, extended, at_once))

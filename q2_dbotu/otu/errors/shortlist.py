@@ -16,7 +16,6 @@ from q2_dbotu.sequences.packed import SCRAMBLE, PackedSequences
 BESIDE, WHOLE, _HALVES, ENDS, PLACES = 2, 4, 8, 12, 14
 _MAX_HASH_BITS = 20
 _LOW_BITS = 2**32 - 1
-_KEPT_SHIFT = np.uint64(32)
 
 
 class Pool(NamedTuple):
@@ -32,11 +31,11 @@ class Pool(NamedTuple):
 
 
 class Pools:
-    """Makes pools of ever more features. Each must begin with those of the last, whose blocks are hashed already."""
+    """Makes pools of ever more features. Each must begin with those of the last."""
 
     def __init__(self, sequences: PackedSequences, counts: scipy.sparse.csr_matrix) -> None:
         self._sequences, self._counts = sequences, counts
-        self._hashes = np.zeros(0, np.uint32)
+        self._by_word = scipy.sparse.csr_matrix((0, 0))
         self._last: Pool | None = None
 
     def of(self, features: np.ndarray) -> Pool:
@@ -44,13 +43,16 @@ class Pools:
             return self._last
         starts = self._sequences.starts[features]
         sizes = np.maximum(self._sequences.starts[features + 1] - starts - constants.BLOCK + 1, 0)
-        edges, known = np.append(0, np.cumsum(sizes)), len(self._last.features) if self._last else 0
-        places = np.arange(edges[known], edges[-1]) + np.repeat((starts - edges[:-1])[known:], sizes[known:])
-        self._hashes = np.append(self._hashes, _hash(self._sequences.words, places, _KEPT_SHIFT).astype(np.uint32))
-        bits = min(_MAX_HASH_BITS, len(self._hashes).bit_length() + 2)
-        blocks = np.ones(len(self._hashes), bool), (self._hashes >> np.uint32(32 - bits)).view(np.int32), edges
-        by_word = scipy.sparse.csr_matrix(blocks, (len(features), 1 << bits)).tocsc()
-        by_sample, shift = self._counts[features].tocsc(), np.uint64(64 - bits)
+        bits = min(_MAX_HASH_BITS, int(sizes.sum()).bit_length() + 2)
+        # A hash table with more blocks than cells has its full size, and is quicker to extend than to make again.
+        known = self._by_word.shape[1] if self._by_word.nnz > self._by_word.shape[0] else 0
+        edges, shift = np.append(0, np.cumsum(sizes[known:])), np.uint64(64 - bits)
+        hashes = np.empty(edges[-1], np.int32)
+        _hash_blocks(self._sequences.words, starts[known:], edges, shift, hashes)
+        blocks = np.ones(len(hashes), bool), hashes, edges
+        added = scipy.sparse.csc_matrix(blocks, (1 << bits, len(features) - known)).tocsr()
+        by_word = self._by_word = scipy.sparse.hstack([self._by_word, added], "csr") if known else added
+        by_sample = self._counts[features].tocsc()
         logs = np.log1p(by_sample.data)  # above 0 wherever there is a read
         self._last = Pool(features, by_word.indptr, by_word.indices, shift, by_sample.indptr, by_sample.indices, logs)
         return self._last
@@ -79,9 +81,18 @@ def shortlist(
 
 
 @compiled
-def _hash(words: np.ndarray, at: np.ndarray, shift: np.uint64) -> np.ndarray:
+def _hash(words: np.ndarray, at: int, shift: np.uint64) -> np.uint64:
     mixed = words[at] * SCRAMBLE
     return (mixed ^ mixed >> np.uint64(32) ^ words[at + constants.BLOCK - 8]) * SCRAMBLE >> shift
+
+
+@entry_point
+def _hash_blocks(
+    words: np.ndarray, starts: np.ndarray, edges: np.ndarray, shift: np.uint64, hashes: np.ndarray
+) -> None:
+    for row in range(len(starts)):
+        for offset in range(edges[row + 1] - edges[row]):
+            hashes[edges[row] + offset] = _hash(words, starts[row] + offset, shift)
 
 
 @entry_point

@@ -11,7 +11,7 @@ from q2_dbotu.stats.association import basis_of, chance_of_imbalance, chance_of_
 from q2_dbotu.study.coding import MAX_LEVELS, Column, Tested, columns_of
 from q2_dbotu.study.controls import require_no_controls
 from q2_dbotu.study.facts import ColumnsIgnored, TheseSubjectsAlone
-from q2_dbotu.study.names import Meaning, names_subjects
+from q2_dbotu.study.names import Meaning, names_cohorts, names_subjects
 from q2_dbotu.study.partitions import Partition, lie_within, partitions_of
 from q2_dbotu.study.question import Handling
 from q2_dbotu.study.refusal import FaultError
@@ -78,7 +78,8 @@ def _require_runs(
     others: Sequence[Partition], ignore: Collection[str], terms: Sequence[Tested], subjects: np.ndarray
 ) -> None:
     """Raise FaultError for the largest technical batch that goes with a tested term."""
-    technical = (each for each in others if each.meaning is Meaning.TECHNICAL)
+    groups = [pd.factorize(column.values)[0] for column in columns_of(terms)]
+    technical = (each for each in others if each.meaning is Meaning.TECHNICAL or _is_cohort(each, groups))
     batches = [each for each in technical if each.n_values <= MAX_LEVELS and not each.is_yes_or_no]
     ignored, runs = [each for each in others if each.name in ignore], list[Partition]()
     for each in batches:
@@ -95,12 +96,19 @@ def _require_runs(
             if chance < _RUN_LEVEL / (len(runs) * len(terms)):
                 shown = f"= {chance:.1g}" if chance >= 0.001 else "< 0.001"
                 raise FaultError(
-                    f"Column {run.name!r} names {run.n_values:,} technical batches, and goes with {term.name} more "
+                    f"Column {run.name!r} names {run.n_values:,} batches of samples, and goes with {term.name} more "
                     f"than chance would have it (p {shown}). What differs between batches would pass for its effect, "
                     f"unless it is among the `covariates`.{run.loss}",
                     {"covariates": (run.name,)},
                     [run.name],
                 )
+
+
+def _is_cohort(column: Partition, groups: Sequence[np.ndarray]) -> bool:
+    """Tell whether a column names studies that were put together. A `cohort` may instead name the groups themselves."""
+    return names_cohorts(column.name) and not any(
+        column.lies_within(codes) or lie_within(codes, column.codes) for codes in groups
+    )
 
 
 def _indicators(run: Partition) -> np.ndarray:

@@ -121,6 +121,10 @@ def names_subjects(name: object) -> bool:
     return meaning_of(name) is Meaning.SUBJECT
 
 
+def names_cohorts(name: object) -> bool:
+    return _ends_in(_words(name), "cohort|study|experiment|trial|dataset", _NAMING)
+
+
 def names_dates(name: object) -> bool:
     return _has(_words(name), "date")
 

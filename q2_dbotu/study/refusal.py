@@ -80,6 +80,7 @@ def settled(
         faults.append(fault)
         mended, fault = _with(mended, fault.options), following
     options = {name: getattr(mended, name) for each in faults for name in each.options}
+    options |= {"covariates": mended.covariates} if mended.covariates != asked.covariates else {}
     statement = as_statement(options.pop("covariates")) if as_statement and "covariates" in options else ""
     sentences = [*map(str, faults), *([str(fault)] if fault else [])]
     remarks = [
@@ -108,6 +109,8 @@ def _with(asked: _Asked, options: Options) -> _Asked:
             changes[name] = tuple(dict.fromkeys([*given, *value]))
         else:
             changes[name] = f"({given}) AND {value}" if name == "where" and given else value
+    if changes.get("subject") in asked.covariates:
+        changes["covariates"] = tuple(name for name in asked.covariates if name != changes["subject"])
     return replace(asked, **changes)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from functools import cache
-from itertools import combinations
+from itertools import combinations, product
 from math import prod
 
 import numpy as np
@@ -48,6 +48,7 @@ class Units:
         self._used = [each for each in partitions if each.name in used]
         tested = [each.name for each in self._tested]
         heeded = [*self._ignored, *(each for each in self._used if each.meaning.is_unit and each.name not in tested)]
+        self._covariates = [each for each in self._used if each.name not in (*tested, handling.subject)]
         self._candidates = [
             each
             for each in partitions
@@ -78,13 +79,22 @@ class Units:
                 raise self._fault(unit, column, repeated)
             facts = facts or [UnitsWithinIgnored(unit.name, unit.n_values, ignored.name)]
         for unit, column in pairs:
-            if self._is_numbered_by_group(unit, column):
+            if self._are_cells_alike(unit, column):
                 raise FaultError(
                     f"Column {unit.name!r} has the same values in several groups of {column.name!r}, but the samples "
                     "that share one within a group are clearly alike, as if each group numbered its own. If so, give "
                     f"each a name of its own, which has more power. Either way, give it as `subject`.{unit.loss}",
                     {"subject": unit.name},
                     [unit.name],
+                )
+        for unit, column in product(self._covariates, self._tested):
+            if self._are_cells_alike(unit, column):
+                raise FaultError(
+                    f"Column {unit.name!r} is a covariate, but the samples that share both it and a group of "
+                    f"{column.name!r} are clearly alike, as those of one plot are. Taking them as independent would "
+                    "give false findings. Take it out of the covariates and give it as `subject`, or set `independent` "
+                    "if the samples really are.",
+                    {"subject": unit.name},
                 )
         if subjects and subjects.n_values == 1:
             raise FaultError(
@@ -200,8 +210,8 @@ class Units:
             known += [centred**power for power in range(1, 2 if is_exact else _SCORE_DEGREE + 1)]
         return self._share_profiles(unit.codes, self._groups[column].codes * bool(column.levels), known, level)
 
-    def _is_numbered_by_group(self, unit: Partition, column: Column) -> bool:
-        """Tell whether cages seem to hold several groups only because each group has its own cage 1."""
+    def _are_cells_alike(self, unit: Partition, column: Column) -> bool:
+        """Tell whether a group's samples of one value are replicates, as in its own cage 1, or its plot of a block."""
         groups, subjects = self._groups[column].codes, self._subjects
         return bool(
             names_replicates(unit.name)

@@ -310,3 +310,27 @@ def test_sets_that_do_not_differ_are_taken_to_be_alike_at_the_stated_rate():
     rng, strata = np.random.default_rng(0), np.arange(48) // 24
     profiles = rng.normal(size=(100, 48, 30)) + 5 * strata[:, None] + CAGE[:, None]
     assert 3 <= sum(are_alike(CAGE, strata, each, CAGE[:, None], 0.1) for each in profiles) <= 18
+
+
+def test_blocks_as_a_covariate_leave_the_plots_unheeded(simulate, asked):
+    blocks = np.tile(np.arange(24) // 4, 2)
+    plots = simulate(alike=CAGE, group=GROUP, block=blocks)
+    assert asked(plots, covariates=["block"]) == {"subject": "block", "covariates": ()}
+    assert asked(plots, covariates=["block"], independent=True) == {}
+    assert asked(simulate(alike=blocks, group=GROUP, block=blocks), covariates=["block"]) == {}
+
+
+@pytest.mark.parametrize("name", ["cohort", "Study_name", "experiment no"])
+def test_cohorts_are_batches_if_they_cut_across_the_groups_unevenly(simulate, asked, name):
+    assert asked(simulate(group=GROUP, **{name: RUN})) == {"covariates": (name,)}
+    assert asked(simulate(group=GROUP, **{name: np.arange(48) % 2})) == {}
+    assert asked(simulate(group=GROUP, **{name: np.repeat(["healthy", "mild", "severe"], [24, 12, 12])})) == {}
+    assert asked(simulate(group=np.repeat(list("abc"), 16), **{name: np.repeat(["healthy", "ill"], [16, 32])})) == {}
+
+
+def test_a_model_with_blocks_is_asked_for_them_too():
+    rng, blocks = np.random.default_rng(0), np.tile(np.arange(24) // 4, 2)
+    data = pd.DataFrame({"y": 3 * rng.normal(size=12)[CAGE] + rng.normal(size=48), "group": GROUP, "block": blocks})
+    with pytest.raises(DesignError) as refusal:
+        fit_latent_model(data, "y ~ group + block", hypotheses="y ~ group")
+    assert refusal.value.options == {"subject": "block"}

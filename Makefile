@@ -14,7 +14,7 @@ pytest = NUMBA_CACHE_DIR=$(CURDIR)/$(1)/numba $(1)/bin/python -m pytest -p no:ca
 .PHONY: test quick lint demo clean qiime-packages browser test-oldest test-reports test-2024 test-rachis test-plain
 
 test: browser $(addsuffix /ready,$(ENVIRONMENTS))
-	@$(MAKE) $(BOTH_CORES) test-oldest test-reports test-2024 test-plain test-rachis lint
+	@$(MAKE) $(BOTH_CORES) test-oldest test-2024 test-reports test-plain test-rachis lint
 
 quick: .venv/ready
 	@$(MAKE) $(BOTH_CORES) $(addprefix quick-,$(SCIENCE)) lint
@@ -61,7 +61,7 @@ qiime-packages:
 	@tools/apt-install $(QIIME_PACKAGES)
 
 browser:
-	@tools/apt-install chromium poppler-utils
+	@tools/apt-install chromium-headless-shell poppler-utils
 
 .venv/ready: pyproject.toml | qiime-packages
 	$(DEBIAN_PYTHON) -m venv --system-site-packages .venv

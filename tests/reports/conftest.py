@@ -8,7 +8,13 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 LAPTOP_WIDTH = 1280
-MARKS = ".point, .js-line, .js-fill, .box, .violin, .hm image"
+FAULTS_OF_CHARTS = """charts => charts.map(chart => [chart.id, [
+    chart.querySelector(".cartesianlayer :is(.point, .js-line, .js-fill, .box, .violin, .hm image)") ? [] : "no marks",
+    [..."xy"]
+        .filter(axis => chart.layout[`${axis}axis`].visible !== false)
+        .filter(axis => !chart.querySelector(`.g-${axis}title`)?.textContent)
+        .map(axis => `no ${axis} title`),
+].flat()])"""
 
 
 class OpenReport:
@@ -26,15 +32,10 @@ class OpenReport:
     def assert_charts_drawn(self):
         """Check that each visible chart has marks and a title on each visible axis, and return their names."""
         self.wait_for_charts()
-        names = []
-        for chart in self.page.locator(".chart:visible").all():
-            names.append(chart.get_attribute("id"))
-            assert chart.locator(".cartesianlayer").locator(MARKS).count(), f"{names[-1]} has no marks"
-            for axis in "xy":
-                if chart.evaluate(f"chart => chart.layout.{axis}axis.visible !== false"):
-                    assert chart.locator(f".g-{axis}title").text_content(), f"{names[-1]} has no {axis} title"
-        assert names, "the page shows no chart"
-        return names
+        faults = self.page.locator(".chart:visible").evaluate_all(FAULTS_OF_CHARTS)
+        assert faults, "the page shows no chart"
+        assert not any(found for _, found in faults), f"{faults}"
+        return [name for name, _ in faults]
 
     def assert_fits_width(self):
         assert self.page.evaluate("document.documentElement.scrollWidth") <= self.page.viewport_size["width"]
@@ -104,46 +105,52 @@ class OpenReport:
 
 @pytest.fixture(scope="session")
 def browser():
-    chromium = shutil.which("chromium")
-    assert chromium, "The report tests need `chromium` on the PATH; `make browser` installs it."
+    shell = shutil.which("chromium-headless-shell")
+    assert shell, "The report tests need `chromium-headless-shell` on the PATH; `make browser` installs it."
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        yield playwright.chromium.launch(executable_path=shell, args=["--disable-gpu"])
 
 
 @pytest.fixture(scope="session")
-def offline_context(browser):
-    """One for all tests, since each new one starts a window."""
-    context = browser.new_context(offline=True)
-    context.new_page()
-    return context
-
-
-@pytest.fixture
-def open_report(offline_context):
-    """Give a function that opens the report in a folder, in a window of a given width."""
-    problems, pages = [], []
+def tab(browser, tmp_path_factory):
+    """One page and one address serve all reports: Chromium then compiles plotly.js once, which halves the time."""
+    page, problems = browser.new_page(offline=True), []
 
     def check(request):
         if not request.url.startswith(("file:", "blob:", "data:")):
             problems.append(f"network request: {request.url}")
 
+    page.on("request", check)
+    page.on("pageerror", lambda error: problems.append(f"script error: {error.stack}"))
+    page.on("console", lambda line: line.type == "error" and problems.append(f"console error: {line.text}"))
+    page.on("dialog", lambda dialog: (problems.append(f"dialog: {dialog.message}"), dialog.dismiss()))
+    return page, tmp_path_factory.mktemp("tab") / "report", problems
+
+
+@pytest.fixture
+def open_report(tab):
+    """Give a function that opens the report in a folder, in a window of a given width, in place of the one before."""
+    page, link, problems = tab
+    problems.clear()
+
+    def close():
+        if link.is_symlink():
+            page.goto("about:blank")
+            page.mouse.move(0, 0)
+            link.unlink()
+
     def open_(directory, width=LAPTOP_WIDTH):
-        page = offline_context.new_page()
-        pages.append(page)
-        page.on("request", check)
+        close()
+        link.symlink_to(directory)
         page.set_viewport_size({"width": width, "height": 800})
-        page.on("pageerror", lambda error: problems.append(f"script error: {error.stack}"))
-        page.on("console", lambda line: line.type == "error" and problems.append(f"console error: {line.text}"))
-        page.on("dialog", lambda dialog: (problems.append(f"dialog: {dialog.message}"), dialog.dismiss()))
-        page.goto((Path(directory) / "index.html").as_uri())
+        page.goto((link / "index.html").as_uri())
         report = OpenReport(page)
         assert not problems
         report.wait_for_charts()
         return report
 
     yield open_
-    for page in pages:
-        page.close()
+    close()
     assert not problems
 
 

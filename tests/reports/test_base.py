@@ -1,8 +1,10 @@
 import io
+import shutil
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.parse import urljoin
 from xml.etree import ElementTree
 
 import jinja2
@@ -81,6 +83,20 @@ def test_users_text_stays_text_at_any_width(open_report, folder, awkward_names, 
     assert [report.hover("bars", point=point) for point in range(len(awkward_names))] == awkward_names
 
 
+def test_a_name_on_an_axis_stays_text_even_if_it_reads_like_a_setting(open_report, folder):
+    report, names = open_report(folder), ["<b>no</b> template", "<i>x</i>"]
+    chart = {"traces": [{"type": "bar", "x": names, "y": [1, 2]}], "x": "Blank", "y": "Reads"}
+    report.page.evaluate("chart => Report.draw('bars', chart)", chart)
+    assert report.page.locator("#bars .xtick text").all_text_contents() == names
+
+
+def test_a_chart_without_marks_or_a_title_is_noticed(open_report, folder):
+    report = open_report(folder)
+    report.page.evaluate("Report.draw('bars', {traces: [{x: [], y: []}], x: '', y: 'Name'})")
+    with pytest.raises(AssertionError, match="'no marks', 'no x title'"):
+        report.assert_charts_drawn()
+
+
 def test_a_chart_follows_its_container(open_report, folder):
     report = open_report(folder)
     report.page.evaluate("document.getElementById('folded').hidden = false")
@@ -139,7 +155,7 @@ def test_back_and_a_reload_keep_the_menus_the_search_and_the_row(open_report, fo
     page.select_option("#menu", label="second")
     report.search("many", "f2912")
     report.select_row("many", 3)
-    page.goto((folder / "style.css").as_uri())
+    page.goto(urljoin(page.url, "style.css"))
     for step in (page.go_back, page.reload):
         step()
         assert (page.input_value("#menu"), page.input_value("#many input")) == ("1", "f2912")
@@ -148,7 +164,7 @@ def test_back_and_a_reload_keep_the_menus_the_search_and_the_row(open_report, fo
 
 def test_an_address_from_another_report_is_passed_over(open_report, folder):
     report = open_report(folder)
-    report.page.goto(f"{(folder / 'index.html').as_uri()}#menu=7&many-row=1e9&names-row=2&other=1")
+    report.page.goto(f"{report.page.url}#menu=7&many-row=1e9&names-row=2&other=1")
     report.page.reload()
     assert report.page.input_value("#menu") == "0"
     assert report.page.locator("[aria-selected=true]").count() == 0
@@ -212,8 +228,9 @@ def test_methods_are_copied_with_their_references(open_report, folder):
 
 
 def test_the_report_works_in_an_iframe(open_report, folder, tmp_path):
-    (tmp_path / "report").symlink_to(folder)
-    (tmp_path / "index.html").write_text('<iframe src="report/index.html" width=900></iframe>')
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "index.html").rename(tmp_path / "framed.html")
+    (tmp_path / "index.html").write_text('<iframe src="framed.html" width=900></iframe>')
     report = open_report(tmp_path)
     frame = report.page.frame_locator("iframe")
     frame.locator("#bars .point").first.wait_for(state="attached")

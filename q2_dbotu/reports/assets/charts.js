@@ -25,10 +25,10 @@
 
   // Plotly reads markup in every string. Only templates, which hold no user's text, may keep theirs.
   function literal(value, key = "") {
-    if (key.endsWith("template")) return value;
+    if (key === "hovertemplate" || key === "texttemplate") return value;
     if (typeof value === "string") return value.replace(/[&<>$\n]|%\{/g, (mark) => ENTITIES[mark]);
     if (Array.isArray(value)) return value.map((item) => literal(item));
-    if (value?.constructor !== Object) return value;
+    if (typeof value !== "object" || value === null) return value;
     return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, literal(item, name)]));
   }
 

@@ -4,6 +4,7 @@ from qiime2.plugin import Plugin
 
 from q2_dbotu import __version__
 from q2_dbotu.plugin import contaminants, groups, models, otu, reads, results, richness
+from q2_dbotu.plugin.formats import DbOTUFileFormat
 
 plugin = Plugin(
     name="dbotu",
@@ -18,5 +19,6 @@ plugin = Plugin(
     user_support_text="See README.md and the docs folder of the plugin's source.",
 )
 
+plugin.register_formats(DbOTUFileFormat)
 for step in (reads, otu, contaminants, richness, results, groups, models):
     step.register(plugin)

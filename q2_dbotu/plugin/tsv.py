@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Collection, Iterable
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -44,21 +45,18 @@ def read_tsv(
         If the file is not tab-separated UTF-8 text, or a numeric column holds something else.
     """
     try:
-        frame = pd.read_csv(
-            path, sep="\t", dtype=object, na_filter=False, encoding="utf-8-sig", index_col=False, nrows=max_rows
-        )
+        read = partial(pd.read_csv, path, sep="\t", dtype=object, na_filter=False, encoding="utf-8-sig")
+        # pandas would number a repeated header, and make up an empty one.
+        frame = read(index_col=False, nrows=max_rows).set_axis(list(read(header=None, nrows=1).iloc[0]), axis="columns")
     except ValueError as error:
         raise ValueError(
             f"The file can't be read ({str(error).strip()}). "
             "Save it as tab-separated UTF-8 text, with the header on the first line."
         ) from error
-    # pandas numbers a repeated header, and QIIME 2 puts a row of types under those of metadata.
-    originals = {f"{header}.1": header for header in frame.columns}
-    frame.columns = [originals.get(header, header) for header in frame.columns]
-    if len(frame) and frame.iat[0, 0] == "#q2:types":
+    if len(frame) and frame.iat[0, 0] == "#q2:types":  # QIIME 2 puts a row of types under the header of metadata
         frame = frame.iloc[1:]
     # Spreadsheets leave rows and columns of empty cells.
-    is_named = ~frame.columns.str.startswith("Unnamed: ")
+    is_named = frame.columns != ""
     if not is_named.all() or frame.iloc[:, 0].eq("").any():
         is_filled = frame.ne("")
         frame = frame.loc[is_filled.any(axis="columns"), is_filled.any().to_numpy() | is_named]

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import qiime2
 from qiime2.plugin import ValidationError
+from qiime2.plugin.util import transform
 from qiime2.plugins.dbotu.actions import analyze_contaminants, remove_contaminants, visualize_contaminants
 
 from q2_dbotu import contaminants
@@ -88,3 +89,5 @@ def test_damaged_evidence_is_refused(outputs, tmp_path, name, damage, message):
     (tmp_path / name).write_text(damage((tmp_path / name).read_text()))
     with pytest.raises(ValidationError, match=message):
         qiime2.Artifact.import_data("ContaminantEvidence", tmp_path)
+    with pytest.raises(ValueError, match=message):
+        transform(outputs.evidence.format(tmp_path, "r"), to_type=qiime2.Metadata)

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import qiime2
 from qiime2.plugin import ValidationError
+from qiime2.plugin.util import transform
 from qiime2.sdk import PluginManager
 
 from q2_dbotu.demo.sequencing import sequence_reads, typical_qualities, with_primers
@@ -65,7 +66,9 @@ def test_a_saved_record_opens_whole(tmp_path):
     [
         ("stats.tsv", lambda text: text.replace("001\t120", "001\t121"), "don't add up for '001'"),
         ("stats.tsv", lambda text: text.replace("lost-phix", "phix"), "lacks the columns 'lost-phix'"),
-        ("findings.json", lambda text: json.dumps(json.loads(text) | {"format-version": 99}), "needs a later"),
+        ("findings.json", lambda text: json.dumps(json.loads(text) | {"format-version": 99}), "update the plugin"),
+        ("findings.json", lambda text: text[:20], "findings.json is damaged"),
+        ("findings.json", lambda text: "[1]", "findings.json is damaged"),
         ("findings.json", lambda text: '{"format-version": 1}', "lacks 'notes'"),
     ],
 )
@@ -76,3 +79,5 @@ def test_a_damaged_record_is_refused(tmp_path, name, edit, message):
     (tmp_path / name).write_text(edit((tmp_path / name).read_text(encoding="utf-8")), encoding="utf-8")
     with pytest.raises(ValidationError, match=message):
         qiime2.Artifact.import_data(saved.type, tmp_path)
+    with pytest.raises(ValueError, match=message):
+        transform(saved.format(tmp_path, "r"), to_type=qiime2.Metadata)

@@ -9,13 +9,15 @@ import pandas as pd
 import pytest
 import qiime2
 from qiime2.plugin import ValidationError
+from qiime2.plugin.util import transform
 from qiime2.plugins import dbotu
 
 from q2_dbotu import latent
 from q2_dbotu.latent import LatentModelResults
 from q2_dbotu.plugin.groups import actions
 from q2_dbotu.plugin.models import actions as model_actions
-from q2_dbotu.plugin.results.storage import read_results
+from q2_dbotu.plugin.results import artifacts
+from q2_dbotu.plugin.results.storage import read_results, write_results
 from q2_dbotu.reports.groups import write_groups_report
 from q2_dbotu.reports.latent import write_latent_report
 
@@ -173,6 +175,30 @@ def test_damaged_files_are_refused(compared, tmp_path, file, old, new, message):
     (tmp_path / file).write_text(text.replace(old, new), encoding="utf-8")
     with pytest.raises(ValidationError, match=message):
         qiime2.Artifact.import_data("LatentModelResults", str(tmp_path))
+
+
+def test_any_ids_labels_and_infinities_survive(tmp_path):
+    odd = ["001", "NA", "1e5", "nan", "True", '"a', 'b "c"', "t\tab", "new\nline", "é中", " lead", "x", "x.1", "row"]
+    counts = np.random.default_rng(0).poisson(100, (14, 14))
+    counts[0, ::2] = 0
+    frame = pd.DataFrame({'the\t"site"': np.resize(["1e5", 'é\t"'], 14)}, odd)
+    direct = latent.compare_groups(
+        biom.Table(counts, odd, odd), frame, frame.columns[0], taxonomy=pd.Series(odd, odd), n_resamples=0
+    )
+    assert np.isinf(direct.hypotheses["presence-estimate"]).any() and direct.left_out.empty
+    write_results(direct, tmp_path)
+    assert_same(read_results(tmp_path), direct)
+
+
+def test_a_view_reads_the_files_once_and_still_refuses_damaged_ones(compared, tmp_path, monkeypatch):
+    folders = []
+    monkeypatch.setattr(artifacts, "read_results", lambda folder: folders.append(folder) or read_results(folder))
+    compared.view(LatentModelResults)
+    assert len(folders) == 1
+    compared.export_data(str(tmp_path))
+    (tmp_path / "fit.tsv").unlink()
+    with pytest.raises(ValueError, match=r"fit\.tsv is missing"):
+        transform(artifacts.LatentModelResultsDirectoryFormat(tmp_path, "r"), to_type=pd.DataFrame)
 
 
 def test_a_label_with_a_carriage_return_survives():

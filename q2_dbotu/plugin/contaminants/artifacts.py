@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 import qiime2
-from qiime2.plugin import Plugin, SemanticType, TextFileFormat, model
+from qiime2.plugin import Plugin, SemanticType, model
 
 from q2_dbotu.common.messages import name_some
 from q2_dbotu.contaminants.evidence import READS_BY_SOURCE, Evidence, Settings
-from q2_dbotu.plugin.formats import as_validation_error
+from q2_dbotu.plugin.formats import DbOTUFileFormat, FolderFormat, checked_version, read_json
 from q2_dbotu.plugin.tsv import as_metadata, read_tsv, write_tsv
 
 ContaminantEvidence = SemanticType("ContaminantEvidence")
@@ -28,24 +28,17 @@ _COLUMNS = {
 _REMEDY = "Restore the file, or run `qiime dbotu remove-contaminants` again."
 
 
-class ContaminantEvidenceFileFormat(TextFileFormat):
-    def _validate_(self, level: str) -> None:
-        """The folder's validator reads the files together."""
+class ContaminantEvidenceDirectoryFormat(FolderFormat):
+    features = model.File("features.tsv", format=DbOTUFileFormat)
+    samples = model.File("samples.tsv", format=DbOTUFileFormat)
+    settings = model.File("settings.json", format=DbOTUFileFormat)
 
-
-class ContaminantEvidenceDirectoryFormat(model.DirectoryFormat):
-    features = model.File("features.tsv", format=ContaminantEvidenceFileFormat)
-    samples = model.File("samples.tsv", format=ContaminantEvidenceFileFormat)
-    settings = model.File("settings.json", format=ContaminantEvidenceFileFormat)
-
-    def _validate_(self, level: str) -> None:
-        if level == "max":  # "min" is asked for at every step of an action, and each view checks the files anyway
-            with as_validation_error():
-                _to_evidence(self)
+    def read(self) -> Evidence:
+        return _to_evidence(self)
 
 
 def register_artifacts(plugin: Plugin) -> None:
-    plugin.register_formats(ContaminantEvidenceFileFormat, ContaminantEvidenceDirectoryFormat)
+    plugin.register_formats(ContaminantEvidenceDirectoryFormat)
     plugin.register_semantic_types(ContaminantEvidence)
     plugin.register_artifact_class(
         ContaminantEvidence,
@@ -66,27 +59,22 @@ def _from_evidence(evidence: Evidence) -> ContaminantEvidenceDirectoryFormat:
 
 
 def _to_evidence(folder: ContaminantEvidenceDirectoryFormat) -> Evidence:
+    saved = read_json(folder.path / "settings.json")
+    checked_version(saved.get("format"), _FORMAT, "settings.json")
     try:
-        saved = json.loads((folder.path / "settings.json").read_text(encoding="utf-8"))
-        is_later = saved["format"] > _FORMAT
-        if not is_later:
-            settings = Settings(
-                saved["blank_column"], tuple(saved["blank_values"]), saved["concentration"], saved["run"]
-            )
-            notes, version = tuple(saved["notes"]), saved["version"]
+        settings = Settings(saved["blank_column"], tuple(saved["blank_values"]), saved["concentration"], saved["run"])
+        notes, version = tuple(saved["notes"]), saved["version"]
     except (KeyError, TypeError, ValueError) as error:
         raise ValueError(f"settings.json is damaged ({error!r}). {_REMEDY}") from error
-    if is_later:
-        raise ValueError("The evidence was saved by a later release of q2-dbotu. Upgrade the plugin to open it.")
     return Evidence(_read(folder.path, "features"), _read(folder.path, "samples"), settings, notes, version)
 
 
 def _to_frame(folder: ContaminantEvidenceDirectoryFormat) -> pd.DataFrame:
-    return _read(folder.path, "samples")
+    return _to_evidence(folder).samples
 
 
 def _to_metadata(folder: ContaminantEvidenceDirectoryFormat) -> qiime2.Metadata:
-    return as_metadata(_read(folder.path, "samples"), "contaminants", ())
+    return as_metadata(_to_frame(folder), "contaminants", ())
 
 
 def _read(folder: Path, name: str) -> pd.DataFrame:

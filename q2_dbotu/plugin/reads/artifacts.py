@@ -5,10 +5,10 @@ import json
 import pandas as pd
 import qiime2
 from q2_types.sample_data import SampleData
-from qiime2.plugin import Plugin, SemanticType, TextFileFormat, model
+from qiime2.plugin import Plugin, SemanticType, model
 
 from q2_dbotu.common.messages import name_some
-from q2_dbotu.plugin.formats import as_validation_error
+from q2_dbotu.plugin.formats import DbOTUFileFormat, FolderFormat, checked_version, read_json
 from q2_dbotu.plugin.tsv import as_metadata, read_tsv, write_tsv
 from q2_dbotu.reads import Denoising
 from q2_dbotu.reads.results import FINDINGS, ID_HEADER, LOSS_COLUMNS, READS_GIVEN, READS_KEPT, STATS_COLUMNS
@@ -21,23 +21,17 @@ _STATS, _FINDINGS = "stats.tsv", "findings.json"
 _REMEDY = "Use the files as `qiime dbotu denoise` wrote them."
 
 
-class DbOTUDenoisingFileFormat(TextFileFormat):
-    def _validate_(self, level: str) -> None:
-        """The folder's validator reads the files together."""
+class DbOTUDenoisingDirectoryFormat(FolderFormat):
+    stats = model.File(_STATS, format=DbOTUFileFormat)
+    findings = model.File(_FINDINGS, format=DbOTUFileFormat)
 
-
-class DbOTUDenoisingDirectoryFormat(model.DirectoryFormat):
-    stats = model.File(_STATS, format=DbOTUDenoisingFileFormat)
-    findings = model.File(_FINDINGS, format=DbOTUDenoisingFileFormat)
-
-    def _validate_(self, level: str) -> None:
-        with as_validation_error():
-            _to_record(self)
+    def read(self) -> Denoising:
+        return _to_record(self)
 
 
 def register_artifacts(plugin: Plugin) -> None:
     plugin.register_semantic_types(DenoisingStats)
-    plugin.register_formats(DbOTUDenoisingFileFormat, DbOTUDenoisingDirectoryFormat)
+    plugin.register_formats(DbOTUDenoisingDirectoryFormat)
     plugin.register_artifact_class(
         SampleData[DenoisingStats],
         DbOTUDenoisingDirectoryFormat,
@@ -56,18 +50,19 @@ def _from_record(record: Denoising) -> DbOTUDenoisingDirectoryFormat:
 
 
 def _to_record(folder: DbOTUDenoisingDirectoryFormat) -> Denoising:
-    saved = json.loads((folder.path / _FINDINGS).read_bytes())
-    if not isinstance(saved, dict) or (version := saved.pop("format-version", None)) is None:
-        raise ValueError(f"{_FINDINGS} has no format-version. {_REMEDY}")
-    if version != _VERSION:
-        raise ValueError(f"{_FINDINGS} has format-version {version!r}, which needs a later q2-dbotu. Upgrade it.")
+    saved = read_json(folder.path / _FINDINGS)
+    checked_version(saved.pop("format-version", None), _VERSION, _FINDINGS)
     if missing := [name for name in ("notes", *FINDINGS) if name not in saved]:
         raise ValueError(f"{_FINDINGS} lacks {name_some(missing)}. {_REMEDY}")
     notes = tuple(saved.pop("notes"))
-    return Denoising(_to_frame(folder), saved, notes)
+    return Denoising(_stats(folder), saved, notes)
 
 
 def _to_frame(folder: DbOTUDenoisingDirectoryFormat) -> pd.DataFrame:
+    return _to_record(folder).stats
+
+
+def _stats(folder: DbOTUDenoisingDirectoryFormat) -> pd.DataFrame:
     stats = read_tsv(folder.path / _STATS, STATS_COLUMNS, ID_HEADER)
     if missing := [name for name in (ID_HEADER, *STATS_COLUMNS) if name not in (stats.index.name, *stats)]:
         raise ValueError(f"{_STATS} lacks the columns {name_some(missing)}. {_REMEDY}")

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 import qiime2
-from qiime2.plugin import Plugin, SemanticType, TextFileFormat, model
+from qiime2.plugin import Plugin, SemanticType, model
 
 from q2_dbotu import latent
-from q2_dbotu.plugin.formats import as_validation_error
+from q2_dbotu.plugin.formats import DbOTUFileFormat, FolderFormat
 from q2_dbotu.plugin.results.files import file_name
 from q2_dbotu.plugin.results.storage import KINDS, read_results, write_results
 from q2_dbotu.plugin.tsv import as_metadata
@@ -24,25 +24,19 @@ _OF_STRONGEST = [
 ]
 
 
-class LatentModelTableFormat(TextFileFormat):
-    def _validate_(self, level: str) -> None:
-        """The folder's validator reads the files together."""
-
-
-class LatentModelResultsDirectoryFormat(model.DirectoryFormat):
-    tables = model.FileCollection(r".+\.tsv", format=LatentModelTableFormat)
+class LatentModelResultsDirectoryFormat(FolderFormat):
+    tables = model.FileCollection(r".+\.tsv", format=DbOTUFileFormat)
 
     @tables.set_path_maker
     def table_path(self, name: str) -> str:
         return file_name(name)
 
-    def _validate_(self, level: str) -> None:
-        with as_validation_error():
-            read_results(self.path)
+    def read(self) -> latent.LatentModelResults:
+        return read_results(self.path)
 
 
 def register(plugin: Plugin) -> None:
-    plugin.register_formats(LatentModelTableFormat, LatentModelResultsDirectoryFormat)
+    plugin.register_formats(LatentModelResultsDirectoryFormat)
     plugin.register_semantic_types(LatentModelResults)
     plugin.register_artifact_class(
         LatentModelResults,
@@ -61,16 +55,16 @@ def register(plugin: Plugin) -> None:
 
 
 def _to_results(folder: LatentModelResultsDirectoryFormat) -> latent.LatentModelResults:
-    return read_results(folder.path)
+    return folder.read()
 
 
 def _to_frame(folder: LatentModelResultsDirectoryFormat) -> pd.DataFrame:
-    return read_results(folder.path).hypotheses
+    return folder.read().hypotheses
 
 
 def _to_metadata(folder: LatentModelResultsDirectoryFormat) -> qiime2.Metadata:
     """Give each tested feature its strongest comparison, and, where there are several, each one's main columns."""
-    results = read_results(folder.path)
+    results = folder.read()
     if not isinstance(results, latent.GroupComparison):
         raise ValueError(
             "Only the results of compare-groups can be used as metadata, since only they are by feature. "

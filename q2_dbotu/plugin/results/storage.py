@@ -1,8 +1,8 @@
 """`LatentModelResults` as a folder of tab-separated files.
 
 Each table of the result's class is a file, and `contents.tsv` lists its columns and their types. So a step may add
-settings, figures, columns and tables with no change here. An added table needs a default, for results that lack it.
-Any other change needs a new `FORMAT_VERSION`, and a migration from this one.
+settings, figures, columns and tables with no change here. An added table needs a default, for results that lack it,
+and its index is kept only if it has a name. Any other change needs a new `FORMAT_VERSION`, and a migration.
 """
 
 import json
@@ -15,6 +15,7 @@ import pandas as pd
 
 from q2_dbotu.common.messages import name_some
 from q2_dbotu.latent import FittedModel, GroupComparison, LatentModelResults
+from q2_dbotu.plugin.formats import checked_version
 from q2_dbotu.plugin.results import migrations
 from q2_dbotu.plugin.results.agreement import require_agreement
 from q2_dbotu.plugin.results.files import ROW, file_name, read_data, read_table, require, require_rows, type_of, typed
@@ -89,12 +90,7 @@ def read_results(folder: Path) -> LatentModelResults:
         If it is of a later format version, or a file is damaged or disagrees with the others.
     """
     about = read_table(folder, "about", _OWN_FILES["about"])["value"]
-    if about.get("format-version") not in map(str, range(1, FORMAT_VERSION + 1)):
-        raise ValueError(
-            f"These results have format version {about.get('format-version')!r}, and this release of q2-dbotu reads "
-            f"versions 1 to {FORMAT_VERSION}. If a later release made them, update the plugin."
-        )
-    version = int(about["format-version"])
+    version = checked_version(about.get("format-version"), FORMAT_VERSION, file_name("about"))
     settings = _settings(read_table(folder, "settings", _OWN_FILES["settings"]))
     if version == FORMAT_VERSION:
         contents = read_table(folder, "contents", typed(("rows",), ("columns",)))

@@ -27,6 +27,7 @@ from q2_dbotu.study.samples import (
     NOT_IN_METADATA,
     SMALL_GROUP,
     TOO_FEW_READS,
+    cause_of,
     failure_limit,
     match_samples,
     small_groups,
@@ -189,7 +190,7 @@ def _read(given: _Given, question: Question, checked: Checked | None = None) -> 
     if checked is None:
         metadata, terms = given.metadata.loc[frame.index], [design.tested]
         checked = check_design(metadata, question, question.columns, terms, design.subjects, lambda: log_ratios(counts))
-    lost = [reason.split(": ")[0] for reason in reasons.values() if reason != NOT_CHOSEN]
+    lost = [cause_of(reason) for reason in reasons.values() if reason != NOT_CHOSEN]
     if len(lost) > max(1, _MANY_LEFT_OUT * (len(lost) + len(frame))):
         more.append(said.ManyLeftOut(len(lost), len(lost) + len(frame), pd.Series(lost).mode()[0]))
     return Study(

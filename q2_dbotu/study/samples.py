@@ -18,6 +18,11 @@ _USABLE_READS = 1000  # a usual least depth to keep
 _NEAR_EMPTY = 500  # a group's median, below which it is taken for blanks
 
 
+def cause_of(reason: str) -> str:
+    """Return the reason for leaving out a sample without its detail, which follows a colon outside any quoted name."""
+    return reason if reason.endswith(("'", '"')) else reason.split(": ")[0]
+
+
 def match_samples(sample_ids: Sequence[str], metadata: pd.DataFrame) -> np.ndarray:
     """Tell which of a table's samples the metadata has.
 

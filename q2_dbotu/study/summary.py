@@ -9,6 +9,7 @@ import numpy as np
 
 from q2_dbotu.study.coding import Column
 from q2_dbotu.study.question import Handling
+from q2_dbotu.study.samples import cause_of
 from q2_dbotu.study.table import TableKind
 
 
@@ -85,14 +86,14 @@ def summarise(
     associated: Sequence[Association],
     table: TableKind | None,
 ) -> DesignSummary:
-    """Gather the summary. `reasons` has one for each sample left out, where any detail follows a colon."""
+    """Gather the summary. `reasons` has one for each sample left out."""
     groups = tuple(
         GroupSize(column.name, level, len(set(members := subjects[column.values == level])), len(members))
         for column in tested
         for level in column.levels
     )
     subject = [] if handling.subject is None else [ColumnUse(handling.subject, "subject", "labels")]
-    causes = Counter(reason if reason.endswith("'") else reason.split(": ")[0] for reason in reasons)
+    causes = Counter(map(cause_of, reasons))
     return DesignSummary(
         subject=handling.subject,
         n_subjects=int(subjects.max()) + 1,

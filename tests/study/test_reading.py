@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from q2_dbotu.latent import compare_groups, fit_latent_model
-from q2_dbotu.study.facts import NotInMetadata, ShallowSamples
+from q2_dbotu.study.facts import ManyLeftOut, NotInMetadata, ShallowSamples
 from q2_dbotu.study.groupings import groupings
 from q2_dbotu.study.samples import failure_limit
 from q2_dbotu.study.summary import ColumnUse, DesignSummary, GroupSize
@@ -19,6 +19,13 @@ def test_samples_that_the_metadata_lacks_are_left_out_and_counted(simulate, read
     study = read((table, metadata.drop("s003")))
     assert NotInMetadata(("s003",), 24) in study.facts
     assert study.summary.left_out == (("not in the metadata", 1),)
+
+
+@pytest.mark.parametrize("name", ["dose: mg", "mother's dose: mg"])
+def test_a_reason_for_leaving_samples_out_keeps_a_columns_whole_name(simulate, read, name):
+    study = read(simulate(group=GROUP, **{name: [np.nan] * 4 + list(np.linspace(0, 1, 20))}), covariates=[name])
+    assert ManyLeftOut(4, 24, f"no value for {name!r}") in study.facts
+    assert study.summary.left_out == ((f"no value for {name!r}", 4),)
 
 
 @pytest.mark.parametrize(("in_table", "typed"), [("001", "1"), ("1.10", "1.1"), ("S_1", "s.1"), ("x", "x ")])

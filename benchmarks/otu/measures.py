@@ -10,8 +10,8 @@ from rapidfuzz.distance import Levenshtein, Postfix, Prefix
 
 from benchmarks.common import load_tsv
 from q2_dbotu.sequences.packed import reverse_complement
+from q2_dbotu.study.lineages import read_lineages
 from q2_dbotu.study.table import checked_counts, feature_ids, sample_ids
-from q2_dbotu.study.taxonomy import named_genus
 
 
 def load_sequences(path: Path) -> dict[str, str]:
@@ -38,9 +38,13 @@ def merges_without_shared_sample(table: biom.Table, otus: pd.Series) -> pd.DataF
 
 
 def merges_across_genera(study: Path, otus: pd.Series) -> int:
-    genus = load_tsv(study / "taxonomy.tsv")["Taxon"].map(named_genus)
+    genus = load_tsv(study / "taxonomy.tsv")["Taxon"].dropna().map(_genus)
     own, representatives = genus.reindex(otus.index).to_numpy(), genus.reindex(otus).to_numpy()
     return int((pd.notna(own) & pd.notna(representatives) & (own != representatives)).sum())
+
+
+def _genus(taxon: str) -> str | None:
+    return read_lineages([taxon])[taxon].name_at("g") or None
 
 
 class Mock:

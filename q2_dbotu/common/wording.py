@@ -11,8 +11,3 @@ def counted(number: int, noun: str) -> str:
 def listed(items: Sequence[str]) -> str:
     """Return "a", "a and b" or "a, b and c"."""
     return " and ".join(items) if len(items) < 3 else f"{', '.join(items[:-1])} and {items[-1]}"
-
-
-def rounded(value: float) -> str:
-    """Return an estimate as a table shows it: "0.0123", "12.3", "1,234" or "∞"."""
-    return (f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}").replace("inf", "∞")

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from q2_dbotu.sequences.packed import reverse_complement
+
 V4_PRIMERS = ("GTGYCAGCMGCCGCGGTAA", "GGACTACNVGGGTWTCTAAT")  # 515F and 806R
 
 _ADAPTERS = (b"AGATCGGAAGAGCACACGTCTGAACTCCAGTCAC", b"AGATCGGAAGAGCGTCGTGTAGGGAAAGAGTGT")  # TruSeq's
@@ -14,14 +16,13 @@ _CODES = {
 _CHOICES = np.zeros((256, 12), np.uint8)  # twelve draws share out evenly among two, three or four bases
 for _code, _bases in _CODES.items():
     _CHOICES[ord(_code)] = np.resize(list(_bases.encode()), 12)
-_COMPLEMENTS = bytes.maketrans(b"ACGTRYKMBDHV", b"TGCAYRMKVHDB")
 _BASES = np.frombuffer(b"ACTG", np.uint8)  # in the order of their bits 1 and 2
 _MISCALLS = (2**16 * np.minimum(10 ** (-np.arange(94) / 10), 0.75)).astype(np.uint16)
 _PROFILES = 500
 
 
 def with_primers(gene: str, primers: Sequence[str] = V4_PRIMERS) -> str:
-    return primers[0] + gene + primers[1].encode().translate(_COMPLEMENTS)[::-1].decode()
+    return primers[0] + gene + reverse_complement(primers[1])
 
 
 def typical_qualities(rng: np.random.Generator, length: int) -> list[np.ndarray]:

@@ -28,7 +28,7 @@ class Member:
         contrast = self.comparisons[0].contrast
         if len(self.comparisons) == 1:
             return contrast.name
-        return "any" if contrast.interaction is None else f"any by {contrast.interaction.name}"
+        return "any" if contrast.interaction is None else f"any by {contrast.interaction.comparison}"
 
     @property
     def has_enough_subjects(self) -> bool:

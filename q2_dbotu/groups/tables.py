@@ -9,8 +9,9 @@ from q2_dbotu.common.results import GLOBAL_TEST_COLUMNS, VARIABLE_COLUMNS
 from q2_dbotu.groups.comparison import Comparison, Observed
 from q2_dbotu.groups.effects import with_shown_effects
 from q2_dbotu.groups.family import Family
+from q2_dbotu.study.coding import Term
 from q2_dbotu.study.columns import LEFT_OUT_COLUMNS
-from q2_dbotu.study.design import Contrast, Difference
+from q2_dbotu.study.design import Contrast
 from q2_dbotu.study.reading import Study
 
 _PLAIN_NAME = re.compile(r"(?![\d.]+$)[\w.]+(-[\w.]+)*")
@@ -34,7 +35,7 @@ def hypothesis_table(
     def repeated(texts: list[str]) -> np.ndarray:
         return np.repeat(np.array(texts, dtype=object), len(ids))
 
-    changes = [each.interaction or Difference("") for each in contrasts]
+    changes = [each.interaction or Term("") for each in contrasts]
     columns = {
         "feature-id": np.tile(ids, len(contrasts)),
         "taxon": taxa * len(contrasts),

@@ -5,7 +5,8 @@ import numpy as np
 from q2_dbotu.stats.collinearity import independent_columns
 from q2_dbotu.stats.regression import LinearModel
 from q2_dbotu.stats.subjects import Subjects
-from q2_dbotu.study.design import Contrast, Design, Difference
+from q2_dbotu.study.coding import Term
+from q2_dbotu.study.design import Contrast, Design
 
 THE_REST = "the other groups"
 
@@ -36,7 +37,7 @@ def contrasts_by_test(design: Design) -> list[list[Contrast]]:
     ]
 
 
-def _against_the_rest(design: Design, change: Difference | None) -> list[Contrast]:
+def _against_the_rest(design: Design, change: Term | None) -> list[Contrast]:
     group, coded = design.question.group, _coded(design)
     rows = np.arange(len(design.subjects))
     if change is None:
@@ -53,7 +54,7 @@ def _against_the_rest(design: Design, change: Difference | None) -> list[Contras
     for level in design.levels[group]:
         tested = ((design.columns[group] == level) * other)[rows]
         if nuisance.shape[1] in independent_columns(np.column_stack([nuisance, tested])):
-            difference = Difference(group, level, THE_REST)
+            difference = Term(group, level, THE_REST)
             contrasts.append(Contrast(difference, change, rows, tested, nuisance, design.subjects[rows]))
     return contrasts
 

@@ -1,6 +1,6 @@
 """The base of every report: a page with a summary, charts, tables, downloads and a methods paragraph."""
 
-from q2_dbotu.common.wording import counted, listed, rounded
+from q2_dbotu.common.wording import counted, listed
 from q2_dbotu.reports.charts import GREY, PALETTE, Chart, translucent
 from q2_dbotu.reports.design import design_methods
 from q2_dbotu.reports.downloads import Download
@@ -21,7 +21,6 @@ __all__ = [
     "listed",
     "number",
     "release",
-    "rounded",
     "translucent",
     "with_citations",
     "write_page",

@@ -78,7 +78,7 @@ class Tested:
 
 @dataclass(frozen=True)
 class Term:
-    """One column of a design: a numeric column, or one `level` of a categorical one against its `reference`."""
+    """One `level` of a column against its `reference` or, where both are empty, the column's slope."""
 
     column: str
     level: str = ""
@@ -87,6 +87,10 @@ class Term:
     @property
     def name(self) -> str:
         return f"{self.column}[{self.level}]" if self.level else self.column
+
+    @property
+    def comparison(self) -> str:
+        return f"{self.level} / {self.reference}" if self.level else self.column
 
 
 @dataclass(frozen=True)

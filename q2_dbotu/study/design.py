@@ -19,22 +19,9 @@ from q2_dbotu.stats.collinearity import (
     require_independent_covariates,
     require_subjects,
 )
-from q2_dbotu.study.coding import MAX_GROUPS, Coded, Column, Tested, code_columns, read_column, subject_codes
+from q2_dbotu.study.coding import MAX_GROUPS, Coded, Column, Term, Tested, code_columns, read_column, subject_codes
 from q2_dbotu.study.facts import NeededNoAdjustment, NotEstimable, UnitOfReplication
 from q2_dbotu.study.question import Question
-
-
-@dataclass(frozen=True)
-class Difference:
-    """One `level` of a column against its `reference` or, where both are empty, the column's slope."""
-
-    column: str
-    level: str = ""
-    reference: str = ""
-
-    @property
-    def name(self) -> str:
-        return f"{self.level} / {self.reference}" if self.level else self.column
 
 
 @dataclass(frozen=True)
@@ -55,8 +42,8 @@ class Contrast:
         Each sample's subject, coded as in the design.
     """
 
-    group: Difference
-    interaction: Difference | None
+    group: Term
+    interaction: Term | None
     rows: np.ndarray
     tested: np.ndarray
     nuisance: np.ndarray
@@ -64,7 +51,7 @@ class Contrast:
 
     @property
     def name(self) -> str:
-        return self.group.name if self.interaction is None else f"{self.group.name} by {self.interaction.name}"
+        return " by ".join(each.comparison for each in (self.group, self.interaction) if each)
 
     @property
     def n_subjects(self) -> int:
@@ -175,16 +162,14 @@ def _require_estimable(coded: Coded, levels: dict[str, list[str]], question: Que
         )
 
 
-def _differences(column: str, levels: dict[str, list[str]], all_pairs: bool) -> list[Difference]:
+def _differences(column: str, levels: dict[str, list[str]], all_pairs: bool) -> list[Term]:
     if column not in levels:
-        return [Difference(column)]
+        return [Term(column)]
     pairs = combinations(levels[column], 2)
-    return [Difference(column, level, first) for first, level in pairs if all_pairs or first == levels[column][0]]
+    return [Term(column, level, first) for first, level in pairs if all_pairs or first == levels[column][0]]
 
 
-def _contrast(
-    coded: Coded, group: Difference, change: Difference | None, subjects: np.ndarray
-) -> tuple[Contrast, tuple[str, ...]]:
+def _contrast(coded: Coded, group: Term, change: Term | None, subjects: np.ndarray) -> tuple[Contrast, tuple[str, ...]]:
     """Return a contrast, and the covariates that drop out of it."""
     factors = [group] if change is None else [group, change]
     used = np.ones(len(subjects), dtype=bool)

@@ -96,11 +96,6 @@ def are_unassigned(ids: Sequence[str] | np.ndarray) -> np.ndarray:
     return pd.Index(ids).isin([taxon for taxon, lineage in lineages.items() if not any(lineage.names)])
 
 
-def named_genus(taxon: object) -> str | None:
-    """Return the genus of a taxon string, or None if it names none."""
-    return (read_lineages([taxon])[taxon].name_at("g") or None) if isinstance(taxon, str) else None
-
-
 def conflicting_rank(first: Lineage, second: Lineage) -> str | None:
     """Return the highest rank, down to the genus, at which two lineages have different names, or None."""
     for rank in "dkpcofg":

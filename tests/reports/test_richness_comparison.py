@@ -3,7 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from q2_dbotu.reports import PALETTE, rounded
+from q2_dbotu.reports import PALETTE, number
 from q2_dbotu.reports.richness import write_comparison_report
 from q2_dbotu.richness.comparison import compare
 from q2_dbotu.richness.settings import Settings
@@ -25,9 +25,9 @@ def test_a_finding_is_worded_and_marked_beside_the_means(open_report, tmp_path, 
     write_comparison_report(tmp_path, comparison)
     report, test = open_report(tmp_path), comparison.tests.query("measure == 'richness'").iloc[1]
     estimate, lower, upper = test[["estimate", "lower", "upper"]]
-    words = f"{rounded(-estimate)} fewer features in palm than in gut (95% interval {rounded(-upper)} to"
+    words = f"{number(-estimate)} fewer features in palm than in gut (95% interval {number(-upper)} to"
     if ratios:
-        words = f"{rounded(estimate)} times as many features in palm as in gut (95% interval {rounded(lower)} to"
+        words = f"{number(estimate)} times as many features in palm as in gut (95% interval {number(lower)} to"
     assert words in report.text("#summary")
     found = report.traces("richness-effects")[0]
     assert (found["x"], found["marker"]["color"]) == (pytest.approx([estimate], rel=1e-4), PALETTE[1])

@@ -5,7 +5,7 @@ import pytest
 
 from q2_dbotu.latent import compare_groups
 from q2_dbotu.study.lineages import read_lineages
-from q2_dbotu.study.taxonomy import collapsed_ids, conflicting_rank, feature_labels, named_genus, taxa_of, taxon_name
+from q2_dbotu.study.taxonomy import collapsed_ids, conflicting_rank, feature_labels, taxa_of, taxon_name
 
 SEQUENCE = "ACGT" * 10
 SEQUENCE_MD5 = "9889878875bfc855a532253c415dceb6"  # from md5sum
@@ -32,7 +32,8 @@ SEQUENCE_MD5 = "9889878875bfc855a532253c415dceb6"  # from md5sum
     ],
 )
 def test_names_are_read_from_each_database_style(taxon, genus, name):
-    assert (named_genus(taxon), taxon_name(read_lineages([taxon])[taxon])) == (genus, name)
+    lineage = read_lineages([taxon])[taxon]
+    assert (lineage.name_at("g") or None, taxon_name(lineage)) == (genus, name)
 
 
 def test_a_taxonomy_may_hold_more_or_fewer_features():

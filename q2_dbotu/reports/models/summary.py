@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from q2_dbotu.models import FittedModel
-from q2_dbotu.reports import counted, listed, rounded
+from q2_dbotu.reports import counted, listed, number
 from q2_dbotu.reports.models.findings import Findings
 from q2_dbotu.stats.max_test import ALPHA
 
@@ -149,7 +149,7 @@ def _doubt(findings: Findings) -> str:
 
 
 def _effect(test: pd.Series, results: FittedModel) -> str:
-    estimate, lower, upper = (rounded(test[column]) for column in ("estimate", "lower", "upper"))
+    estimate, lower, upper = (number(test[column]) for column in ("estimate", "lower", "upper"))
     if not test["predictor"]:
         return f"the estimate is {estimate} (95% interval {lower} to {upper})"
     role, column, level = results.variables.loc[test["predictor"], ["role", "column", "level"]]

@@ -16,7 +16,7 @@ from q2_dbotu.reports import (
     counted,
     design_methods,
     listed,
-    rounded,
+    number,
     write_page,
 )
 from q2_dbotu.reports.forest import forest_plot
@@ -128,8 +128,8 @@ def _findings(comparison: RichnessComparison, means: pd.DataFrame, level: str) -
         else:
             own = means.loc[test["measure"]]
             sentences.append(
-                f"{name} differs among the groups ({p_value}). Their means run from {rounded(own.min())} "
-                f"{MEASURE_UNITS[test['measure']]} in {own.idxmin()} to {rounded(own.max())} in {own.idxmax()}."
+                f"{name} differs among the groups ({p_value}). Their means run from {number(own.min())} "
+                f"{MEASURE_UNITS[test['measure']]} in {own.idxmin()} to {number(own.max())} in {own.idxmax()}."
             )
     return sentences
 
@@ -139,7 +139,7 @@ def _effect(contrast: Contrast, test: pd.Series, ratios: bool) -> tuple[str, str
     group, change, unit = contrast.group, contrast.interaction, MEASURE_UNITS[test["measure"]]
     values = test[["estimate", "lower", "upper"]].to_numpy(dtype=float)
     way = "fewer" if values[0] < 0 else "more"
-    size, lower, upper = map(rounded, -values[[0, 2, 1]] if values[0] < 0 and change is None else values)
+    size, lower, upper = map(number, -values[[0, 2, 1]] if values[0] < 0 and change is None else values)
     if change is None:
         amount, than = (f"{size} times as many {unit}", "as") if ratios else (f"{size} {way} {unit}", "than")
         where = f"in {group.level} {than} in {group.reference}" if group.level else f"for each unit of {group.column}"

@@ -8,7 +8,7 @@ import pandas as pd
 
 from q2_dbotu.common.facts import Caution, Choice, worded
 from q2_dbotu.common.options import require_level
-from q2_dbotu.reports import PALETTE, Column, Download, Table, counted, rounded, write_page
+from q2_dbotu.reports import PALETTE, Column, Download, Table, counted, number, write_page
 from q2_dbotu.reports.richness import pools
 from q2_dbotu.reports.richness.bands import intervals
 from q2_dbotu.reports.richness.methods import MEASURE_NAMES, describe_fit, describe_standard, percent, standard_of
@@ -179,7 +179,7 @@ def _on_richness(fit: RichnessFit, estimated: pd.DataFrame) -> str:
         f"{fewest:,} to {most:,} reads."
     )
     if FAITH_PD in estimated:
-        median, least, greatest = map(rounded, estimated[FAITH_PD].agg(["median", "min", "max"]))
+        median, least, greatest = map(number, estimated[FAITH_PD].agg(["median", "min", "max"]))
         sentence += f" The median of Faith's PD is {median} (range {least} to {greatest})."
     return sentence
 
@@ -187,7 +187,7 @@ def _on_richness(fit: RichnessFit, estimated: pd.DataFrame) -> str:
 def _on_sequencing_deeper(fitted: pd.DataFrame, target: str) -> str:
     verdicts = fitted["sequence-deeper"].value_counts().reindex([NO, YES, UNCLEAR], fill_value=0)
     gain = (fitted["gain-from-doubling"] / fitted["observed"]).median()
-    lower, share, upper = (rounded(100 * fitted[f"unseen-share{end}"].median()) for end in ("-lower", "", "-upper"))
+    lower, share, upper = (number(100 * fitted[f"unseen-share{end}"].median()) for end in ("-lower", "", "-upper"))
     return (
         f"In the median sample, {share}% of the community ({lower}% to {upper}%) belongs to features that "
         f"were not seen, and sequencing twice as deep would add {gain:.0%} more features. Of the "

@@ -9,7 +9,8 @@ from pathlib import Path
 import biom
 import numpy as np
 import pandas as pd
-from scipy.stats import entropy, ttest_ind
+from scipy.special import ndtr
+from scipy.stats import beta, entropy, lognorm, ttest_ind, weibull_min
 
 from benchmarks.common import load_table, parser_with_data, print_table
 from q2_dbotu.richness import compare_richness
@@ -20,11 +21,18 @@ from q2_dbotu.study.question import Question
 
 _RESAMPLES = 399
 _STUDIES = 1000
+_STUDIES_OF_POWER = 2000
 _STUDIES_OF_SUBJECTS = 400
 _AWKWARD = ((30, 8, 1), (30, 8, 3), (10, 10, 3), (12, 4, 3), (4, 4, 3))
 _LOSSES = ((8, 8, 0), (5, 15, 0), (4, 4, 0.5), (8, 8, 0.35), (20, 20, 0.2))
 _LOPSIDED = (((30, 30, *[1] * 18), 0), ((20, 1, 1, 1, 1, 1) * 2, 2), ((8, 4, 2, 2, 1, 1) * 2, 2))
 _SHAPES_FROM = ("qin-cirrhosis", "turnbaugh-obesity")
+_SKEWED = {
+    "lognormal, σ = 1": lognorm(1),
+    "lognormal, σ = 1.5": lognorm(1.5),
+    "Weibull, shape 0.8": weibull_min(0.8),
+    "beta(8, 1)": beta(8, 1),
+}
 _READS = 1000
 _COPIES = 10  # of each real sample, which lose different features and reads
 Law = Callable[[np.random.Generator, int], np.ndarray]  # draws samples × measures
@@ -35,7 +43,8 @@ def main() -> None:
     parser.add_argument("part", choices=["levels", "power", "subjects", "memory"])
     arguments, rng = parser.parse_args(), np.random.default_rng(0)
     if arguments.part == "levels":
-        laws: dict[str, Law] = {"normal": _normal, "lognormal": lambda *each: np.exp(_normal(*each)) - np.exp(0.5)}
+        laws: dict[str, Law] = {"normal": _normal} | {name: partial(_shaped, law) for name, law in _SKEWED.items()}
+        laws["two lognormal, three normal"] = _mixed
         for name in _SHAPES_FROM:
             measures = _real_measures(arguments.data / "case-control" / name, 0, rng)
             laws[name] = partial(_drawn, measures - measures.mean(axis=0))
@@ -61,7 +70,7 @@ def _level(law: Law, first: int, second: int, spread: float, rng: np.random.Gene
 
 def _power(study: Path, first: int, second: int, lost: float, rng: np.random.Generator) -> str:
     poorer, whole = (_real_measures(study, share, rng) for share in (lost, 0))
-    return _rates([(_drawn(poorer, rng, first), _drawn(whole, rng, second)) for _ in range(_STUDIES)], rng)
+    return _rates([(_drawn(poorer, rng, first), _drawn(whole, rng, second)) for _ in range(_STUDIES_OF_POWER)], rng)
 
 
 def _rates(studies: list[tuple[np.ndarray, np.ndarray]], rng: np.random.Generator) -> str:
@@ -73,7 +82,7 @@ def _rates(studies: list[tuple[np.ndarray, np.ndarray]], rng: np.random.Generato
     ours[student < 3 * ALPHA] = [
         _smallest_p(design, each, rng) for each in np.hstack([first, second])[student < 3 * ALPHA]
     ]
-    welch = 3 * welch <= ALPHA
+    welch = first.shape[2] * welch <= ALPHA
     return f"{100 * np.mean(ours <= ALPHA):.1f} / {100 * np.isnan(ours).mean():.1f} ({100 * np.mean(welch):.1f})"
 
 
@@ -117,8 +126,17 @@ def _smallest_p(design: Design, measures: np.ndarray, rng: np.random.Generator) 
     return tests["p-adjusted"].min()
 
 
-def _normal(rng: np.random.Generator, size: int) -> np.ndarray:
-    return 0.8 * rng.normal(size=(size, 1)) + 0.6 * rng.normal(size=(size, 3))
+def _normal(rng: np.random.Generator, size: int, count: int = 3) -> np.ndarray:
+    return 0.8 * rng.normal(size=(size, 1)) + 0.6 * rng.normal(size=(size, count))
+
+
+def _shaped(law, rng: np.random.Generator, size: int) -> np.ndarray:
+    return law.ppf(ndtr(_normal(rng, size))) - law.mean()
+
+
+def _mixed(rng: np.random.Generator, size: int) -> np.ndarray:
+    values = _normal(rng, size, 5)
+    return np.c_[np.exp(values[:, :2]) - np.exp(0.5), values[:, 2:]]
 
 
 def _drawn(measures: np.ndarray, rng: np.random.Generator, size: int) -> np.ndarray:

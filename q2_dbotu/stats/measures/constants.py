@@ -11,17 +11,17 @@ LEAST_LEFT = 0.05  # of a residual: a subject that alone decides an estimate has
 TIE = 1e-6  # a resample that repeats the data must count as reaching them, also in single precision
 NEGLIGIBLE = 1e-12  # a subject's share that is only rounding
 
-# The allowance for skew. The log of a group's error grows by a strength, over the root of the group's size. The
-# strength follows the shape, which is the L-skewness: 0 for a normal law, 0.33 for an exponential one, and 0.46 for a
-# lognormal one with σ = 1. Fitted together, for the fewest false findings at the least loss of power in groups of 3
-# to 60: on normal, exponential, lognormal and mostly zero outcomes, and on the studies `cfs` and `qin-cirrhosis`.
-MARKED_SHAPES, MARKED = (0.12, 0.16), 2.5  # between these shapes the strength rises from zero to `MARKED`
-EXTREME_SHAPES, EXTREME = (0.26, 0.30), 5.0  # and between these to `EXTREME`
-SHORTENED = 0.85  # the strength towards the short tail, over that towards the long one
-LEAST_INFLATION = 0.7  # of a variance, unless the skew comes from zeros
-PULL_DOWN, PULL_UP = 0.6, 2.0  # standard errors by which the other tests' shapes can move one
-WARINESS = 1.8  # times a shape's variance is added to it, since a few values understate their skew
-MOST_ADDED = 0.12  # as for groups of four: in smaller ones, the few patterns of signs already guard the test
+# The allowance for skew. A shape is an L-skewness: 0 for a normal law, 0.33 for an exponential one, and 0.46 for a
+# lognormal one with σ = 1. Fitted together, for the most power at a bounded rate of false findings in groups of 3 to
+# 60: on normal, exponential, lognormal and mostly zero outcomes, and on the studies `cfs` and `qin-cirrhosis`.
+MILD = 0.15  # a shape that needs no allowance
+STRENGTH = 27.0  # the log of a group's variance grows by this times the excess shape, over the root of the group's size
+WARINESS = 7.0  # times a shape's variance is added to it, since a few values understate their skew
+AT_CHANCE = 0.25  # the share of the allowance made if a family's shapes are just what chance would give
+MOST_INFLATION, LEAST_INFLATION = 100.0, 0.7  # of a variance
+LESSER_STRENGTH = 5.0  # the most for the strength times the excess, in sparse outcomes and within subjects
+IMBALANCE = 3.0  # about the ratio of a sparse outcome's skewness to its shape, in an Edgeworth term
+EXTREME = 1 / 3  # derived: an exponential law's shape. A longer tail calls for a logarithm
 
 # The variances of subjects' intercepts and slopes that are tried, over that within subjects. Chosen to span what
 # studies show. None is zero, since a few subjects can easily seem alike by chance.

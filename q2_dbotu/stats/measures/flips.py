@@ -15,7 +15,7 @@ from scipy import special
 
 from q2_dbotu.common.progress import progress_bar
 from q2_dbotu.stats.max_test import ALPHA, MaxTest, resampled_max_test
-from q2_dbotu.stats.measures.constants import LEAST_LEFT, NEGLIGIBLE, OVERLAP, TIE
+from q2_dbotu.stats.measures.constants import FEWEST_SUBJECTS, LEAST_LEFT, NEGLIGIBLE, OVERLAP, TIE
 from q2_dbotu.stats.measures.scores import Scores
 from q2_dbotu.stats.measures.skewness import Sides
 from q2_dbotu.stats.resampling import sign_flips
@@ -53,25 +53,24 @@ class Evidence:
         self._known = np.zeros(len(self.estimates)) if errors is None else errors.var(axis=0)
         self.sides = Sides(scores, scores.residuals**2 / _left(scores.leverages + scores.shares), has_short_tail)
         self._variances = _Sums.observed(scores).variances()
-        self._inflations = self.sides.inflations()
-        self.standard_errors = np.sqrt(_inflated(self._variances, self._inflations, self._least) + self._known)
+        self._inflations = np.array([self.sides.inflations, self.sides.pooled_inflations])
+        self.standard_errors = self._errors_of((self._variances[:, None] * self._inflations).max(axis=0))
         self.statistics = self.estimates / self._as_signed(self.standard_errors)
 
     def statistics_of(self, scores: Scores, tests: np.ndarray) -> np.ndarray:
         """Return the statistics of some `tests`, from their scores under other hypotheses."""
         sums = scores.values.sum(axis=0)
-        inflations = self._inflations[1 * (sums < 0), tests]
-        return sums / np.sqrt(_inflated(_Sums.observed(scores).variances(), inflations, 1e-300) + self._known[tests])
+        variances = _Sums.observed(scores).variances() * self._inflations[:, 1 * (sums < 0), tests]
+        return sums / np.sqrt(variances.max(axis=0) + 1e-300 + self._known[tests])
 
     def hangs_on_tail(self, criticals: np.ndarray) -> np.ndarray:
         """Mark the tests that would pass `criticals`, but for a right tail so long that no test of means can tell.
 
         A left tail gets the same allowance, but isn't marked: a logarithm would only lengthen it.
         """
-        inflations = self.sides.inflations(can_be_extreme=False)
-        usual = np.sqrt(_inflated(self._variances, inflations, self._least) + self._known)
-        nearer, further = (self._as_signed(criticals * errors) for errors in (usual, self.standard_errors))
-        return (nearer < np.abs(self.estimates)) & (np.abs(self.estimates) <= further) & (self.sides.shapes > 0)
+        plain = self._errors_of(self._variances.max(axis=0))
+        nearer, further = (self._as_signed(criticals * errors) for errors in (plain, self.standard_errors))
+        return (nearer < np.abs(self.estimates)) & (np.abs(self.estimates) <= further) & self.sides.is_extreme
 
     def least_p_values(self, n_tests: np.ndarray | float) -> np.ndarray:
         """Return the p-values of Welch's t, adjusted by Šidák's rule: flips find too much among few subjects."""
@@ -92,9 +91,19 @@ class Evidence:
         overlaps = ((units.T @ units) ** OVERLAP).sum(axis=0)
         return max(float((1 / overlaps[overlaps > 0.5]).sum()), 1)
 
+    def n_excused(self, n_resamples: int) -> int:
+        """Return how many of the largest resamples don't count.
+
+        Among few subjects, flips act as a test of ranks, which one subject out of line defeats. So they are excused as
+        many patterns as there are subjects, and Welch's t decides. From 14 subjects on, that is under 0.2% of them.
+        """
+        n_subjects = int((self.scores.variances > NEGLIGIBLE).sum(axis=0).max())
+        return int(n_resamples * n_subjects * 0.5 ** (n_subjects - 1)) * (n_subjects >= FEWEST_SUBJECTS)
+
     def null_statistics(self, n_resamples: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
         """Yield the sizes of resampled statistics in chunks, each 2 kinds of flip × resamples × tests."""
-        sources, spreads = _sources(self.scores), np.sqrt(_inflated(self._variances, 1, self._least))
+        sources = _sources(self.scores, self.sides.is_sparse)
+        spreads = np.sqrt(np.maximum(self._variances.max(axis=0), self._least))
         for signs in _signs(self.scores, n_resamples, rng):
             null = np.array([source.singly(signs, self._least) for source in sources])
             if self._errors is not None:
@@ -110,13 +119,16 @@ class Evidence:
 
     @cached_property
     def _welch_errors(self) -> np.ndarray:
-        return np.sqrt(np.maximum(self.sides.variances.sum(axis=0) * self._inflations, self._least) + self._known)
+        return self._errors_of(self.sides.variances.sum(axis=0) * self.sides.inflations)
 
     @cached_property
     def _df(self) -> np.ndarray:
         """The degrees of freedom of Welch (1947), from effective numbers of subjects. A known error adds some."""
         shares = self.sides.variances / (self.sides.variances.sum(axis=0) + self._known + 1e-300)
         return np.maximum(1 / ((shares**2 / (self.sides.sizes + 1)).sum(axis=0) + 1e-9) - 2, 1)
+
+    def _errors_of(self, variances: np.ndarray) -> np.ndarray:
+        return np.sqrt(np.maximum(variances, self._least) + self._known)
 
     def _as_signed(self, both_ways: np.ndarray) -> np.ndarray:
         return np.where(self.estimates < 0, both_ways[1], both_ways[0])
@@ -149,7 +161,8 @@ class SteppedDown:
 def flip_singly(evidence: Evidence, n_resamples: int, rng: np.random.Generator) -> Resampled:
     """Compare each statistic with the largest of each resample, so that simultaneous intervals can agree."""
     maxima = [null.max(axis=2) for null in evidence.null_statistics(n_resamples, rng)]
-    test, n_tests = resampled_max_test(evidence.statistics, _larger(maxima)), evidence.n_independent
+    test = resampled_max_test(evidence.statistics, _larger(maxima, evidence.n_excused(n_resamples)))
+    n_tests = evidence.n_independent
     adjusted = replace(test, p_values=np.fmax(test.p_values, evidence.least_p_values(n_tests)))
     criticals = np.fmax(test.critical_value, evidence.least_criticals(ALPHA, n_tests))
     return Resampled(n_resamples, evidence.statistics, adjusted, criticals)
@@ -157,8 +170,8 @@ def flip_singly(evidence: Evidence, n_resamples: int, rng: np.random.Generator) 
 
 def step_down(evidence: Evidence, level: float, n_resamples: int, rng: np.random.Generator) -> SteppedDown:
     """Compare each statistic with the largest of those that are no larger in the data (Westfall and Young 1993)."""
-    sizes = np.abs(evidence.statistics)
-    order, n_beyond = np.argsort(sizes, kind="stable"), max(int((1 - level) * (n_resamples + 1) + TIE), 1)
+    sizes, n_excused = np.abs(evidence.statistics), evidence.n_excused(n_resamples)
+    order, n_beyond = np.argsort(sizes, kind="stable"), max(int((1 - level) * (n_resamples + 1) + TIE), 1) + n_excused
     cuts, (by_own, by_largest) = sizes[order] - TIE * (1 + sizes[order]), np.ones((2, 2, len(sizes)))
     highest, maxima = np.zeros((2, len(sizes), n_beyond), np.float32), []
     for chunk in evidence.null_statistics(n_resamples, rng):
@@ -168,12 +181,12 @@ def step_down(evidence: Evidence, level: float, n_resamples: int, rng: np.random
         highest = np.partition(np.dstack([highest, null.swapaxes(1, 2)]), -n_beyond)[:, :, -n_beyond:]
         maxima.append(null.max(axis=2))
     ranks, n_tests = np.argsort(order), evidence.n_independent
-    own, largest = (counts.max(axis=0)[ranks] / (n_resamples + 1) for counts in (by_own, by_largest))
+    own, largest = (np.array([by_own, by_largest]).max(axis=1)[:, ranks] - n_excused).clip(1) / (n_resamples + 1)
     largest = np.maximum(largest, evidence.least_p_values(np.minimum(ranks + 1, n_tests)))
     criticals = np.maximum(highest.min(axis=2).max(axis=0)[ranks], evidence.least_criticals(1 - level, 1))
     adjusted = np.maximum.accumulate(largest[order[::-1]])[::-1][ranks]
     hurdles = np.fmax(
-        resampled_max_test(sizes, _larger(maxima)).critical_value, evidence.least_criticals(ALPHA, n_tests)
+        resampled_max_test(sizes, _larger(maxima, n_excused)).critical_value, evidence.least_criticals(ALPHA, n_tests)
     )
     below, above = criticals * evidence.standard_errors
     return SteppedDown(
@@ -197,6 +210,7 @@ def flip_jointly(scores: Scores, n_resamples: int, rng: np.random.Generator) -> 
 class _Sums:
     """Sums of signed values, with two jackknife variances: as the subjects are, and were all equally spread.
 
+    The larger counts, since a small group can seem narrow by chance.
     `taken` is the share of a residual that the fit took away.
     """
 
@@ -230,18 +244,13 @@ class _Sums:
         return sums, self._squares + sums * (sums * self._square_shares - products[1:])
 
 
-def _inflated(variances: np.ndarray, inflations: np.ndarray | float, least: np.ndarray | float) -> np.ndarray:
-    """No variance counts as less than equal spread would give, since a small group can seem narrow by chance."""
-    own, even = variances
-    return np.maximum(np.maximum(own * inflations, even * np.maximum(inflations, 1)), least)
+def _sources(scores: Scores, is_sparse: np.ndarray | bool = False) -> list[_Sums]:
+    """Return the scores under the hypotheses and their residuals, each as a fit without its subject would leave it.
 
-
-def _sources(scores: Scores) -> list[_Sums]:
-    """Return the scores under the hypotheses and their residuals, each as a fit without its subject would leave it."""
-    return [
-        _Sums(scores, scores.values / _left(scores.leverages), scores.shares),
-        _Sums(scores, scores.residuals / _left(scores.leverages + scores.shares), scores.shares),
-    ]
+    A sparse outcome has only the first: its residuals spread as it rises, which would count against the rise.
+    """
+    held, free = scores.values / _left(scores.leverages), scores.residuals / _left(scores.leverages + scores.shares)
+    return [_Sums(scores, each, scores.shares) for each in (held, np.where(is_sparse, held, free))]
 
 
 def _signs(scores: Scores, n_resamples: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
@@ -252,9 +261,10 @@ def _signs(scores: Scores, n_resamples: int, rng: np.random.Generator) -> Iterat
             progress.update(len(signs))
 
 
-def _larger(chunks: list[np.ndarray]) -> np.ndarray:
-    """Return at each quantile the larger of the two kinds of flip."""
-    return np.sort(np.hstack(chunks)).max(axis=0)
+def _larger(chunks: list[np.ndarray], n_excused: int = 0) -> np.ndarray:
+    """Return at each quantile the larger of the two kinds of flip, with zeros for the largest `n_excused`."""
+    ordered = np.sort(np.hstack(chunks)).max(axis=0)
+    return np.r_[np.zeros(n_excused), ordered[: len(ordered) - n_excused]]
 
 
 def _left(taken: np.ndarray) -> np.ndarray:

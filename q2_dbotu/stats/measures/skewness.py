@@ -7,19 +7,19 @@ variance estimates recovery (Zou and Donner 2008). Turning any outcome upside do
 """
 
 import numpy as np
+from scipy import special
 
 from q2_dbotu.stats.measures.constants import (
+    AT_CHANCE,
     EXTREME,
-    EXTREME_SHAPES,
+    IMBALANCE,
     LEAST_INFLATION,
-    MARKED,
-    MARKED_SHAPES,
-    MOST_ADDED,
+    LESSER_STRENGTH,
+    MILD,
+    MOST_INFLATION,
     NEGLIGIBLE,
     NORMAL_SHAPE_VARIANCE,
-    PULL_DOWN,
-    PULL_UP,
-    SHORTENED,
+    STRENGTH,
     WARINESS,
 )
 from q2_dbotu.stats.measures.scores import Scores
@@ -38,6 +38,12 @@ class Sides:
         The effective numbers of subjects: few, if some have most of the weight.
     shapes : tests
         The L-skewness (Hosking 1990) that both sides are taken to share.
+    is_marked, is_sparse, is_extreme : tests
+        Whether skew is allowed for; whether it comes from zeros; and whether a right tail is clearly too long.
+    inflations
+        What the variance is multiplied by, for an estimate above the hypothesis and for one below it.
+    pooled_inflations
+        The same for the variance that equal spread would give.
     """
 
     def __init__(self, scores: Scores, squares: np.ndarray, has_short_tail: np.ndarray | bool) -> None:
@@ -49,25 +55,39 @@ class Sides:
         shapes, cases = np.array([_l_skewness(errors, each) for each in members]).swapaxes(0, 1)
         total = cases.sum(axis=0) + NEGLIGIBLE
         self.shapes = (shapes * cases).sum(axis=0) / total
-        own, doubt = np.abs(self.shapes), np.sqrt(NORMAL_SHAPE_VARIANCE / np.maximum(total, 1))
-        # The very samples that make a false finding hide their skew, and related outcomes can show it. Only its size
-        # is borrowed: richness may have a long right tail where evenness has a long left one.
-        borrowed = np.clip(np.average(own, weights=total), own - PULL_DOWN * doubt, own + PULL_UP * doubt)
-        self._evident = borrowed - doubt + np.minimum(WARINESS * doubt**2, MOST_ADDED)
-        self._has_short_tail = np.asarray(has_short_tail)
+        own, doubts = np.abs(self.shapes), np.sqrt(NORMAL_SHAPE_VARIANCE / np.maximum(total, 1))
+        is_short, strengths = np.broadcast_to(has_short_tail, own.shape), np.zeros(len(own))
+        for kind in filter(np.any, (is_short, ~is_short)):
+            strengths[kind] = STRENGTH * _excess_shapes(own[kind], doubts[kind])
+        is_within = ~members.any(axis=1).all(axis=0)
+        strengths = strengths.clip(0, np.where(is_short | is_within, LESSER_STRENGTH, np.inf))
+        self.is_marked = strengths > 0
+        self.is_sparse = self.is_marked & is_short
+        self.is_extreme = (self.shapes > EXTREME + WARINESS * doubts**2) & ~is_short
 
-    @property
-    def is_marked(self) -> np.ndarray:
-        return self._evident > MARKED_SHAPES[0]
-
-    def inflations(self, *, can_be_extreme: bool = True) -> np.ndarray:
-        """Return what the variance is multiplied by: 2 × tests, for an estimate above the hypothesis and below it."""
-        extreme = np.interp(self._evident, EXTREME_SHAPES, (0, EXTREME)) * (can_be_extreme & ~self._has_short_tail)
-        strength = np.maximum(np.interp(self._evident, MARKED_SHAPES, (0, MARKED)), extreme)
-        towards_long = np.multiply.outer([[-1, 1], [1, -1]], np.sign(self.shapes))
-        factors = np.exp(2 * strength * np.maximum(towards_long, SHORTENED * towards_long) / np.sqrt(self.sizes))
+        tails = np.multiply.outer([1, -1], np.sign(self.shapes))
+        logs = np.multiply.outer([-1, 1], tails).swapaxes(0, 1) * strengths / np.sqrt(self.sizes)
+        factors = np.minimum(np.exp(logs), MOST_INFLATION)
         inflations = (factors * self.variances).sum(axis=1) / (self.variances.sum(axis=0) + 1e-300)
-        return np.maximum(inflations, np.where(self.is_marked, LEAST_INFLATION * ~self._has_short_tail, 1))
+        self.inflations = np.maximum(inflations, np.where(self.is_marked, LEAST_INFLATION * ~is_short, 1))
+        # By chance alone, a sparse feature's few high values make a small group seem higher more often than lower.
+        imbalances = tails * (scores.sides * np.abs(scores.variances) ** 1.5).sum(axis=0)
+        lopsided = IMBALANCE * (own * imbalances - 1 / self.sizes.sum(axis=0)).clip(0)
+        self.pooled_inflations = np.maximum(self.inflations, 1) * (1 + self.is_sparse * lopsided)
+
+
+def _excess_shapes(shapes: np.ndarray, doubts: np.ndarray) -> np.ndarray:
+    """Return how far each of a family's shapes, whose standard errors are `doubts`, may be above a mild one.
+
+    The very samples that make a false finding hide their skew, so the family shows it for them. No shape counts as
+    less than the median, if chance could have hidden that much. But it counts in full only once one of the largest
+    third is about a standard error beyond what chance gives at its rank.
+    """
+    n = len(shapes)
+    by_chance = -special.ndtri(np.arange(1, (n + 2) // 3 + 1) / (2 * n + 2))
+    beyond = (np.sort((shapes - MILD) / doubts)[::-1][: len(by_chance)] - by_chance).max()
+    hidden = np.minimum(np.median(shapes), shapes + by_chance[0] * doubts)
+    return np.clip(AT_CHANCE + beyond, 0, 1) * (np.maximum(shapes + WARINESS * doubts**2, hidden) - MILD)
 
 
 def _l_skewness(values: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

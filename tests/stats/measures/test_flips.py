@@ -71,6 +71,18 @@ def test_four_against_four_with_unequal_spread_hold_their_level():
     assert np.mean(np.array(found) <= 0.05) <= 0.075
 
 
+def test_among_few_subjects_one_out_of_line_does_not_hide_what_welch_finds():
+    values = np.array([-1.5, -0.5, 0.5, 1.5, 1.4, 2.4, 3.4, 4.4])[:, None]
+    evidence, welch = Evidence(difference_scores(values, 4)), 2 * stats.t.sf(2.9 / np.sqrt(5 / 6), 8)
+    assert evidence.n_excused(1280) == 80
+    single, stepped = (
+        flip_singly(evidence, 999, np.random.default_rng(0)),
+        step_down(evidence, 0.95, 999, np.random.default_rng(0)),
+    )
+    assert [*single.adjusted.p_values, *stepped.adjusted] == pytest.approx([welch] * 2)
+    assert stepped.lower > 0
+
+
 def test_copies_of_a_test_count_once_and_unrelated_ones_fully():
     values = np.random.default_rng(0).normal(size=(500, 4))
     assert Evidence(mean_scores(np.tile(values, 3))).n_independent == pytest.approx(4, abs=0.01)

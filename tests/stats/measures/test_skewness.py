@@ -75,6 +75,27 @@ def test_a_rise_in_a_sparse_feature_is_not_taken_for_a_larger_spread():
     assert found(studies, 30, rng, has_short_tail=True).mean() >= 1.5 * welch.mean()
 
 
+def test_a_small_group_is_not_found_higher_in_sparse_features_by_chance():
+    rng = np.random.default_rng(0)
+    studies = np.log1p(rng.poisson(np.exp(2 * rng.normal(size=(250, 50, 9)) - 2.5)))
+    assert found(studies, 40, rng, has_short_tail=True).any(axis=1).mean() <= 0.07
+
+
+def test_four_against_four_hold_their_level_under_extreme_skew_and_still_find_a_clear_effect():
+    rng = np.random.default_rng(0)
+    studies = (np.exp(1.5 * correlated(rng, 200, 8, 3)) - np.exp(1.125)) * np.repeat([1, 3], 4)[:, None]
+    assert found(studies, 4, rng).any(axis=1).mean() <= 0.12  # Welch's test has 0.3
+    studies = correlated(rng, 80, 8, 3) + 7 * (np.arange(8) >= 4)[:, None]
+    assert found(studies, 4, rng).any(axis=1).mean() >= 0.85
+
+
+def test_one_hidden_shape_among_many_skewed_outcomes_counts_as_the_others():
+    values = np.random.default_rng(0).lognormal(size=(40, 30))
+    values[:, 0] = np.tile(np.linspace(0, 1, 20) ** 1.2, 2)
+    among, alone = (evidence_of(each, 20).sides for each in (values, values[:, :1]))
+    assert among.inflations[:, 0].min() > 1 == alone.inflations.max()
+
+
 def test_the_error_is_longer_towards_the_wide_groups_tail():
     values = np.random.default_rng(0).exponential(size=(60, 1)) * np.repeat([1, 5], 30)[:, None]
     if_higher, if_lower = evidence_of(values, 30).standard_errors[:, 0]

@@ -46,17 +46,18 @@ def read_tsv(
     """
     try:
         read = partial(pd.read_csv, path, sep="\t", dtype=object, na_filter=False, encoding="utf-8-sig")
-        # pandas would number a repeated header, and make up an empty one.
-        frame = read(index_col=False, nrows=max_rows).set_axis(list(read(header=None, nrows=1).iloc[0]), axis="columns")
+        frame = read(index_col=False, nrows=max_rows)
+        headers = read(header=None, nrows=1).iloc[0].to_numpy()  # as written: pandas numbers a repeated one
     except ValueError as error:
         raise ValueError(
             f"The file can't be read ({str(error).strip()}). "
             "Save it as tab-separated UTF-8 text, with the header on the first line."
         ) from error
+    is_named = headers != ""
+    frame.columns = np.where(is_named, headers, frame.columns).tolist()
     if len(frame) and frame.iat[0, 0] == "#q2:types":  # QIIME 2 puts a row of types under the header of metadata
         frame = frame.iloc[1:]
     # Spreadsheets leave rows and columns of empty cells.
-    is_named = frame.columns != ""
     if not is_named.all() or frame.iloc[:, 0].eq("").any():
         is_filled = frame.ne("")
         frame = frame.loc[is_filled.any(axis="columns"), is_filled.any().to_numpy() | is_named]

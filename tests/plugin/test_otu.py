@@ -112,6 +112,7 @@ def test_wrapped_and_described_fasta_is_read_and_conflicts_are_refused(tmp_path)
         MEMBERSHIP.replace("\t\t\t", "\tNA\tNA\t"),
         MEMBERSHIP.replace("feature-id\totu-id", "Feature ID\tOTU_ID"),
         MEMBERSHIP.replace("merged", "Merged "),
+        MEMBERSHIP.replace("\ttest\n", "\ttest\t\t\n").replace("jsd", "jsd\ta remark\tanother"),
         MEMBERSHIP.replace("\ttest\n", "\ttest\tnote\tnote.1\n").replace("jsd", "jsd\tx\ty"),
         "".join(f"\t{line}\t\n" for line in MEMBERSHIP.splitlines()),
         "".join("\t".join(line.split("\t")[::-1]) + "\n" for line in MEMBERSHIP.splitlines()),

@@ -111,6 +111,17 @@ def test_otus_are_searched_sorted_and_filtered(open_report, folder):
     assert report.assert_charts_drawn() == CHARTS
 
 
+def test_a_search_for_an_id_shows_that_feature_and_not_one_whose_id_holds_it(open_report, tmp_path):
+    names = {"parent": "seq3", "error": "seq351", "stray": "seq35"}
+    membership = MEMBERSHIP.rename(index=names).replace({"otu-id": names, "compared-with": names})
+    write_otu_report(tmp_path, small_table(membership.index), membership)
+    report = open_report(tmp_path)
+    report.search("otus", "seq35")
+    assert report.text("#pair-heading") == "seq35 was merged into seq3"
+    report.search("otus", "seq3")
+    assert report.text("#pair-heading") == "seq3"
+
+
 def test_one_list_has_the_merges_across_lineages_and_opens_them(open_report, folder):
     report = open_report(folder)
     assert [list(row.values()) for row in report.rows("across")] == [
@@ -118,6 +129,13 @@ def test_one_list_has_the_merges_across_lineages_and_opens_them(open_report, fol
     ]
     report.select_row("across", 0)
     assert report.text("#pair-heading") == "Dorea (stray) was merged into Blautia (parent)"
+
+
+def test_paper_has_only_the_first_members_of_a_large_otu(open_report, tmp_path):
+    ids = [f"seq{number:03}" for number in range(80)]
+    table = biom.Table(np.arange(80, 0, -1)[:, None], ids, ["a"])
+    write_otu_report(tmp_path, table, pd.DataFrame({"otu-id": ids[0]}, ids))
+    assert "Rows 1–50 of 80" in open_report(tmp_path).printed_text()
 
 
 def test_downloads_give_reasons_in_the_pages_words(open_report, folder):
@@ -286,8 +304,9 @@ def test_the_summary_says_when_most_merges_are_distant(tmp_path, distance, is_re
 
 
 def test_a_membership_of_two_columns_is_enough(open_report, tmp_path):
-    write_otu_report(tmp_path, small_table(), MEMBERSHIP[["otu-id"]])
+    write_otu_report(tmp_path, small_table(), MEMBERSHIP[["otu-id"]], TAXONOMY)
     report = open_report(tmp_path)
+    assert column(report, "across", "Decision") == ["Merged"]
     assert report.assert_charts_drawn() == CHARTS[1:]
     assert "imported membership" in report.text("#methods")
 

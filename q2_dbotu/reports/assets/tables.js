@@ -111,8 +111,8 @@
     #searched() {
       this.#arrange();
       const [first] = this.shown;
-      const isNew = this.#search.value && first !== undefined && first !== this.selected;
-      if (this.#spec.selectable && isNew) this.#choose(first);
+      // Even if the row is the same, since a listener may show the part of it that was sought.
+      if (this.#spec.selectable && this.#search.value && first !== undefined) this.#choose(first);
     }
 
     get #search() {

@@ -90,7 +90,7 @@
       { heading: "Feature", format: "text", values: each((feature) => features.label[feature]) },
       { heading: "Joined", format: "text", values: each((feature) => features.label[features.otu[feature]]) },
       { heading: "Names differ from", format: "text", values: [...acrossGenera.values()], hint: "The highest rank" },
-      { heading: "Decision", format: "text", values: each((feature) => reasonOf(feature).name) },
+      { heading: "Decision", format: "text", values: each((feature) => reasonOf(feature).name || "Merged") },
       { heading: "Reads", format: "integer", values: each((feature) => features.reads[feature]) },
       { heading: "Distance", format: "percent", values: each((feature) => features.distance[feature]) },
       { format: "hidden", values: each((feature) => `${searchText(feature)} ${searchText(features.otu[feature])}`) },
@@ -150,16 +150,17 @@
       },
       { format: "hidden", values: shownFeatures.map(searchText) },
     ];
-    memberTable.replace({ columns: columns.filter(Boolean), selectable: true, page_size: 8 });
+    memberTable.replace({ columns: columns.filter(Boolean), selectable: true, page_size: 8, most_printed: 50 });
     memberTable.select(shownFeatures.indexOf(firstOfInterest(otu)));
   }
 
   // The feature that the reader searched or filtered for, else the most abundant one that has a pair to show.
   function firstOfInterest(otu) {
-    const words = element("otus").querySelector("input").value.trim().toLowerCase();
+    const phrase = element("otus").querySelector("input").value.trim().toLowerCase();
+    const isNamed = (feature) => [features.id, features.label].some((names) => names[feature].toLowerCase() === phrase);
     const tested = [...membersOf(otu), otu, ...keptOutOf(otu)].filter(wasTested);
-    const isSought = (feature) => searchText(feature).toLowerCase().includes(words);
-    return tested.filter(view.test).find(isSought) ?? tested.find(view.test) ?? otu;
+    const isSought = (feature) => phrase.split(/\s+/).every((word) => searchText(feature).toLowerCase().includes(word));
+    return featuresOf(otu).find(isNamed) ?? tested.filter(view.test).find(isSought) ?? tested.find(view.test) ?? otu;
   }
 
   function pairStory(feature, partner) {

@@ -13,11 +13,13 @@ from scipy.special import ndtr
 from scipy.stats import beta, entropy, lognorm, ttest_ind, weibull_min
 
 from benchmarks.common import load_table, parser_with_data, print_table
+from benchmarks.study.asking import CAGES, simulated
 from q2_dbotu.richness import compare_richness
 from q2_dbotu.richness.effects import judge_effects
 from q2_dbotu.stats.max_test import ALPHA
 from q2_dbotu.study.design import Design, build_design
 from q2_dbotu.study.question import Question
+from q2_dbotu.study.refusal import DesignError
 
 _RESAMPLES = 399
 _STUDIES = 1000
@@ -26,6 +28,8 @@ _STUDIES_OF_SUBJECTS = 400
 _AWKWARD = ((30, 8, 1), (30, 8, 3), (10, 10, 3), (12, 4, 3), (4, 4, 3))
 _LOSSES = ((8, 8, 0), (5, 15, 0), (4, 4, 0.5), (8, 8, 0.35), (20, 20, 0.2))
 _LOPSIDED = (((30, 30, *[1] * 18), 0), ((20, 1, 1, 1, 1, 1) * 2, 2), ((8, 4, 2, 2, 1, 1) * 2, 2))
+_STUDIES_OF_CAGES = 150
+_CAGE_EFFECTS = ((0.1, 0), (0.2, 0), (0.3, 0), (0.6, 0), (0, 0.03), (0, 0.1))
 _SHAPES_FROM = ("qin-cirrhosis", "turnbaugh-obesity")
 _SKEWED = {
     "lognormal, σ = 1": lognorm(1),
@@ -40,7 +44,7 @@ Law = Callable[[np.random.Generator, int], np.ndarray]  # draws samples × measu
 
 def main() -> None:
     parser = parser_with_data(__doc__)
-    parser.add_argument("part", choices=["levels", "power", "subjects", "memory"])
+    parser.add_argument("part", choices=["levels", "power", "subjects", "cages", "memory"])
     arguments, rng = parser.parse_args(), np.random.default_rng(0)
     if arguments.part == "levels":
         laws: dict[str, Law] = {"normal": _normal} | {name: partial(_shaped, law) for name, law in _SKEWED.items()}
@@ -60,6 +64,9 @@ def main() -> None:
         print_table(
             "% with a finding, if a few subjects have most samples", [_lopsided(*each, rng) for each in _LOPSIDED]
         )
+    elif arguments.part == "cages":
+        rows = [_unnamed_cages(*each, rng) for each in _CAGE_EFFECTS]
+        print_table("% of studies with cages in a column named x7, once any refusal is followed", rows)
     else:
         print_table("All pairs of 30 groups of 10", [_all_pairs(rng)])
 
@@ -98,6 +105,23 @@ def _lopsided(sizes: tuple[int, ...], effect: float, rng: np.random.Generator) -
         p_values.append([_smallest_p(repeated, values, rng), _smallest_p(averaged, means, rng)])
     ours, by_means = 100 * np.mean(np.array(p_values) <= ALPHA, axis=0)
     return {"Samples": sizes, "Effect": effect, "With `subject`": f"{ours:.1f}", "Averaged first": f"{by_means:.1f}"}
+
+
+def _unnamed_cages(spread: float, most_lost: float, rng: np.random.Generator) -> dict[str, object]:
+    """Cages differ in each feature by `spread`, or in the share of features that each of their samples loses."""
+    outcomes = []
+    for _ in range(_STUDIES_OF_CAGES):
+        table, metadata = simulated(rng, {"x7": CAGES}, spread)
+        kept = rng.random(table.shape) >= rng.uniform(0, most_lost, CAGES.max() + 1)[CAGES]
+        table = biom.Table(table.matrix_data.toarray() * kept, table.ids("observation"), table.ids())
+        analyse = partial(compare_richness, table, metadata, "group", n_resamples=_RESAMPLES)
+        try:
+            tests, is_refused = analyse(), False
+        except DesignError as refusal:
+            tests, is_refused = analyse(**refusal.options), True
+        outcomes.append([is_refused, tests["p-adjusted"].min() <= ALPHA])
+    refused, found = 100 * np.mean(outcomes, axis=0)
+    return {"Spread": spread, "Most lost": most_lost, "Refused": f"{refused:.1f}", "Finding": f"{found:.1f}"}
 
 
 def _all_pairs(rng: np.random.Generator) -> dict[str, object]:

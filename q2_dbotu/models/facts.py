@@ -184,7 +184,7 @@ class VariancesAtZero(Caution):
     def sentence(self) -> str:
         return (
             f"The variance {name_some(self.names)} is at its boundary: it was estimated as zero. That is common with "
-            "few subjects or weakly correlated outcomes, and can also mean that the model is wrong."
+            "few subjects or weakly correlated outcomes. If the measures of fit are poor too, the model may be wrong."
         )
 
 
@@ -210,12 +210,12 @@ class LikelihoodKeptRising(Caution):
     def sentence(self) -> str:
         return (
             "From some starting values the likelihood kept rising without converging. The best fit that converged is "
-            "reported; the model may be too complex for these data."
+            "reported. Check that a model with fewer latent variables or covariances gives the same answer."
         )
 
 
 @dataclass(frozen=True)
-class EffectiveSizesPooled(Caution):
+class EffectiveSizesPooled(Choice):
     def sentence(self) -> str:
         return "The outcomes' effective sample sizes were unstable, so the small-sample correction used their mean."
 
@@ -281,7 +281,7 @@ class RefitsFailed(Caution):
     def sentence(self) -> str:
         return (
             f"The model could not be refitted under {self.n_hypotheses:,} of the hypotheses, so their resampled tests "
-            "and intervals rest on the free fit, and are less exact. The model may be too complex for these data."
+            "and intervals rest on the free fit, and are less exact. Check that a simpler model gives the same answer."
         )
 
 
@@ -308,7 +308,10 @@ class TooManyLinks(Choice):
     limit: int
 
     def sentence(self) -> str:
-        return f"Score tests were skipped: there are {self.n_links:,} candidate links, and the limit is {self.limit:,}."
+        return (
+            f"Score tests were skipped: there are {self.n_links:,} candidate links, and the limit is {self.limit:,}. "
+            "Name those to test in `links`."
+        )
 
 
 @dataclass(frozen=True)

@@ -160,7 +160,7 @@ def fit_latent_model(
     paths, link_table = tables.path_table(specified, estimates.theta, study.design), tables.link_table(scored, scores)
     found += [
         *review.of_model(parsed, specified, prepared.linked),
-        *review.of_outcomes(study.data[list(roles.outcomes)]),
+        *review.of_outcomes(roles.outcomes, study.outcomes),
         *review.of_fit(specified, fitted, correction),
     ]
     if inference:

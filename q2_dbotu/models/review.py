@@ -1,6 +1,7 @@
 """Look over a model, its fit and its tests for what their user should be told."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -43,10 +44,9 @@ def of_model(parsed: ParsedModel, model: Specification, linked: tuple[str, ...])
     yield from _of_effects(model, effects)
 
 
-def of_outcomes(outcomes: pd.DataFrame) -> Iterator[Fact]:
-    values = outcomes.to_numpy()
+def of_outcomes(names: tuple[str, ...], values: np.ndarray) -> Iterator[Fact]:
     is_end = (values == np.nanmin(values, axis=0)) | (values == np.nanmax(values, axis=0)) | np.isnan(values)
-    if binary := tuple(outcomes.columns[is_end.all(axis=0)]):
+    if binary := tuple(compress(names, is_end.all(axis=0))):
         yield facts.BinaryOutcomes(binary)
 
 

@@ -45,7 +45,8 @@ def parameter_table(model: Specification, estimates: Estimates) -> pd.DataFrame:
 
 def hypothesis_table(family: Family, inference: Inference | None) -> pd.DataFrame:
     if inference is None:
-        return _empty(HYPOTHESIS_COLUMNS, "hypothesis")
+        empty = {name: np.empty(0, dtype=object if name in _TEXT_COLUMNS else float) for name in HYPOTHESIS_COLUMNS}
+        return pd.DataFrame(empty, _index([], "hypothesis"))
     singles, members = inference.singles, family.members
     p_values = two_sided_p(singles.statistics, singles.df)
     robust, resampled, resampled_errors = _resampled(inference.resampled, len(family))
@@ -76,12 +77,12 @@ def hypothesis_table(family: Family, inference: Inference | None) -> pd.DataFram
 def global_test_table(inference: Inference | None) -> pd.DataFrame:
     tests = [inference.verdict.overall, inference.chi_squared, inference.f] if inference else [GlobalTest("")] * 3
     rows = [(method, *map(float, figures)) for method, *figures in tests]
-    return pd.DataFrame(rows, _index(["recommended", "wald-chi2", "wald-f"], "test"), results.GLOBAL_TEST_COLUMNS)
+    return _from_rows(rows, _index(["recommended", "wald-chi2", "wald-f"], "test"), results.GLOBAL_TEST_COLUMNS)
 
 
 def link_table(links: Sequence[Parameter], tests: ScoreTests | None) -> pd.DataFrame:
     if tests is None:
-        return _empty(LINK_COLUMNS, "link")
+        return pd.DataFrame(np.empty((0, len(LINK_COLUMNS))), _index([], "link"), LINK_COLUMNS)
     names = [link.name for link, identified in zip(links, tests.identified, strict=True) if identified]
     _, resampled, resampled_errors = _resampled(tests.resampled, len(names))
     p_values = special.chdtrc(1, tests.statistics)
@@ -95,7 +96,7 @@ def variable_table(variables: Variables) -> pd.DataFrame:
         **{name: ("latent", "", "", "", name) for name in variables.latents},
         **{each.name: _covariate_row(each) for each in variables.covariates},
     }
-    return pd.DataFrame(list(rows.values()), _index(list(rows), "variable"), VARIABLE_COLUMNS)
+    return pd.DataFrame(np.array(list(rows.values()), object), _index(list(rows), "variable"), VARIABLE_COLUMNS)
 
 
 def path_table(model: Specification, theta: np.ndarray, design: np.ndarray) -> pd.DataFrame:
@@ -121,7 +122,7 @@ def path_table(model: Specification, theta: np.ndarray, design: np.ndarray) -> p
         if status == "free" and each.kind == "variance" and estimate == 0:
             status = "boundary"
         rows.append((each.kind, each.source, each.target, estimate, standardized, status, each.origin, each.label))
-    return pd.DataFrame(rows, _index([each.name for each in model.parameters], "parameter"), PATH_COLUMNS)
+    return _from_rows(rows, _index([each.name for each in model.parameters], "parameter"), PATH_COLUMNS)
 
 
 def resampling_table(inference: Inference | None, scores: ScoreTests | None) -> pd.DataFrame:
@@ -158,9 +159,10 @@ def _resampled(run: Resampled | None, count: int) -> np.ndarray:
     )
 
 
-def _empty(columns: Sequence[str], index_name: str) -> pd.DataFrame:
-    empty = {name: np.empty(0, dtype=object if name in _TEXT_COLUMNS else float) for name in columns}
-    return pd.DataFrame(empty, _index([], index_name))
+def _from_rows(rows: Sequence[tuple], index: pd.Index, names: Sequence[str]) -> pd.DataFrame:
+    """Make a table of text and numbers by its columns, which pandas does in half the time."""
+    columns = (np.array(each, object if isinstance(each[0], str) else float) for each in zip(*rows, strict=True))
+    return pd.DataFrame(dict(zip(names, columns, strict=True)), index)
 
 
 def _index(names: list[str], name: str) -> pd.Index:

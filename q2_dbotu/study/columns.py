@@ -33,10 +33,10 @@ def without_missing_words(data: pd.DataFrame, subject: str | None = None) -> tup
     In the column of the `subject`, ``NA`` is missing too: it must not join unrelated samples.
     """
     cleaned, facts = data.copy(), []
-    for name in data.columns:
-        column = data[name]
-        if pd.api.types.is_numeric_dtype(column.dtype) or pd.api.types.is_datetime64_any_dtype(column.dtype):
+    for name, dtype in zip(data.columns, data.dtypes, strict=True):
+        if pd.api.types.is_numeric_dtype(dtype) or pd.api.types.is_datetime64_any_dtype(dtype):
             continue
+        column = data[name]
         cells = list(column.dropna().unique())
         words = [cell for cell in cells if looks_missing(str(cell))]
         if (
@@ -65,7 +65,12 @@ def complete_rows(data: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
         ("sample", str(data.index[row]), f"no value for {name_some(data.columns[missing[row]])}")
         for row in np.flatnonzero(dropped)
     ]
-    return (data[~dropped] if rows else data), pd.DataFrame(rows, columns=LEFT_OUT_COLUMNS)
+    return (data[~dropped] if rows else data), left_out_rows(rows)
+
+
+def left_out_rows(rows: Sequence[tuple[str, str, str]]) -> pd.DataFrame:
+    """Return rows of `LatentModelResults.left_out`."""
+    return pd.DataFrame(np.array(rows, dtype=object).reshape(-1, 3), columns=LEFT_OUT_COLUMNS)
 
 
 def numbers(column: pd.Series, remedy: str = "") -> np.ndarray:
@@ -89,6 +94,8 @@ def numbers(column: pd.Series, remedy: str = "") -> np.ndarray:
 
 def parsed(column: pd.Series) -> np.ndarray:
     """Return a column as floats, with NaN for each cell that is no number."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiub":
+        return column.to_numpy(dtype=float, copy=True)
     if pd.api.types.is_numeric_dtype(column.dtype):
         return column.to_numpy(dtype=float, na_value=np.nan)
     return np.array([number_in(cell) for cell in column.tolist()], dtype=float)

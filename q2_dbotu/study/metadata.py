@@ -43,7 +43,7 @@ def as_frame(metadata: Metadata) -> pd.DataFrame:
             "one row and its own ID, and name the column of their subjects in `subject`."
         )
     frame = frame.set_axis(ids)
-    for at in np.flatnonzero(frame.dtypes == "object"):
+    for at in np.flatnonzero(frame.dtypes.to_numpy() == np.dtype(object)):
         if pd.api.types.infer_dtype(frame.iloc[:, at]).startswith("mixed"):  # lists can't be counted or compared
             frame.isetitem(at, frame.iloc[:, at].map(lambda cell: cell if isinstance(cell, Hashable) else str(cell)))
     return frame

@@ -36,6 +36,8 @@ class CorrectedEstimates(Estimates):
     structure: Structure
     point: Point
     design: np.ndarray
+    slopes: Slopes
+    precision: np.ndarray
 
     def df(self, contrasts: np.ndarray) -> np.ndarray:
         """Return Satterthwaite's degrees of freedom for each row of `contrasts`: 2 (cᵀVc)² / Var(cᵀVc)."""
@@ -50,8 +52,8 @@ class CorrectedEstimates(Estimates):
     def _information_gradients(self, directions: np.ndarray) -> np.ndarray:
         """Return the gradient of wᵀ I(θ) w for each direction w."""
         structure, n = self.structure, len(self.design)
-        u, v, z = slopes = structure.slopes(self.point)
-        precision, shares = invert(self.omega[None])[0], self.effective_sizes / n
+        u, v, z = slopes = self.slopes
+        precision, shares = self.precision, self.effective_sizes / n
         weighted = weigh(precision, shares)
         along = directions[:, structure.owners]
         scaled = u * along[:, None, :]
@@ -84,7 +86,7 @@ def corrected_estimates(likelihood: Likelihood, estimate: np.ndarray) -> Correct
     structure, design = likelihood.structure, likelihood.design
     fitted = structure.at(estimate[None])
     n, p = likelihood.outcomes.shape
-    moments = Moments.of(likelihood.residuals(fitted)[1] @ fitted.omega, design)
+    moments = Moments.of(likelihood.expected_residuals(fitted), design)
     spreads = np.sqrt(np.diag(fitted.omega[0]))
     units = np.outer(spreads, spreads)
     variances = _VarianceFit(structure, fitted, units)
@@ -111,7 +113,9 @@ def corrected_estimates(likelihood: Likelihood, estimate: np.ndarray) -> Correct
         if change < _TOLERANCE or last <= change < _ROUNDING:
             comparable = spreads.max() < _COMPARABLE_UNITS * spreads.min()
             (theta,) = (_VarianceFit(structure, fitted, np.ones((p, p))) if comparable else variances).refit(omega)
-            return CorrectedEstimates(theta, covariance, undetermined, omega, sizes, pooled, structure, point, design)
+            return CorrectedEstimates(
+                theta, covariance, undetermined, omega, sizes, pooled, structure, point, design, slopes, precision
+            )
         omega, sizes = new_omega, new_sizes
     raise ValueError(
         f"Too few subjects: with {n}, the small-sample correction of this model doesn't settle. "
@@ -139,7 +143,7 @@ class IncompleteEstimates(Estimates):
 def allow_for_missing(likelihood: Likelihood, observed: Estimates, corrected: CorrectedEstimates) -> Estimates:
     structure, theta = likelihood.structure, observed.theta
     point = structure.at(theta[None])
-    by_cell = information_by_cell(structure.slopes(point), invert(point.omega)[0], likelihood.xx)
+    by_cell = information_by_cell(structure.slopes(point), point.precision, likelihood.xx)
     (covariance,), (undetermined,) = invert_information(len(likelihood.design) * structure.pool_both(by_cell))
     complete = Estimates(theta, covariance, undetermined)
     share, kept, left = _shares(np.eye(len(theta)), observed, complete, corrected)

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from q2_dbotu.models.fit.matrices import invert
 from q2_dbotu.models.fit.missing import Loss, Patterns
 from q2_dbotu.models.setup.structure import Point, Slopes, Structure, flip
 
@@ -50,6 +49,8 @@ class Likelihood:
         self.weights = np.ones(len(design)) if weights is None else weights
         self.is_complete = not np.isnan(outcomes).any()
         self.xx = design.T @ design / len(design)
+        self._has_means = bool(self.xx.any())  # none are left once all columns have been regressed out
+        self._last: tuple[Point, Loss] | None = None
 
     @cached_property
     def patterns(self) -> Patterns:
@@ -63,10 +64,10 @@ class Likelihood:
 
     def discrepancy(self, point: Point) -> np.ndarray:
         """Return minus the log-likelihood per sample, without its constant. NaN marks an impossible point."""
-        precision, pivots = invert(point.omega)
+        precision, pivots = point.inverted
         if self.is_complete:
             return np.log(pivots).sum(axis=1) + np.einsum("bij,bij->b", precision, self._complete_moments(point).yy) / 2
-        loss, residuals = self.patterns.loss(precision), self._raw_residuals(point)
+        loss, residuals = self._loss(point), self._raw_residuals(point)
         squares = np.einsum("bij,bij->b", loss.weigh(residuals), residuals)
         return np.log(pivots).sum(axis=1) + (loss.log_determinants + squares / 2) / len(self.design)
 
@@ -76,19 +77,27 @@ class Likelihood:
 
     def residuals(self, point: Point) -> tuple[Loss, np.ndarray]:
         """Return what is missing, and the residuals times their precision: batch × n × p."""
-        loss = self.patterns.loss(invert(point.omega)[0])
+        loss = self._loss(point)
         return loss, loss.weigh(self._raw_residuals(point))
 
-    def derivatives(self, point: Point) -> Derivatives:
+    def expected_residuals(self, point: Point) -> np.ndarray:
+        """Return the residuals, with those of missing values at their expectations."""
+        if self.is_complete:
+            return self.outcomes - self.design @ flip(point.mean)
+        return self.residuals(point)[1] @ point.omega
+
+    def derivatives(self, point: Point, missing: np.ndarray | None = None) -> Derivatives:
+        """The `missing` information is most of the work. That of a point nearby will do for a step of a search."""
         structure, n = self.structure, len(self.design)
         slopes = structure.slopes(point)
         if self.is_complete:
-            return _derivatives(structure, point, slopes, invert(point.omega)[0], self._complete_moments(point))
+            return _derivatives(structure, point, slopes, point.precision, self._complete_moments(point))
         loss, weighted = self.residuals(point)
         seen = Moments.of(weighted @ point.omega, self.design)
         expected = seen._replace(yy=seen.yy + point.omega @ loss.total() @ point.omega / n)
         gradient, hessian, information = _derivatives(structure, point, slopes, loss.precision, expected)
-        missing = structure.pool_both(loss.information(slopes, weighted, self.design)) / n
+        if missing is None:
+            missing = structure.pool_both(loss.information(slopes, weighted, self.design)) / n
         return Derivatives(gradient, hessian - missing, information)
 
     def information(self, point: Point) -> np.ndarray:
@@ -96,19 +105,26 @@ class Likelihood:
 
         Unlike an expectation within each pattern, that is right for values missing at random.
         """
-        slopes = self.structure.slopes(point)
-        by_cell = information_by_cell(slopes, invert(point.omega)[0], self.xx)
-        if not self.is_complete:
-            loss, weighted = self.residuals(point)
-            by_cell -= loss.information(slopes, weighted, self.design) / len(self.design)
-        return self.structure.pool_both(by_cell)
+        by_cell = information_by_cell(self.structure.slopes(point), point.precision, self.xx)
+        return self.structure.pool_both(by_cell) - (0 if self.is_complete else self.missing_information(point))
+
+    def missing_information(self, point: Point) -> np.ndarray:
+        loss, weighted = self.residuals(point)
+        by_cell = loss.information(self.structure.slopes(point), weighted, self.design)
+        return self.structure.pool_both(by_cell) / len(self.design)
+
+    def _loss(self, point: Point) -> Loss:
+        """A search asks about one point several times in a row."""
+        if self._last is None or self._last[0] is not point:
+            self._last = point, self.patterns.loss(point.precision)
+        return self._last[1]
 
     def _raw_residuals(self, point: Point) -> np.ndarray:
         return np.where(self.patterns.absent, 0, self.outcomes - self.design @ flip(point.mean))
 
     def _complete_moments(self, point: Point) -> Moments:
         coefficients, moments = self._least_squares
-        return moments.around(point.mean - coefficients)
+        return moments.around(point.mean - coefficients) if self._has_means else moments
 
     @cached_property
     def _least_squares(self) -> tuple[np.ndarray, Moments]:

@@ -48,14 +48,18 @@ def _saturated(
     likelihood: Likelihood, design: np.ndarray, mean: np.ndarray, omega: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, float] | None:
     """Return the free regression's coefficients, Ω and log-likelihood by EM, or None if it has no maximum."""
-    patterns, n = likelihood.patterns, len(design)
-    solver, spreads, last = np.linalg.pinv(design), np.sqrt(np.diag(omega)), np.inf
+    (n, p), solver, spreads, last = likelihood.outcomes.shape, np.linalg.pinv(design), np.sqrt(np.diag(omega)), np.inf
+    if likelihood.is_complete:
+        residuals = likelihood.outcomes - design @ (mean := (solver @ likelihood.outcomes).T).T
+        omega = residuals.T @ residuals / n
     for _ in range(_MOST_STEPS):
         precision, (pivots,) = invert(omega[None])
         if not (pivots > _SINGULAR * np.minimum(spreads, np.sqrt(np.abs(np.diag(omega))))).all():
             return None
-        loss = patterns.loss(precision)
-        residuals = np.where(patterns.absent, 0, likelihood.outcomes - design @ mean.T)
+        if likelihood.is_complete:
+            return mean, omega, likelihood.logarithm(np.log(pivots).sum() + p / 2)
+        loss = likelihood.patterns.loss(precision)
+        residuals = np.where(likelihood.patterns.absent, 0, likelihood.outcomes - design @ mean.T)
         (weighted,) = loss.weigh(residuals[None])
         discrepancy = np.log(pivots).sum() + (loss.log_determinants[0] + np.vdot(weighted, residuals) / 2) / n
         if n * (last - discrepancy) < _SETTLED:

@@ -5,6 +5,7 @@ each missing outcome, and is the covariance of W e given the observed part of th
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -29,8 +30,10 @@ class Patterns:
     def __init__(self, outcomes: np.ndarray, weights: np.ndarray) -> None:
         self.absent = np.isnan(outcomes)
         self.rows = np.flatnonzero(self.absent.any(axis=1))
-        masks, codes = np.unique(self.absent[self.rows], axis=0, return_inverse=True)
-        self.codes = codes.ravel()
+        packed = np.packbits(self.absent[self.rows], axis=1).copy(order="C")
+        _, firsts, codes = np.unique(packed.view(f"V{packed.shape[1]}")[:, 0], return_index=True, return_inverse=True)
+        most_first = np.argsort(-self.absent[self.rows[firsts]].sum(axis=1), kind="stable")
+        masks, self.codes = self.absent[self.rows[firsts[most_first]]], np.argsort(most_first)[codes]
         self.sizes = np.bincount(self.codes, weights[self.rows])
         self._columns = np.argsort(~masks, axis=1, kind="stable")[:, : masks.sum(axis=1).max(initial=0)]
         self._filled = filled = np.take_along_axis(masks, self._columns, axis=1)
@@ -47,12 +50,13 @@ class Patterns:
         """Eliminate each pattern's missing outcomes from a batch of W, one at a time."""
         roots = precision[:, self._columns] * self._filled[:, :, None]
         log_determinants = np.zeros(len(precision))
-        for slot, columns in enumerate(self._columns.T):
-            shared = np.take_along_axis(roots[:, :, slot:], columns[None, :, None, None], axis=3)
-            pivots = np.sqrt(np.where(self._filled[:, slot, None], shared[:, :, 0], 1))
-            roots[:, :, slot] /= pivots
-            roots[:, :, slot + 1 :] -= shared[:, :, 1:] * (roots[:, :, slot] / pivots)[:, :, None]
-            log_determinants += np.log(pivots[:, :, 0]) @ self.sizes
+        for slot, count in enumerate(self._filled.sum(axis=0)):
+            left = roots[:, :count, slot:]  # the patterns that lack most come first
+            shared = np.take_along_axis(left, self._columns[None, :count, slot, None, None], axis=3)
+            pivots = np.sqrt(shared[:, :, 0])
+            left[:, :, 0] /= pivots
+            left[:, :, 1:] -= shared[:, :, 1:] * (left[:, :, 0] / pivots)[:, :, None]
+            log_determinants += np.log(pivots[:, :, 0]) @ self.sizes[:count]
         return Loss(self, precision, roots, log_determinants)
 
 
@@ -65,11 +69,15 @@ class Loss:
     roots: np.ndarray
     log_determinants: np.ndarray
 
+    @cached_property
+    def _by_sample(self) -> np.ndarray:
+        return self.roots[:, self.patterns.codes]
+
     def weigh(self, values: np.ndarray) -> np.ndarray:
         """Multiply each sample's row of `values` (batch × n × p) by the precision of its observed outcomes."""
         patterns = self.patterns
         weighted = values @ self.precision
-        roots = self.roots[:, patterns.codes]
+        roots = self._by_sample
         lost = np.einsum("...mp,...p->...m", roots, values[:, patterns.rows])
         weighted[:, patterns.rows] -= np.einsum("...mp,...m->...p", roots, lost)
         return weighted
@@ -100,11 +108,14 @@ class Loss:
         `weighted` are the residuals after `weigh`.
         """
         u, v, z = slopes
-        lost_u, lost_v = self.roots @ u[:, None], self.roots @ v[:, None]
+        batch, _, n_slots, p = self.roots.shape
+        stacked = self.roots.reshape(batch, -1, p)
         rows, codes, slots = self.patterns.cells
-        seen = weighted[:, rows]
-        linear = lost_u[:, codes, slots] * (seen @ v + design[rows] @ z) + lost_v[:, codes, slots] * (seen @ u)
+        places = codes * n_slots + slots
+        lost, seen = stacked[:, places], weighted[:, rows]
+        linear = (lost @ u) * (seen @ v + design[rows] @ z) + (lost @ v) * (seen @ u)
         codes, first, second = self.patterns.pairs
-        square = lost_u[:, codes, first] * lost_v[:, codes, second] + lost_v[:, codes, first] * lost_u[:, codes, second]
-        square *= np.sqrt(self.patterns.sizes[codes] / (1 + (first == second)))[:, None]
+        sizes = np.sqrt(self.patterns.sizes[codes] / (1 + (first == second)))[:, None]
+        one, other = sizes * stacked[:, codes * n_slots + first], stacked[:, codes * n_slots + second]
+        square = (one @ u) * (other @ v) + (one @ v) * (other @ u)
         return flip(linear) @ linear + flip(square) @ square

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from q2_dbotu.models.fit.likelihood import Derivatives, Likelihood
+from q2_dbotu.models.setup.structure import Point
 
 _MOST_HALVINGS = 25
 _ROUNDING = 1e-12
@@ -36,19 +37,22 @@ def minimize(
     scale_groups: Sequence[np.ndarray] = (),
     penalty: Penalty | None = None,
     most_steps: int = 150,
+    missing: np.ndarray | None = None,
 ) -> Minima:
     """Minimise the discrepancy from each start, until a step's predicted gain is below `tolerance`.
 
     The parameters of a group in `scale_groups` are the loadings of a latent variable whose scale is left open. Each
-    step holds the strongest of them still, so no indicator has to stay a good marker all the way.
+    step holds the strongest of them still, so no indicator has to stay a good marker all the way. For `missing`, see
+    `Likelihood.derivatives`.
     """
     structure = likelihood.structure
 
-    def objective(theta: np.ndarray, members: np.ndarray) -> np.ndarray:
-        return likelihood.discrepancy(structure.at(theta)) + (penalty.values(theta, members) if penalty else 0)
+    def objective(theta: np.ndarray, members: np.ndarray) -> tuple[Point, np.ndarray]:
+        point = structure.at(theta)
+        return point, likelihood.discrepancy(point) + (penalty.values(theta, members) if penalty else 0)
 
-    theta = starts.copy()
-    values = objective(theta, np.arange(len(theta)))
+    theta = tried = starts.copy()
+    point, values = objective(theta, np.arange(len(theta)))
     converged = np.zeros(len(theta), dtype=bool)
     running = np.flatnonzero(np.isfinite(values))
     if not structure.n_parameters:
@@ -57,22 +61,24 @@ def minimize(
     for _ in range(most_steps):
         if not len(running):
             break
-        slope = likelihood.derivatives(structure.at(theta[running]))
+        current = theta[running]
+        # Near a minimum every step is taken whole, and the point that was last tried knows much already.
+        slope = likelihood.derivatives(point if np.array_equal(tried, current) else structure.at(current), missing)
         if penalty:
-            slope = penalty.added_to(slope, theta[running], running)
-        steps = _newton_steps(theta[running], slope, structure.is_variance, scale_groups)
+            slope = penalty.added_to(slope, current, running)
+        steps = _newton_steps(current, slope, structure.is_variance, scale_groups)
         gains = -np.einsum("bk,bk->b", slope.gradient, steps)
 
         pending, length = np.arange(len(running)), 1.0
         for _ in range(_MOST_HALVINGS):
             members = running[pending]
-            trial = np.maximum(theta[members] + length * steps[pending], floor)
-            trial_values = objective(trial, members)
-            better = trial_values <= values[members] - 0.05 * length * gains[pending] + _ROUNDING
-            moved = members[better]
-            theta[moved], values[moved] = trial[better], trial_values[better]
-            pending, length = pending[~better & (gains[pending] > _STALLED)], length / 2
-            converged[members[~better]] = gains[np.searchsorted(running, members[~better])] <= _STALLED
+            tried = np.maximum(current[pending] + length * steps[pending], floor)
+            point, tried_values = objective(tried, members)
+            better = tried_values <= values[members] - 0.05 * length * gains[pending] + _ROUNDING
+            moved, refused = members[better], pending[~better]
+            theta[moved], values[moved] = tried[better], tried_values[better]
+            converged[running[refused]] = gains[refused] <= _STALLED
+            pending, length = refused[gains[refused] > _STALLED], length / 2
             if not len(pending):
                 break
         converged[running[gains < tolerance]] = True

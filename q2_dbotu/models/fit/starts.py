@@ -4,7 +4,6 @@ import numpy as np
 
 from q2_dbotu.models.constants import MOST_STARTS
 from q2_dbotu.models.fit.likelihood import Moments
-from q2_dbotu.models.fit.matrices import invert
 from q2_dbotu.models.setup.structure import Point, Structure, flip
 
 _NOISE = 0.25  # added to a score's variance, so that it explains no outcome perfectly
@@ -38,7 +37,7 @@ def starting_values(structure: Structure, moments: Moments) -> np.ndarray:
         covariances *= 0.5 + 0.5 * np.eye(d)
     theta = structure.read(Point(coefficients, covariances, structure.n_outcomes))
     for _ in range(30):
-        impossible = np.isnan(invert(structure.at(theta).omega)[1][:, 0])
+        impossible = np.isnan(structure.at(theta).inverted[1][:, 0])
         if not impossible.any():
             break
         theta[np.ix_(impossible, structure.is_variance)] *= 3

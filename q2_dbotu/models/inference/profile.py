@@ -4,6 +4,7 @@ There the loadings and covariances owe nothing to the tested effect, so the scor
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -23,7 +24,7 @@ from q2_dbotu.stats.measures.scores import Scores
 
 _STIFFNESS = 1e3  # of a constraint, against the data's own pull; `Scores.shifted` takes up the slack
 _TOLERANCE = 1e-3  # in log-likelihood
-_MOST_STEPS = 30
+_QUICK_STEPS, _MOST_STEPS = 6, 30
 _MOST_ROUNDS = 8
 _CLOSE = 0.02  # in the logarithm of the statistic; one more step follows
 _LARGEST_STEP = np.log(4)
@@ -48,6 +49,7 @@ class Profile:
         self.failed = np.zeros(len(family), dtype=bool)
         self._point = self._likelihood.structure.at(self._theta[None])
         (self._covariance,) = self._covariances(self._point)
+        self._missing = None if self._likelihood.is_complete else self._likelihood.missing_information(self._point)
         self._at_fit = Scores.joined(
             [
                 self._scores(self._point, self._covariance[None], self.contrasts.matrix[rows])
@@ -118,7 +120,9 @@ class Profile:
         members = np.arange(len(rows))
         values = [likelihood.discrepancy(structure.at(each)) + penalty.values(each, members) for each in starts]
         best = np.array(starts)[np.nanargmin(values, axis=0), members]
-        theta = minimize(likelihood, best, _TOLERANCE / n, penalty=penalty, most_steps=_MOST_STEPS).theta
+        search = partial(minimize, likelihood, tolerance=_TOLERANCE / n, penalty=penalty)
+        quick = None if self._missing is None else search(best, most_steps=_QUICK_STEPS, missing=self._missing)
+        theta = (quick if quick and quick.converged.all() else search(best, most_steps=_MOST_STEPS)).theta
         reached, gradients = self._family.evaluate(theta, rows)
         return structure.at(theta), reached - targets, gradients
 

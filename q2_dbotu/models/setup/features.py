@@ -112,7 +112,7 @@ def _design(
     stated, _ = without_missing_words(data[[*names, *tied]], reading.subject)
     kept, _ = complete_rows(stated[names])
     references = read_references(reading.reference_levels, [name for columns in every for name in columns])
-    read = list(read_predictors(kept, reading, references).values())
+    read = list(read_predictors(kept, list(kept), reading, references).values())
     design = [np.ones(len(kept)), *code_predictors(covariates, code_columns(read, len(kept))).values()]
     for _, column in stated.loc[kept.index, tied].items():
         if column.notna().any() and is_numeric(column.dropna()):

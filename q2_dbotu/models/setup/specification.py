@@ -122,7 +122,8 @@ def _written(relations: Sequence[Relation], variables: Variables) -> dict[tuple[
             if label and len(expanded) > 1:  # levels are not made equal to one another
                 parts = variables.predictors[parameter.cell.column].parts
                 label += f"[{':'.join(part.level for part in parts if part.level)}]"
-            parameter = replace(parameter, cell=parameter.cell._replace(value=relation.value), label=label)
+            if label or relation.value is not None:
+                parameter = replace(parameter, cell=parameter.cell._replace(value=relation.value), label=label)
             written[place] = _merged(written[place], parameter) if place in written else parameter
             if relation.freed:
                 freed.add(place)
@@ -162,9 +163,11 @@ def _defaults(relations: Sequence[Relation], variables: Variables) -> list[Relat
 
 def _labelled_by_name(parameters: list[Parameter]) -> list[Parameter]:
     """Resolve lavaan's ``equal("y1~x")``, a label that is another parameter's name."""
+    if not (names := {each.label for each in parameters if "~" in each.label}):
+        return parameters
     by_name = {spelling: each for each in parameters for spelling in _spellings(each)}
     labels = {}
-    for label in {each.label for each in parameters if "~" in each.label}:
+    for label in names:
         other = by_name.get("".join(label.split()))
         if other is None:
             raise ValueError(

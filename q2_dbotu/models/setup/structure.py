@@ -17,6 +17,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from q2_dbotu.models.fit.matrices import invert
+
 
 class Cell(NamedTuple):
     """A cell of S if `symmetric`, else of [A G]. It is free if it has no `value`, and equal to those of its `tie`."""
@@ -77,6 +79,15 @@ class Point:
     def omega(self) -> np.ndarray:
         return self.joint_covariance[:, : self.n_outcomes, : self.n_outcomes]
 
+    @cached_property
+    def inverted(self) -> tuple[np.ndarray, np.ndarray]:
+        """Ω⁻¹ and Ω's Cholesky pivots, which are NaN at an impossible point."""
+        return invert(self.omega)
+
+    @property
+    def precision(self) -> np.ndarray:
+        return self.inverted[0]
+
 
 class Structure:
     """Which cells are free, fixed or equal. Free cells are kept in the order A, G, S."""
@@ -105,6 +116,12 @@ class Structure:
         self.is_variance[self.owners[diagonal]] = True
         self._halves = np.where(diagonal, 0.5, 1.0)
         self._sources = self.columns + symmetric_cells * (n_variables + n_columns)
+        # [A G S] is filled as one flat array, in which each covariance has two places.
+        self._fixed = np.hstack([self.fixed_coefficients, self.fixed_covariances]).reshape(1, -1)
+        self._width, turned = 2 * n_variables + n_columns, slice(self.n_coefficients, None)
+        mirrored = self.columns * self._width + self.rows + n_variables + n_columns
+        self._places = np.concatenate([self.rows * self._width + self._sources, mirrored[turned]])
+        self._fillers = np.concatenate([self.owners, self.owners[turned]])
         self._sharing = np.eye(self.n_parameters)[self.owners] if self.n_parameters < len(free) else None
 
     def with_cells(self, cells: Sequence[Cell]) -> "Structure":
@@ -112,13 +129,10 @@ class Structure:
 
     def at(self, theta: np.ndarray) -> Point:
         """Fill the matrices from parameter vectors, batch × parameters."""
-        values, split = theta[:, self.owners], self.n_coefficients
-        coefficients = self.fixed_coefficients[None].repeat(len(theta), axis=0)
-        coefficients[:, self.rows[:split], self.columns[:split]] = values[:, :split]
-        covariances = self.fixed_covariances[None].repeat(len(theta), axis=0)
-        covariances[:, self.rows[split:], self.columns[split:]] = values[:, split:]
-        covariances[:, self.columns[split:], self.rows[split:]] = values[:, split:]
-        return Point(coefficients, covariances, self.n_outcomes)
+        cells = self._fixed.repeat(len(theta), axis=0)
+        cells[:, self._places] = theta.take(self._fillers, 1)
+        matrices, d = cells.reshape(len(theta), self.n_variables, self._width), self.n_variables
+        return Point(matrices[:, :, :-d], matrices[:, :, -d:], self.n_outcomes)
 
     def read(self, point: Point) -> np.ndarray:
         """Return the parameter vectors of a point, averaging cells that should be equal."""
@@ -154,10 +168,12 @@ class Structure:
         total_rows, spread_rows = total.take(self.columns[:paths], 1), spreads.take(self.rows[:paths], 1)
         onward, across = total_rows.take(self.rows, 2), spread_rows.take(self.rows, 2)
 
-        chained = onward[:, :, :paths] * by_path[:, self.rows[:paths, None], self.columns[:paths]]
-        between = point.joint_covariance[:, self.columns[:paths, None], self.columns[:paths]]
+        chained = onward[:, :, :paths] * by_path.take(self.rows[:paths], 1).take(self.columns[:paths], 2)
+        between = point.joint_covariance.take(self.columns[:paths], 1).take(self.columns[:paths], 2)
         with_paths = chained + flip(chained) + across[:, :, :paths] * between
-        with_effects = onward[:, :, paths:split] * means[:, self.rows[:paths, None], self.columns[paths:split] - d]
+        with_effects = onward[:, :, paths:split] * means.take(self.rows[:paths], 1).take(
+            self.columns[paths:split] - d, 2
+        )
         with_covariances = self._halves[split:] * (
             across[:, :, split:] * total_rows.take(self.columns[split:], 2)
             + onward[:, :, split:] * spread_rows.take(self.columns[split:], 2)

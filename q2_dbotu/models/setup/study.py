@@ -17,7 +17,7 @@ from q2_dbotu.models.setup.variables import Columns, Predictor, Roles, Variables
 from q2_dbotu.stats.collinearity import require_subjects
 from q2_dbotu.study.check import check_design
 from q2_dbotu.study.coding import Coded, Column, Tested, code_columns, read_column, subject_codes, subject_labels
-from q2_dbotu.study.columns import LEFT_OUT_COLUMNS, complete_rows, numbers, without_missing_words
+from q2_dbotu.study.columns import complete_rows, left_out_rows, numbers, without_missing_words
 from q2_dbotu.study.facts import ManyLeftOut, SamplesChosen, UnitOfReplication
 from q2_dbotu.study.metadata import require_columns, require_handled_columns, rows_where
 from q2_dbotu.study.names import Meaning, meaning_of
@@ -59,8 +59,10 @@ def chosen_rows(data: pd.DataFrame, where: str | None) -> tuple[pd.DataFrame, pd
     if len(data) > MAX_SAMPLES:
         raise ValueError(f"The metadata has {len(data):,} samples, and the limit is {MAX_SAMPLES:,}. Use fewer.")
     is_chosen = rows_where(data, where)
-    others = pd.DataFrame(dict(zip(LEFT_OUT_COLUMNS, ("sample", data.index[~is_chosen], NOT_CHOSEN), strict=True)))
-    return data[is_chosen], others, [SamplesChosen(where, int(is_chosen.sum()), len(data))] if where else []
+    others = left_out_rows([("sample", each, NOT_CHOSEN) for each in data.index[~is_chosen]])
+    if where is None:
+        return data, others, []
+    return data[is_chosen], others, [SamplesChosen(where, int(is_chosen.sum()), len(data))]
 
 
 def prepare_study(data: pd.DataFrame, roles: Roles, candidates: Sequence[Columns], reading: Reading) -> ModelData:
@@ -80,7 +82,7 @@ def prepare_study(data: pd.DataFrame, roles: Roles, candidates: Sequence[Columns
     require_subjects(len(kept), 1 + len(roles.covariates))
 
     measured = {name: _measurements(kept[name]) for name in roles.outcomes}
-    read = read_predictors(kept[predicting], reading, read_references(reading.reference_levels, predicting))
+    read = read_predictors(kept, predicting, reading, read_references(reading.reference_levels, predicting))
     coded = code_columns(read.values(), len(kept))
     predictors = code_predictors(covariates, coded)
     names = [*roles.outcomes, *roles.latents, *(each.name for each in predictors)]
@@ -92,13 +94,13 @@ def prepare_study(data: pd.DataFrame, roles: Roles, candidates: Sequence[Columns
 
     labels = {} if reading.subject is None else {reading.subject: _subjects(kept[reading.subject])}
     subjects = None if reading.subject is None else subject_codes(kept, reading.subject)
-    outcomes = np.column_stack(list(measured.values()))
+    outcomes, as_given = np.column_stack(list(measured.values())), np.argsort(by_id)
     return ModelData(
         Variables(roles.outcomes, roles.latents, tuple(predictors)),
         outcomes,
         np.column_stack([np.ones(len(kept)), *predictors.values()]),
         subjects,
-        pd.DataFrame({**labels, **measured, **coded.columns}, index=ids[by_id]).iloc[np.argsort(by_id)],
+        pd.DataFrame({name: values[as_given] for name, values in (labels | measured | coded.columns).items()}, ids),
         left_out,
         (
             *words,
@@ -130,7 +132,9 @@ def checked_summary(
         outcomes = mean_filled(study.outcomes)
         return outcomes - study.design @ np.linalg.lstsq(study.design, outcomes, rcond=None)[0]
 
-    rows = metadata.loc[study.data.index.sort_values()]
+    is_outcome = metadata.columns.isin([name for name in study.variables.outcomes if name not in read])
+    by_id = metadata.index.get_indexer(np.sort(study.data.index.to_numpy()))
+    rows = metadata.take(np.flatnonzero(~is_outcome), axis=1).take(by_id)
     checked = check_design(rows, reading, list(study.data.columns), terms, subjects, residuals)
     names = dict.fromkeys(name for each in tested for name in each)
     uses = [ColumnUse(name, "outcome", "number") for name in study.variables.outcomes]
@@ -143,8 +147,10 @@ def checked_summary(
     return summarise(reading, groups, uses, subjects, reasons, checked.associated, table), checked.facts
 
 
-def read_predictors(frame: pd.DataFrame, reading: Reading, references: Mapping[str, str]) -> dict[str, Column]:
-    return {name: read_column(frame[name], "predictor", reading, reference=references.get(name)) for name in frame}
+def read_predictors(
+    frame: pd.DataFrame, names: Sequence[str], reading: Reading, references: Mapping[str, str]
+) -> dict[str, Column]:
+    return {name: read_column(frame[name], "predictor", reading, reference=references.get(name)) for name in names}
 
 
 def _is_nuisance(name: str) -> bool:

@@ -29,11 +29,11 @@ class Predictor:
 
     parts: tuple[Term, ...]
 
-    @property
+    @cached_property
     def name(self) -> str:
         return ":".join(part.name for part in self.parts)
 
-    @property
+    @cached_property
     def columns(self) -> Columns:
         return tuple(part.column for part in self.parts)
 

@@ -20,7 +20,7 @@ from q2_dbotu.sequences.packed import reverse_complement
 
 _START_SHOWN = 150  # bases of a lost read: enough to name its organism, and before its quality falls
 _ABUNDANT_SHARE, _ABUNDANT_READS = 0.005, 3  # of a sample: the least for which a lost sequence is remembered
-_POOR_KEPT = 50  # reads of such a sequence, for a consensus
+_MOST_HELD = 50  # reads of such a sequence, for a consensus
 
 
 class Column(NamedTuple):
@@ -117,17 +117,20 @@ class Placed(NamedTuple):
     column: Column
     losses: np.ndarray
     lost: Counter[tuple[int, str]]  # reads, by their `Loss` and their start, for the abundant ones
-    poor: list[bytes]  # the best reads of those that were lost for their quality alone
+    best: dict[int, list[bytes]]  # by their `Loss`, the best reads of those that a consensus might save
 
 
 class Placer:
-    """Gives each read to the OTU of its candidate, or else to the nearest. `sequences` start with any `called`."""
+    """Gives each read to the OTU of its candidate, or else to the nearest.
 
-    def __init__(self, candidates: Candidates, sequences: list[str], called: Called | None) -> None:
+    `sequences` start with any `called`, and end with `n_forward` that are the forward reads of longer amplicons.
+    """
+
+    def __init__(self, candidates: Candidates, sequences: list[str], called: Called | None, n_forward: int = 0) -> None:
         self._candidates, self._called, self._targets = candidates, called, Targets(sequences)
         # Candidate -1, which is none, takes the last place.
         self._otus = np.append(called.otus, -1) if called else np.array([-1])
-        self._lengths = np.array([*map(len, sequences), 0])
+        self._lengths = np.array([*map(len, sequences[: len(sequences) - n_forward]), *[np.inf] * n_forward, 0])
         self._is_head = np.zeros(len(self._otus), bool)
         if called:
             self._is_head[called.heads] = ~called.decisions.is_reversed[called.heads]
@@ -139,7 +142,7 @@ class Placer:
             weights[: len(self._called.heads)] = self._called.counts[:, sample.number].toarray().ravel()
         parts, losses = [], np.zeros(len(Loss), np.int64)
         lost: Counter[tuple[int, str]] = Counter()
-        poor: dict[str, list[tuple[float, bytes]]] = defaultdict(list)
+        held: dict[tuple[int, str], list[tuple[float, bytes]]] = defaultdict(list)
         for batch in sample.batches(progress):
             found = self._find(batch, weights)
             parts.append(found[found >= 0])
@@ -155,11 +158,13 @@ class Placer:
             for step, errors, read in zip(steps[rows].tolist(), batch.errors[rows].tolist(), reads, strict=True):
                 start = text_of(read[:_START_SHOWN])
                 lost[step, start] += 1
-                if step == Loss.POOR_QUALITY and self._called:
-                    poor[start].append((errors, read))
+                if step != Loss.NO_PRIMER and self._called:
+                    held[step, start].append((errors, read))
         least = max(_ABUNDANT_SHARE * sample.given, _ABUNDANT_READS)
         abundant = Counter({key: size for key, size in lost.items() if size >= least})
-        best = [read for reads in poor.values() if len(reads) >= least for _, read in sorted(reads)[:_POOR_KEPT]]
+        best: dict[int, list[bytes]] = defaultdict(list)
+        for step, start in abundant:
+            best[step] += [read for _, read in sorted(held[step, start])[:_MOST_HELD]]
         return Placed(Column.of(parts), losses, abundant, best)
 
     def _find(self, batch: Batch, weights: np.ndarray) -> np.ndarray:

@@ -37,7 +37,7 @@ def find_sequences(reads: Stretches) -> list[str]:
     clusters = _cluster(reads, allowed_differences(errors, lengths, 2 * FURTHEST)[order])  # both reads have errors
     rough = [_vote(_typical(members), members, None)[0] for members in _members(reads, clusters, _ROUGH_VOTERS)]
     rough = list(dict.fromkeys(rough))
-    # One organism's reads may have founded several clusters. They meet again at its sequence.
+    # One organism's reads may have started several clusters. They meet again at its sequence.
     nearest = Targets(rough).place(reads, allowed)
     sure = min(_SURE_PHRED // 2, int(np.median(reads.letters[::101] >> QUALITY_SHIFT)))
     sequences: set[str] = set()
@@ -49,7 +49,7 @@ def find_sequences(reads: Stretches) -> list[str]:
 
 
 def _cluster(reads: Stretches, allowed: np.ndarray) -> np.ndarray:
-    """Return each read's cluster. In rounds, the best reads that have none found one, unless near each other."""
+    """Return each read's cluster. In rounds, the best reads that have none start one, unless near each other."""
     clusters, size = np.full(len(allowed), -1), _FIRST_CENTRES
     while len(waiting := np.flatnonzero(clusters < 0)):
         best = waiting[:size]

@@ -8,21 +8,22 @@ import pandas as pd
 
 from q2_dbotu.common.facts import Caution, Fact
 from q2_dbotu.common.messages import name_some
+from q2_dbotu.common.wording import counted
 from q2_dbotu.reads.results import LOSS_COLUMNS, READS_GIVEN, READS_KEPT, Loss
 from q2_dbotu.study.samples import failure_limit
 
 _LEAST_KEPT = 0.5  # of a sample's reads, or it has failed
-_HOPELESS = 0.9  # of the pairs without an overlap: the rest are dimers and other short products
-_MIXED = 0.1  # of the reads on each strand
+HOPELESS = 0.9  # of the pairs without an overlap: the rest are dimers and other short products
+MOST_LOST, _NOTABLE_LOSS = 0.5, 0.1  # of the pairs, lost for want of an overlap: for a refusal, and for a caution
 _NOTABLE_SHARE, _NOTABLE_READS = 0.01, 10  # of some sample, for a lost sequence to be a caution
 
 CAUSES = {
     Loss.PHIX.column: "PhiX, the sequencing control",
     Loss.TOO_SHORT.column: "dimers or other short products, which form when there is little DNA",
     Loss.NO_OVERLAP.column: "pairs that don't overlap, being too long or too poor",
-    Loss.NO_PRIMER.column: "reads without the primers",
-    Loss.POOR_QUALITY.column: "reads of poor quality that are near no OTU",
-    Loss.UNMATCHED.column: "sequences that were read only once, as in a shallow run or in DNA that is no amplicon",
+    Loss.NO_PRIMER.column: "reads that lack the expected primer",
+    Loss.POOR_QUALITY.column: "poor reads that are near no OTU",
+    Loss.UNMATCHED.column: "singletons that are near no OTU, which are common in a shallow run",
 }
 _FORWARD_ONLY = "Set forward_only (--p-forward-only) to use the forward reads alone."
 
@@ -30,11 +31,24 @@ _FORWARD_ONLY = "Set forward_only (--p-forward-only) to use the forward reads al
 @dataclass(frozen=True)
 class PairsApart(Caution):
     share: float
+    lost: float
 
     def sentence(self) -> str:
         return (
-            f"Most pairs ({self.share:.0%}) don't overlap: the amplicon is too long for the reads, or their ends are "
-            f"too poor. The table can only hold the shorter amplicons. {_FORWARD_ONLY}"
+            f"{self.share:.0%} of the pairs don't overlap: the amplicon is too long for the reads, or their ends are "
+            f"too poor. Where possible they were counted by their forward read, and {self.lost:.0%} of all pairs were "
+            f"lost. {_FORWARD_ONLY}"
+        )
+
+
+@dataclass(frozen=True)
+class ForwardOtus(Caution):
+    otus: int
+
+    def sentence(self) -> str:
+        return (
+            f"For {counted(self.otus, 'OTU')} the pairs don't overlap, as happens with long ITS, so the sequence is "
+            f"that of the forward read. Rarer organisms of that length are lost. {_FORWARD_ONLY}"
         )
 
 
@@ -44,8 +58,8 @@ class BothEndsRead(Caution):
 
     def sentence(self) -> str:
         return (
-            f"{self.share:.0%} of the reads start at the reverse primer, and most reads stop short of the far end. So "
-            "an organism may have two OTUs, one for each end. Keep the reads with the forward primer, as cutadapt can."
+            "The reads start from both ends of the amplicon, and most stop short of the far end. So that no organism "
+            f"gets two OTUs, those from one end ({self.share:.0%} of the reads) were left out, under 'No primer'."
         )
 
 
@@ -73,8 +87,8 @@ class SamplesFailed(Caution):
 
     def sentence(self) -> str:
         return (
-            f"Few reads, or under half, were kept of {name_some(self.samples)}. That is to be expected of a blank. "
-            "They stay in the table, and the report gives the likely cause."
+            f"These samples have few reads, or lost over half of them: {name_some(self.samples)}. That is normal for a "
+            "blank. They stay in the table, and the report gives the likely cause."
         )
 
 
@@ -89,13 +103,14 @@ class PrimersAbsent(Caution):
         )
 
 
-def failed_samples(stats: pd.DataFrame) -> dict[str, str]:
+def failed_samples(stats: pd.DataFrame, findings: dict[str, Any]) -> dict[str, str]:
     """Return the likely cause for each sample that kept few reads, or a small share of them."""
     kept, limit = stats[READS_KEPT], failure_limit(stats[READS_KEPT].to_numpy())
+    least = _LEAST_KEPT * (1 - findings["other-end"] / stats[READS_GIVEN].sum())
     causes = {}
-    for sample, row in stats[(kept < _LEAST_KEPT * stats[READS_GIVEN]) | (kept < limit)].iterrows():
+    for sample, row in stats[(kept < least * stats[READS_GIVEN]) | (kept < limit)].iterrows():
         step = row[LOSS_COLUMNS].idxmax()
-        if row[READS_KEPT] < _LEAST_KEPT * row[READS_GIVEN]:
+        if row[READS_KEPT] < least * row[READS_GIVEN]:
             causes[sample] = f"{row[step] / row[READS_GIVEN]:.0%} of its reads were {CAUSES[step]}."
         else:
             amount = "few" if row[READS_GIVEN] else "no"
@@ -108,27 +123,29 @@ def failed_samples(stats: pd.DataFrame) -> dict[str, str]:
 def facts_of(stats: pd.DataFrame, findings: dict[str, Any]) -> list[Fact]:
     facts: list[Fact] = []
     told = set()
-    if findings["unmerged"] > (merged := sum(size for _, size in findings["overlaps"])):
-        facts.append(PairsApart(findings["unmerged"] / (findings["unmerged"] + merged)))
+    unmerged, lost_apart = findings["unmerged"], stats[Loss.NO_OVERLAP.column].sum()
+    pairs = unmerged + sum(size for _, size in findings["overlaps"])
+    if 2 * unmerged > pairs or lost_apart > _NOTABLE_LOSS * pairs:
+        facts.append(PairsApart(unmerged / pairs, lost_apart / pairs))
         told.add(Loss.NO_OVERLAP.column)
+    if findings["forward-otus"]:
+        facts.append(ForwardOtus(findings["forward-otus"]))
     for lost in findings["lost"]:
         if lost["step"] not in told and lost["share"] >= _NOTABLE_SHARE and lost["reads"] >= _NOTABLE_READS:
             facts.append(AbundantLost(lost["step"], lost["share"], lost["sample"]))
             told.add(lost["step"])
-    size, flipped = stats[READS_KEPT].sum(), findings["flipped"]
-    ended = sum(primer["reads"] for primer in findings["primers"] if primer["at"] == "end")
-    if not findings["is-paired"] and 2 * ended < size and _MIXED < flipped / size < 1 - _MIXED:
-        facts.append(BothEndsRead(flipped / size))
+    if findings["other-end"]:
+        facts.append(BothEndsRead(findings["other-end"] / stats[READS_GIVEN].sum()))
     found = {primer["sequence"] for primer in findings["primers"]}
     if absent := [primer for primer in findings["settings"]["primers"] if primer not in found]:
         facts.append(PrimersAbsent(tuple(absent)))
-    if failed := failed_samples(stats):
+    if failed := failed_samples(stats, findings):
         facts.append(SamplesFailed(tuple(sorted(failed))))
     return facts
 
 
-def require_overlaps(unmerged: int, merged: int) -> None:
-    if unmerged > _HOPELESS * (unmerged + merged):
+def require_overlaps(unmerged: int, merged: int, most_share: float) -> None:
+    if unmerged > most_share * (unmerged + merged):
         raise ValueError(
             f"{unmerged:,} of the {unmerged + merged:,} pairs don't overlap: the amplicon is too long for the reads, "
             f"or their ends are too poor. {_FORWARD_ONLY}"

@@ -32,7 +32,7 @@ def of_reads(samples: Sequence[Sample], plan: Plan) -> dict[str, Any]:
     primers: Counter[tuple[str, str, str]] = Counter()
     for sample in samples:
         for (side, site), reads in sorted(sample.primers.items()):
-            name, sequence, _ = (plan.starts, plan.ends)[side][site].primer
+            name, sequence, *_ = (plan.starts, plan.ends)[side][site].primer
             primers[("start", "end")[side], name, sequence] += reads
     return {
         "version": __version__,
@@ -43,6 +43,7 @@ def of_reads(samples: Sequence[Sample], plan: Plan) -> dict[str, Any]:
             dict(zip(("at", "name", "sequence", "reads"), (*key, reads), strict=True)) for key, reads in primers.items()
         ],
         "flipped": sum(sample.flipped for sample in samples),
+        "other-end": sum(sample.from_other_end for sample in samples),
         "qualities": [_profile(each) for each in zip(*(sample.qualities for sample in samples), strict=True)],
     }
 

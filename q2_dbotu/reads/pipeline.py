@@ -19,12 +19,14 @@ from q2_dbotu.reads import calling, facts, findings
 from q2_dbotu.reads.bases import from_texts
 from q2_dbotu.reads.consensus import find_sequences
 from q2_dbotu.reads.fastq import checked_files
-from q2_dbotu.reads.results import LOSS_COLUMNS, READS_GIVEN, DenoisedReads
+from q2_dbotu.reads.results import LOSS_COLUMNS, READS_GIVEN, READS_KEPT, DenoisedReads, Loss
 from q2_dbotu.reads.samples import ERROR_STEPS, SHORTEST_AMPLICON, Progress, Sample
+from q2_dbotu.reads.screening import have_barcodes
 from q2_dbotu.reads.spool import Spool
 from q2_dbotu.reads.start import Files
 from q2_dbotu.reads.survey import Plan, Survey, checked_primers, plan_cuts
-from q2_dbotu.sequences.primers import match_primers
+from q2_dbotu.sequences.packed import reverse_complement
+from q2_dbotu.sequences.primers import is_long, match_primers
 from q2_dbotu.sequences.workers import thread_count, workers
 
 Result = TypeVar("Result")
@@ -36,6 +38,7 @@ _SHORTEST_MARKER, _SHORT_MARKER = 40, 120  # a marker of such lengths, as trnL i
 _USUAL_SHARE, _USUAL_SHARE_IF_GIVEN = 0.9, 0.02  # of a sample's reads with a primer, for it to be expected of all
 _GOOD_ERRORS = 1.0  # expected in a good read (Edgar and Flyvbjerg 2015); the better half are good in any case
 _NOISY_ERRORS = 3.0  # in the median read: then under one read in twenty is free of errors
+_MIXED = 0.1  # of the reads on each strand
 _POOLED_BASES = 100e6  # of noisy reads, to find their sequences in: some 70,000 reads of a whole 16S gene
 
 
@@ -44,7 +47,8 @@ class _Otus(NamedTuple):
     counts: scipy.sparse.csr_matrix  # OTUs × samples
     called: calling.Called
     placed: list[calling.Placed]
-    miscalled: int  # OTUs that joined a neighbour because of their qualities
+    miscalled: int = 0  # OTUs that joined a neighbour because of their qualities
+    n_forward: int = 0  # OTUs whose pairs don't overlap, so that their sequence is the forward read
 
 
 def run(
@@ -66,13 +70,20 @@ def run(
         if is_noisy := most_errors > _NOISY_ERRORS:
             otus = _call_by_consensus(samples, each, most_errors, n_threads)
         else:
-            otus = _call_by_repeats(each, calling.Candidates(repeated, most_errors), n_threads)
+            otus = _call_by_repeats(samples, each, calling.Candidates(repeated, most_errors), n_threads)
 
     stats = findings.stats_of(samples, otus.placed).loc[list(paths)]
     facts.require_reads(stats[READS_GIVEN].sum(), stats[LOSS_COLUMNS].sum().tolist())
+    facts.require_overlaps(stats[Loss.NO_OVERLAP.column].sum(), stats[READS_KEPT].sum(), facts.MOST_LOST)
     totals = np.asarray(otus.counts.sum(axis=1)).ravel()
     order = np.argsort(-totals, kind="stable")[: np.count_nonzero(totals)]
     texts = [otus.sequences[row] for row in order]
+    lacks_pair = trim_primers and not given and len({site.primer for site in plan.starts + plan.ends}) < 2
+    if lacks_pair and (is_noisy or is_long(survey.reads)) and have_barcodes(texts, totals[order]):
+        raise ValueError(
+            "The reads seem to keep their barcodes or adapters, which would split each organism into several OTUs, and "
+            "no well-known pair of primers shows where to cut. Name your primers (--p-primers)."
+        )
     ids = [hashlib.md5(text.encode(), usedforsecurity=False).hexdigest() for text in texts]
     numbers = {sample.name: sample.number for sample in samples}
     table = biom.Table(otus.counts[order][:, [numbers[name] for name in paths]], ids, list(paths))
@@ -86,6 +97,7 @@ def run(
         "most-errors": most_errors,
         "is-noisy": is_noisy,
         "otus": len(ids),
+        "forward-otus": otus.n_forward,
         "miscalled": otus.miscalled,
         **findings.of_reads(samples, plan),
         **findings.of_otus(samples, otus.called, otus.placed, texts, totals[order]),
@@ -94,20 +106,43 @@ def run(
     return DenoisedReads(stats, found, notes, table, dict(zip(ids, texts, strict=True)))
 
 
-def _call_by_repeats(each: "_Passes", candidates: calling.Candidates, n_threads: int) -> _Otus:
+def _call_by_repeats(
+    samples: Sequence[Sample], each: "_Passes", candidates: calling.Candidates, n_threads: int
+) -> _Otus:
     counts = calling.as_matrix(list(each("Counting", candidates.count)), len(candidates.texts))
     called = calling.call(counts, candidates.texts.tolist(), n_threads)
     sequences, placer = called.sequences, calling.Placer(candidates, called.sequences, called)
     placed = list(each("Placing", placer.place))
-    # An amplicon so long that all its reads are poor would be lost, which would bias the table against its organism.
-    poor = sorted(read for own in placed for read in own.poor)
-    if rescued := poor and placer.far_from_all(find_sequences(from_texts(poor))):
-        sequences = sequences + rescued
-        placer = calling.Placer(candidates, sequences, called)
+    # An amplicon may be so long that all its reads are poor, or its pairs don't overlap. Its organism must not be lost.
+    if poor := _rescued(placer, placed, Loss.POOR_QUALITY):
+        placer = calling.Placer(candidates, sequences + poor, called)
+    forward = _forward_otus(samples, called, placer, placed)
+    if poor or forward:
+        sequences = sequences + poor + forward
+        placer = calling.Placer(candidates, sequences, called, len(forward))
         placed = list(each("Placing", placer.place))
     counts, sources = calling.as_matrix([own.column for own in placed], len(sequences)), placer.suspects.sources()
     miscalled = int(np.count_nonzero(sources != np.arange(len(sources))))
-    return _Otus(sequences, calling.summed(counts, sources, len(sources)).tocsr(), called, placed, miscalled)
+    counts = calling.summed(counts, sources, len(sources)).tocsr()
+    n_forward = int(np.count_nonzero(counts[len(sequences) - len(forward) :].getnnz(axis=1)))
+    return _Otus(sequences, counts, called, placed, miscalled, n_forward)
+
+
+def _rescued(placer: calling.Placer, placed: Sequence[calling.Placed], step: Loss) -> list[str]:
+    """Return the consensus of each abundant sequence that this step took, if it is near no OTU."""
+    reads = sorted(read for own in placed for read in own.best.get(step, []))
+    return placer.far_from_all(find_sequences(from_texts(reads))) if reads else []
+
+
+def _forward_otus(
+    samples: Sequence[Sample], called: calling.Called, placer: calling.Placer, placed: Sequence[calling.Placed]
+) -> list[str]:
+    """Return the forward reads of abundant organisms whose pairs don't overlap, on the other OTUs' strand."""
+    flipped = sum(sample.flipped for sample in samples) / max(sum(sample.errors.total() for sample in samples), 1)
+    turned = called.reads[called.decisions.is_reversed].sum() / max(called.reads.sum(), 1)
+    if _MIXED < flipped < 1 - _MIXED or turned > _MIXED:  # each end would give an OTU
+        return []
+    return [reverse_complement(text) if flipped > 0.5 else text for text in _rescued(placer, placed, Loss.NO_OVERLAP)]
 
 
 def _call_by_consensus(samples: Sequence[Sample], each: "_Passes", most_errors: float, n_threads: int) -> _Otus:
@@ -117,7 +152,7 @@ def _call_by_consensus(samples: Sequence[Sample], each: "_Passes", most_errors: 
     placer = calling.Placer(calling.Candidates(np.zeros(0, np.uint64), most_errors), texts, None)
     placed = list(each("Placing", placer.place))
     called = calling.call(calling.as_matrix([own.column for own in placed], len(texts)), texts, n_threads)
-    return _Otus(called.sequences, called.counts.tocsr(), called, placed, 0)
+    return _Otus(called.sequences, called.counts.tocsr(), called, placed)
 
 
 class _Passes:
@@ -144,7 +179,7 @@ def _read(samples: Sequence[Sample], each: _Passes) -> Survey:
     losses = np.sum([sample.losses for sample in samples], axis=0)
     facts.require_reads(sum(sample.given for sample in samples), losses.tolist())
     overlaps = sum((sample.overlaps for sample in samples), Counter())
-    facts.require_overlaps(overlaps[0], overlaps.total() - overlaps[0])
+    facts.require_overlaps(overlaps[0], overlaps.total() - overlaps[0], facts.HOPELESS)
     _, reads, is_whole, is_unmerged = zip(*itertools.chain(*by_sample), strict=True)
     numbers = np.repeat(np.arange(len(by_sample)), list(map(len, by_sample)))
     return Survey(from_texts(reads), numbers, np.array(is_whole), np.array(is_unmerged))

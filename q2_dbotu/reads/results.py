@@ -28,7 +28,18 @@ LOSS_COLUMNS = [loss.column for loss in Loss]
 STATS_COLUMNS = [READS_GIVEN, *LOSS_COLUMNS, READS_KEPT, PERCENT_KEPT]
 FINDINGS = (
     *("version", "settings", "is-paired", "is-noisy", "shortest", "most-errors", "qualities", "overlaps", "unmerged"),
-    *("primers", "flipped", "otus", "lengths", "called", "neighbours", "miscalled", "lost"),
+    *(
+        "primers",
+        "flipped",
+        "other-end",
+        "otus",
+        "forward-otus",
+        "lengths",
+        "called",
+        "neighbours",
+        "miscalled",
+        "lost",
+    ),
 )
 INFERRED, GIVEN = "inferred", "given"  # the names of primers that aren't well known
 

@@ -37,7 +37,7 @@ class Batch(NamedTuple):
 
     @property
     def is_sound(self) -> np.ndarray:
-        """Whether each read may found an OTU, if its quality is good."""
+        """Whether each read may start an OTU, if its quality is good."""
         return ~(self.has_n | self.is_unmerged | self.lacks_primer)
 
 
@@ -50,7 +50,7 @@ class Sample:
         self.overlaps: Counter[int] = Counter()  # 0 for none
         self.primers: Counter[tuple[int, int]] = Counter()  # reads by end (0 or 1) and site
         self.errors: Counter[int] = Counter()  # reads by their expected errors
-        self.flipped = self.bases = 0
+        self.flipped = self.from_other_end = self.bases = 0
         self._merged: list[Ticket] = []
         self._trimmed: list[Ticket] = []
         self._needs_primer = [False, False]
@@ -79,15 +79,16 @@ class Sample:
         return self._pick(keys[1:], np.argsort(np.concatenate(keys)), n_surveyed)
 
     def trim(self, plan: Plan, shortest: int, usual_share: float, progress: Progress) -> np.ndarray:
-        """Cut primers, and put reads on their gene's strand. Return the hashes of all that may found an OTU.
+        """Cut primers, and put reads on their gene's strand. Return the hashes of all that may start an OTU.
 
         A read is expected to have a primer at an end if `usual_share` of the sample's reads have one there.
         """
         hashes, judged, found = [np.zeros(0, np.uint64)], np.zeros(2), np.zeros(2)
         # Site -1, which is none, takes the last place.
         starts_backward = np.array([*(site.primer.is_reverse for site in plan.starts), False])
-        ends_backward = [not each.is_reverse and each.name not in (GIVEN, INFERRED) for each, _ in plan.ends] + [False]
-        unseen = SHORTEST_OVERLAP + _SPACER + max((len(primer.sequence) for primer, _ in plan.ends), default=0)
+        ends_backward = [not each.is_reverse and each.name not in (GIVEN, INFERRED) for each, *_ in plan.ends]
+        ends_backward.append(False)
+        unseen = SHORTEST_OVERLAP + _SPACER + max((len(primer.sequence) for primer, *_ in plan.ends), default=0)
         for ticket in self._merged:
             letters, firsts, lasts, is_whole, is_unmerged, spans = self._spool.get(ticket)
             start = match_primers(Stretches(letters, firsts, lasts), plan.starts, False)
@@ -96,6 +97,8 @@ class Sample:
             ran_out = ~is_whole & ~is_unmerged & (end.sites < 0)
             lasts -= np.where(ran_out, (np.take(plan.widest, start.sites) - start.lengths).clip(0), end.lengths)
             is_kept = self._take(Loss.TOO_SHORT, np.ones(len(firsts), bool), lasts - firsts < shortest)
+            is_other_end = is_kept & np.isin(start.sites, plan.other_ends)
+            is_kept = self._take(Loss.NO_PRIMER, is_kept, is_other_end)
             is_backward = np.where(start.sites >= 0, starts_backward[start.sites], np.take(ends_backward, end.sites))
             is_backward = (is_backward & ~is_unmerged)[is_kept]
             reads = Stretches(letters, firsts, lasts).take(is_kept)
@@ -111,6 +114,7 @@ class Sample:
                 judged[side] += is_judged.sum()
                 found[side] += (is_judged & (matches.sites >= 0)).sum()
             self.flipped += int(is_backward.sum())
+            self.from_other_end += int(is_other_end.sum())
             self.bases += int((reads.lasts - reads.firsts).sum())
             progress(len(firsts))
         self._needs_primer = (found >= np.maximum(usual_share * judged, 1)).tolist()
@@ -126,7 +130,7 @@ class Sample:
             progress(len(firsts))
 
     def draw(self, share: float, progress: Progress) -> list[bytes]:
-        """Return about this share of the reads that may found an OTU, chosen by their bases."""
+        """Return about this share of the reads that may start an OTU, chosen by their bases."""
         drawn: list[bytes] = []
         for batch in self.batches(progress):
             drawn += bytes_of(batch.reads.take(batch.is_sound & (batch.hashes / 2.0**64 <= share)))

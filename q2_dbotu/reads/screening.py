@@ -1,9 +1,11 @@
 """What isn't an amplicon: PhiX, adapters, and the runs of G that two-colour instruments read from a dark cluster."""
 
 import functools
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from rapidfuzz.distance import Levenshtein
 
 from q2_dbotu.reads.bases import BASE_BITS, MARGIN, QUALITY_SHIFT, WORD, from_texts, word_hash, word_hashes, words_of
 from q2_dbotu.sequences.compiled import compiled, entry_point
@@ -23,6 +25,8 @@ _ADAPTERS = (
 _STRIDE = 4  # between the words that are looked up: every adapter holds two or more
 _DARK_RUN = 24  # Gs, one in eight of which may be misread; genes hardly have as many
 _PHIX_WORDS = 2  # a word is found by chance once in 400,000 times
+_LONGEST_FLANK, _FLANK_DIFFERENCES = 130, 5  # bases of adapter and barcode; copies of a gene differ less at one end
+_OTUS_COMPARED, _REPEATED_SHARE = 100, 0.1
 _PHIX_BITS, _ADAPTER_BITS = 16, 12
 _G = ord("G") & BASE_BITS
 
@@ -35,6 +39,20 @@ def screen(reads: Stretches, is_merged: np.ndarray) -> tuple[np.ndarray, np.ndar
     is_phix, has_ended = np.zeros((2, len(is_merged)), bool)
     _screen(*reads, words_of(reads.letters), is_merged, _phix_table(), *_adapter_table(), is_phix, has_ended)
     return is_phix, has_ended
+
+
+def have_barcodes(otus: Sequence[str], reads: np.ndarray) -> bool:
+    """Say whether many reads are in OTUs that repeat a commoner one's middle, and differ from it at both ends."""
+    earlier: list[str] = []
+    repeated = 0
+    for otu, size in zip(otus[:_OTUS_COMPARED], reads.tolist(), strict=False):
+        flank = min(_LONGEST_FLANK, len(otu) // 3)
+        repeated += size * any(
+            middle and min(map(Levenshtein.distance, (start, end), (otu[:flank], otu[-flank:]))) >= _FLANK_DIFFERENCES
+            for start, middle, end in (other.partition(otu[flank:-flank]) for other in earlier)
+        )
+        earlier += [otu, reverse_complement(otu)]
+    return bool(repeated > _REPEATED_SHARE * reads[:_OTUS_COMPARED].sum())
 
 
 def phix_genome() -> str:

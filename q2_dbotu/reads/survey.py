@@ -2,28 +2,16 @@
 
 import itertools
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from statistics import median_low
 from typing import NamedTuple
 
 import numpy as np
 
 from q2_dbotu.common.messages import name_some
 from q2_dbotu.common.wording import listed
-from q2_dbotu.reads.bases import summarise, texts_of
-from q2_dbotu.reads.results import GIVEN, INFERRED
-from q2_dbotu.sequences.primers import (
-    IUPAC,
-    LONGEST_PRIMER,
-    Site,
-    Stretches,
-    base_shares,
-    find_primers,
-    is_long,
-    match_primers,
-    read_inward,
-)
+from q2_dbotu.reads.inference import OUTSIDE, SMALLEST_GROUP, infer_primer
+from q2_dbotu.reads.results import GIVEN
+from q2_dbotu.sequences.primers import IUPAC, LONGEST_PRIMER, Site, Stretches, find_primers, is_long, match_primers
 from q2_dbotu.sequences.primers_known import KNOWN_PRIMERS, Primer
 
 # Set by reasoning about how libraries are made, and fitted on no data.
@@ -31,18 +19,12 @@ _LEAST_SHARE = 0.004  # of the reads: a marker that one sample in 200 has is sti
 _LEAST_READS = 3
 _MARKER_SHARE = 0.04  # of some sample, for each primer. Fewer matches are molecules that broke at a conserved site
 _SAMPLE_SHARE = 0.3  # primers are in at least this much of some sample. Fewer matches are sites in a few organisms
+_PARTNER_SHARE = 0.3  # of the molecules with one primer have the other too, though long reads are often broken
+_MOST_UNEVEN = 2  # the forward end is kept, so that runs agree, unless the other has this many times its reads
+_ENDLESS_SHARE = 0.25  # of two markers that are read to their ends, fewer reads lack a far primer
+_STRAND_BIAS, _DEVIATIONS = 0.1, 3  # the strands' reads may differ by this share of both, and by chance
 _SHORTEST_GIVEN = 12
-_SHORTEST_PRIMER, _OUTSIDE = 17, 45  # bases; the last holds a primer and its spacer
-# A primer's end doesn't show, and any of it that is left may split an organism. So the cut errs toward the gene.
-_UNSEEN_END, _USUAL_PRIMER = 3, 21  # bases after the last degenerate one; most listed primers are no longer than this
-_LEAST_OUTSIDE = 24  # in reads too short for more
-_SHORTEST_INSIDE, _INSIDE = 20, 200  # reads that share these bases are taken as one organism's
-_CLEAN_END = 0.1  # expected errors, in the outer bases of a read that may show a primer; the better half may anyway
-_MOST_GROUPED, _GROUPS, _SMALLEST_GROUP = 2000, 5, 8
-_MINOR_SHARE = 0.15  # of an organism's reads: more than errors give at one place, and less than a degenerate base does
 _EVEN_SHARE, _WIDEST_QUANTILE = 0.8, 0.95
-_TWO_FORMS_SHARE = 0.9  # of an organism's reads: if two forms hold this much, they may be two strains
-_CODE_SHARE = 0.05  # of all reads, for a base to be written into the primer
 
 
 class Survey(NamedTuple):
@@ -56,6 +38,7 @@ class Plan(NamedTuple):
     starts: list[Site]
     ends: list[Site]
     widest: list[int]  # for each start, and then for none: a read that ran out loses at least this many bases in all
+    other_ends: Sequence[int] = ()  # the starts whose reads cover another part of the amplicon than the rest do
 
 
 def checked_primers(primers: Sequence[str] | None, trim_primers: bool) -> list[Primer]:
@@ -84,12 +67,52 @@ def plan_cuts(survey: Survey, given: Sequence[Primer]) -> Plan:
     if absent := {each.sequence for each in given} - {site.primer.sequence for site in plan.starts + plan.ends}:
         own = _plan(survey, [])
         if missed := ([] if plan.starts else own.starts) + ([] if plan.ends else own.ends):
-            found = listed(list(dict.fromkeys(f"{primer.sequence} ({primer.name})" for primer, _ in missed)))
+            found = listed(list(dict.fromkeys(f"{primer.sequence} ({primer.name})" for primer, *_ in missed)))
             raise ValueError(
                 f"The reads don't have the primers {name_some(sorted(absent))}, but they "
                 f"have {found}. Write each from 5' to 3' and without its adapter, or give none and they will be found."
             )
-    return plan
+    return plan._replace(other_ends=_other_ends(survey, plan, given))
+
+
+def _other_ends(survey: Survey, plan: Plan, given: Sequence[Primer]) -> list[int]:
+    """Find single-end reads that start from both ends of an amplicon and stop short. One end must then do for all."""
+    if len(plan.starts) < 2 or survey.is_unmerged.any():
+        return []
+    found = match_primers(survey.reads, plan.starts, False).sites
+    # A read may stop just past the site of some third primer, which is not the end of its amplicon.
+    starts = [site._replace(reach=max(site.reach, OUTSIDE)) for site in plan.starts]
+    is_short, has_no_end = (
+        ~survey.is_whole & (match_primers(survey.reads, sites, True).sites < 0) for sites in (starts, plan.ends)
+    )
+    places = {primer.sequence: place for place, primer in enumerate(given)}
+    ranks = [(primer.is_reverse, places.get(primer.sequence, 0)) for primer, *_ in plan.starts]
+    others = set()
+    for first, second in itertools.combinations(sorted(range(len(ranks)), key=ranks.__getitem__), 2):
+        one, other = plan.starts[first].primer, plan.starts[second].primer
+        has_one, has_other = found == first, found == second
+        are_listed = bool(one.gene and other.gene)
+        if (are_listed and one.is_reverse == other.is_reverse) or is_short[has_one | has_other].mean() <= 0.5:
+            continue
+        if (are_listed and one.gene == other.gene) or len(given) == 2:
+            others.add(first if has_other.sum() > _MOST_UNEVEN * has_one.sum() else second)
+        elif (
+            not given
+            and has_no_end[has_one | has_other].mean() > _ENDLESS_SHARE
+            and _are_halves(survey.samples, has_one, has_other)
+        ):
+            raise ValueError(
+                f"Half the reads start with {one.sequence} and half with {other.sequence}, and most stop short of the "
+                "far primer. If these are the two ends of one amplicon, each organism would get two OTUs. Give the "
+                "forward and reverse primers of every marker (--p-primers), which tells that from two markers."
+            )
+    return sorted(others)
+
+
+def _are_halves(samples: np.ndarray, has_one: np.ndarray, has_other: np.ndarray) -> bool:
+    """Say whether two kinds of read are about equally common in every sample, as the strands of one amplicon are."""
+    one, other = (np.append(np.bincount(samples, has), has.sum()) for has in (has_one, has_other))
+    return bool((np.abs(one - other) <= _STRAND_BIAS * (one + other) + _DEVIATIONS * np.sqrt(one + other)).all())
 
 
 def _plan(survey: Survey, given: Sequence[Primer]) -> Plan:
@@ -104,12 +127,14 @@ def _plan(survey: Survey, given: Sequence[Primer]) -> Plan:
     # Single reads may stop anywhere, but those that met an adapter show how the molecules end.
     ends = _sites_at(survey, survey.is_whole, True, given, False)
     if (~survey.is_whole & ~survey.is_unmerged).any():  # others hold too little of the adapter to know it by
-        ends = [site._replace(reach=max(site.reach, _OUTSIDE)) for site in ends]
+        ends = [site._replace(reach=max(site.reach, OUTSIDE)) for site in ends]
     is_open = ~survey.is_whole & ~survey.is_unmerged & (match_primers(survey.reads, ends, True).sites < 0)
     ends += _sites_at(survey, is_open, True, given, True)
     has_end = (match_primers(survey.reads, ends, True).sites >= 0) | ~survey.is_whole & ~survey.is_unmerged
     if not (given or starts or _largest_share(survey.samples, has_end) >= _SAMPLE_SHARE):
         ends = []
+    whole = survey.reads if is_long(survey.reads) else survey.reads.take(survey.is_whole)
+    starts, ends = _with_partners(whole, starts, ends, False), _with_partners(whole, ends, starts, True)
     ran_out = survey.reads.take(is_open & (match_primers(survey.reads, ends, True).sites < 0))
     return Plan(_with_strands(survey.reads, starts, given), ends, [*_widest_cuts(ran_out, starts), 0])
 
@@ -128,6 +153,20 @@ def _flanked_plan(survey: Survey) -> Plan | None:
     ends = find_primers(reads, True, _MARKER_SHARE, is_flanked=True)
     has_both = (match_primers(reads, starts, False).sites >= 0) & (match_primers(reads, ends, True).sites >= 0)
     return Plan(starts, ends, [0] * (len(starts) + 1)) if has_both.mean() > 0.5 else None
+
+
+def _with_partners(whole: Stretches, sites: list[Site], others: list[Site], at_end: bool) -> list[Site]:
+    """Drop each site that may be the gene's, if the molecules that have it lack a primer at their other end."""
+    if not any(site.may_be_gene for site in sites):
+        return sites
+    found, has_other = match_primers(whole, sites, at_end).sites, match_primers(whole, others, not at_end).sites >= 0
+    return [
+        site
+        for number, site in enumerate(sites)
+        if not site.may_be_gene
+        or (found == number).sum() < _LEAST_READS
+        or has_other[found == number].mean() >= _PARTNER_SHARE
+    ]
 
 
 def _are_even(reads: Stretches) -> bool:
@@ -163,96 +202,19 @@ def _sites_at(survey: Survey, chosen: np.ndarray, at_end: bool, given: Sequence[
         return []
     reads = survey.reads.take(chosen)
     sites = find_primers(reads, at_end, least / chosen.sum(), given, may_be_ragged=is_open)
-    if given:
+    if given and not is_open:  # single-end reads may stop within the far primer, and hold too little to know it by
         return sites
     while True:
         rest = reads.take(match_primers(reads, sites, at_end).sites < 0)
-        if len(rest.firsts) < least or not (site := _infer_primer(rest, at_end, is_open or is_long(reads))):
+        if len(rest.firsts) < least or not (site := infer_primer(rest, at_end, is_open or is_long(reads))):
             break
         sites.append(site)
     found, samples = match_primers(reads, sites, at_end).sites, survey.samples[chosen]
-    return [site for number, site in enumerate(sites) if _largest_share(samples, found == number) >= _MARKER_SHARE]
+    shares = (_largest_share(samples, found == number) for number in range(len(sites)))
+    return [site for site, share in zip(sites, shares, strict=True) if site.primer in given or share >= _MARKER_SHARE]
 
 
 def _largest_share(samples: np.ndarray, is_counted: np.ndarray) -> float:
     """Return the largest share that the counted reads have of a sample."""
     sizes = np.bincount(samples)
-    return (np.bincount(samples, is_counted) / sizes.clip(min(_SMALLEST_GROUP, sizes.max()))).max()
-
-
-def _infer_primer(reads: Stretches, at_end: bool, may_be_ragged: bool) -> Site | None:
-    """Return a primer that shows because reads of one organism differ in it, or in the spacer before it.
-
-    Two strains may differ there too. So most organisms that have the primer must show it, and one alone must show it
-    in more than two forms.
-    """
-    room = (reads.lasts - reads.firsts - _SHORTEST_INSIDE) // 2  # at each end
-    if not (room >= _LEAST_OUTSIDE).any():
-        return None
-    width = min(int(np.median(room[room >= _LEAST_OUTSIDE])), _OUTSIDE)
-    letters, firsts, lasts = reads = reads.take(room >= width)
-    outer = Stretches(letters, lasts - width, lasts) if at_end else Stretches(letters, firsts, firsts + width)
-    errors = summarise(outer)[1]
-    reads = reads.take(errors <= max(_CLEAN_END, float(np.median(errors))))
-    reads = reads.take(np.arange(0, len(reads.firsts), len(reads.firsts) // _MOST_GROUPED + 1))
-    groups, patterns = [], []
-    for group in itertools.islice(_groups(reads, at_end, width), _GROUPS):
-        groups.append(group)
-        patterns.append(_pattern(group[1], may_be_ragged))
-        if 2 * patterns.count("") > _GROUPS and not any(patterns):
-            return None
-    # One organism's strains may differ just after the primer, so a pattern of the usual length is tried first.
-    usual = median_low([len(each) for each in patterns if each] or [0])
-    for (_, columns), pattern in sorted(zip(groups, patterns, strict=True), key=lambda pair: len(pair[1]) != usual):
-        if not pattern:
-            continue
-        matches = match_primers(reads, [Site(Primer(INFERRED, pattern), _OUTSIDE - _SHORTEST_PRIMER)], at_end)
-        has_it = matches.lengths >= len(pattern)
-        shown = [bool(each) for (rows, _), each in zip(groups, patterns, strict=True) if has_it[rows].mean() > 0.5]
-        if 2 * sum(shown) > len(shown) and (sum(shown) > 1 or _has_many_forms(columns)):
-            outside = matches.lengths[has_it] - len(pattern)
-            shares = base_shares(read_inward(reads.take(has_it), at_end, outside, len(pattern)))
-            spelt = _spell(shares, _CODE_SHARE).ljust(max(len(pattern) + _UNSEEN_END, _USUAL_PRIMER), "N")
-            return Site(Primer(INFERRED, spelt), _OUTSIDE - _SHORTEST_PRIMER)
-    return None
-
-
-def _has_many_forms(columns: np.ndarray) -> bool:
-    forms = Counter(map(bytes, columns[:, base_shares(columns).max(axis=1) <= 1 - _MINOR_SHARE]))
-    return sum(size for _, size in forms.most_common(2)) < _TWO_FORMS_SHARE * len(columns)
-
-
-def _groups(reads: Stretches, at_end: bool, outside: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield the rows of the commonest organisms, and their outer bases, lined up by what lies inside."""
-    texts = [text[::-1] if at_end else text for text in texts_of(reads)]
-    insides = Counter(text[outside : min(len(text) - outside, outside + _INSIDE)] for text in texts)
-    is_free = np.ones(len(texts), bool)
-    for inside, _ in insides.most_common(2 * _GROUPS):
-        places = np.array([text.find(inside, _SHORTEST_PRIMER, 2 * _OUTSIDE + len(inside)) for text in texts])
-        rows = np.flatnonzero(is_free & (places >= 0))
-        if len(rows) >= _SMALLEST_GROUP:
-            is_free[rows], shifts = False, np.abs(places[rows] - np.bincount(places[rows]).argmax())
-            if np.mean(shifts == 0) > 0.5:  # a primer that slipped by a base would blur the others'
-                rows = rows[shifts != 1]
-            width = int(places[rows].max())
-            yield rows, read_inward(reads.take(rows), at_end, places[rows] - width, width)
-
-
-def _pattern(columns: np.ndarray, may_be_ragged: bool) -> str:
-    """Return the primer that one organism's outer bases show, or nothing if its reads all agree there."""
-    shares = base_shares(columns)
-    is_seen = shares >= max(_MINOR_SHARE, 1.5 / len(columns))
-    is_varied = is_seen.sum(axis=1) > 1
-    start = int(np.argmin(is_seen[:, 4]))
-    has_spacer = is_varied[:start].sum() > 1  # a first base is often an N, which has been cut
-    while start < len(shares) and is_seen[start].sum() > 2:  # random bases that every read has
-        start, has_spacer = start + 1, True
-    degenerate = np.flatnonzero(is_varied[start : start + _OUTSIDE])
-    end = start + max(_SHORTEST_PRIMER, degenerate.max(initial=0) + 1)
-    if end > len(shares) or (has_spacer and may_be_ragged) or not (has_spacer or len(degenerate)):
-        return ""
-    return _spell(shares[start:end], 1.5 / len(columns))
-
-
-def _spell(shares: np.ndarray, least: float) -> str:
-    return "".join(IUPAC[code or 15] for code in (shares[:, :4] >= max(least, _CODE_SHARE)) @ [1, 2, 4, 8])
+    return (np.bincount(samples, is_counted) / sizes.clip(min(SMALLEST_GROUP, sizes.max()))).max()

@@ -7,12 +7,14 @@ only bits 1 and 2 are read. They tell A, C, T and G apart, in text of either cas
 import functools
 from collections import Counter
 from collections.abc import Sequence
+from enum import Enum
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from q2_dbotu.sequences.compiled import compiled, entry_point
-from q2_dbotu.sequences.primers_known import KNOWN_PRIMERS, Primer
+from q2_dbotu.sequences.primers_known import ADJOINING, KNOWN_PRIMERS, Primer
 
 IUPAC = "-ACMTWYHGRSVKDBN"  # a code's place has a bit for each base that it stands for: A, C, T, G
 LONGEST_PRIMER = 62  # it must fit a machine word
@@ -25,6 +27,7 @@ _MISSING_START = 2  # a primer that lacks no more bases than this counts as whol
 _LONGEST_SPACER = 12  # further in, a match may be a conserved site of the gene, as fITS7's is in ITS3's amplicon
 _SHORT_REACH, _LONG_REACH, _LONG_READ = 45, 130, 600  # bases before a primer: long reads keep barcodes and adapters
 _SCREENED = 64  # sequences in which every candidate is sought
+_RIVAL, _SEEN_SHARE = 0.5, 0.05  # of the best score, and of the reads: a true primer shows each base of its codes
 _INSIDE, _NOISY_INSIDE = 150, 24  # sequences that share these bases after the primer are taken as one organism's
 _SMALLEST_GROUP, _AGREEMENT = 8, 0.75  # a place varies if fewer of its sequences agree there
 _BARCODE_REACH, _VARIED_BASES = 30, 3  # strains may differ in fewer of the bases before a conserved site
@@ -46,12 +49,17 @@ class Site(NamedTuple):
 
     primer: Primer
     reach: int
+    may_be_gene: bool = False  # nothing at this end tells it from a conserved site
 
 
 class Matches(NamedTuple):
     sites: np.ndarray  # the first site that each sequence has, or -1
     lengths: np.ndarray  # the bases to cut, spacer included, or 0
     differences: np.ndarray
+
+
+class _Origin(Enum):
+    PRIMER, GENE, EITHER = range(3)
 
 
 def stretches_of(sequences: Sequence[str]) -> Stretches:
@@ -100,13 +108,12 @@ def find_primers(
             if np.median(differences[is_new]) > max(1, len(site.primer.sequence) // _BASES_PER_USUAL_DIFFERENCE):
                 continue
             reach = min(int(np.quantile(outside[is_new], 0.95)) + _LONGEST_SPACER, site.reach)
-            is_variant = (~is_open & (lengths > 0) & (outside <= reach)).sum() > is_new.sum()  # of one already found
-            is_outermost = np.median(outside[is_new]) <= _LONGEST_SPACER or (
-                (is_flanked or not may_be_ragged)
-                and _varies_outside(sequences.take(is_new), lengths[is_new], site.primer.sequence, at_end, is_flanked)
-            )
-            if (given or is_outermost) and not is_variant:
-                found.append(Site(site.primer, reach))
+            if (~is_open & (lengths > 0) & (outside <= reach)).sum() > is_new.sum():  # a variant of one already found
+                continue
+            own = sequences.take(is_new), lengths[is_new], site.primer, at_end
+            origin = _Origin.PRIMER if given else _origin(*own, may_be_ragged, is_flanked)
+            if origin is not _Origin.GENE:
+                found.append(Site(site.primer, reach, origin is _Origin.EITHER))
                 is_open &= lengths == 0
                 break
         else:
@@ -123,7 +130,7 @@ def match_primers(sequences: Stretches, sites: Sequence[Site], at_end: bool) -> 
     """Find, in each sequence, the first of the sites that it has at this end."""
     size = len(sequences.firsts)
     matches = Matches(np.full(size, -1), np.zeros(size, np.int64), np.zeros(size, np.int64))
-    for number, (primer, reach) in enumerate(sites):
+    for number, (primer, reach, _) in enumerate(sites):
         _search(*sequences, at_end, _masks(primer.sequence), len(primer.sequence), reach, number, *matches)
     return matches
 
@@ -142,12 +149,53 @@ def base_shares(columns: np.ndarray) -> np.ndarray:
 
 
 def _fits(sequences: Stretches, sites: Sequence[Site], at_end: bool) -> np.ndarray:
-    """Score each site. Of overlapping primers, the one that starts the sequences and differs least scores most."""
-    _, lengths, differences = np.array([match_primers(sequences, [site], at_end) for site in sites]).swapaxes(0, 1)
+    """Score each site. Of overlapping primers, the best differs least, lies furthest out, and needs its codes."""
+    numbers, lengths, differences = np.zeros((3, len(sites), len(sequences.firsts)), np.int64)
+    numbers -= 1
+    for (primer, reach, _), *rows in zip(sites, numbers, lengths, differences, strict=True):
+        _search(*sequences, at_end, _masks(primer.sequence), len(primer.sequence), reach, 0, *rows)
     sizes = np.array([len(site.primer.sequence) for site in sites])[:, None]
-    outside = np.abs(lengths - sizes)
-    scores = 100 + sizes / 10 - 10 * differences - 2 * outside.clip(max=3) - 20 * (outside > _LONGEST_SPACER)
-    return (scores * (lengths >= sizes - _MISSING_START)).sum(axis=1)
+    is_whole, outside = lengths >= sizes - _MISSING_START, np.abs(lengths - sizes)
+    is_close = is_whole & (differences <= sizes // _BASES_PER_USUAL_DIFFERENCE)
+    is_outermost = outside < np.where(is_close, lengths, np.inf).min(axis=0)
+    weights = is_whole * np.where(is_outermost, 1, 0.01)
+    fits = (weights * (100 + sizes / 10 - 10 * differences - 2 * outside.clip(max=3) - outside / 4)).sum(axis=1)
+    for row in np.flatnonzero(fits > _RIVAL * fits.max()):
+        own, primer = is_whole[row], sites[row].primer.sequence
+        shares = base_shares(read_inward(sequences.take(own), at_end, lengths[row, own] - len(primer), len(primer)))
+        is_allowed = _allowed_bases(primer)
+        n_unseen = (is_allowed & (shares < _SEEN_SHARE))[is_allowed.sum(axis=1) > 1].sum()
+        fits[row] -= weights[row].sum() * min(2 * n_unseen, 20)
+    return fits
+
+
+def _origin(
+    sequences: Stretches, lengths: np.ndarray, primer: Primer, at_end: bool, may_be_ragged: bool, is_flanked: bool
+) -> _Origin:
+    """Say whether these matches are of the primer, or of its site in the gene."""
+    outside = lengths - len(primer.sequence)
+    usual = np.median(outside)
+    is_deep = usual > _LONGEST_SPACER
+    if _follows_gene(sequences, outside, primer.gene_before, at_end) or (is_deep and may_be_ragged and not is_flanked):
+        return _Origin.GENE
+    if not is_deep and primer.name not in ADJOINING:
+        return _Origin.PRIMER
+    if not _varies_outside(sequences, lengths, primer.sequence, at_end, is_flanked):
+        return _Origin.GENE if is_deep or usual < 0 else _Origin.EITHER
+    # Noisy reads can't be sorted by organism, so what varies outside a site may be the gene.
+    return _Origin.EITHER if is_deep and is_flanked else _Origin.PRIMER
+
+
+def _follows_gene(sequences: Stretches, outside: np.ndarray, gene: str, at_end: bool) -> bool:
+    """Say whether most sequences have these bases of the gene just before the site."""
+    if not gene:
+        return False
+    most = len(gene) // _BASES_PER_DIFFERENCE  # differences, and bases by which gaps in the site may shift the gene
+    bases = sliding_window_view(
+        read_inward(sequences, at_end, outside - len(gene) - most, len(gene) + 2 * most), len(gene), axis=1
+    )
+    differences = (~_allowed_bases(gene)[np.arange(len(gene)), bases]).sum(axis=2).min(axis=1)
+    return bool(np.mean(differences <= most) > 0.5)
 
 
 def _varies_outside(sequences: Stretches, lengths: np.ndarray, primer: str, at_end: bool, is_flanked: bool) -> bool:
@@ -160,6 +208,11 @@ def _varies_outside(sequences: Stretches, lengths: np.ndarray, primer: str, at_e
     is_ragged = np.ptp(np.quantile(lengths[rows], [0.25, 0.75])) >= _VARIED_BASES
     is_degenerate = (within & [code not in "ACGT" for code in primer]).any()
     return size >= _SMALLEST_GROUP and (is_ragged or is_degenerate or outside.sum() >= _VARIED_BASES)
+
+
+def _allowed_bases(codes: str) -> np.ndarray:
+    """Return, for each code, which of `read_inward`'s five values it stands for."""
+    return np.array([IUPAC.index(code) for code in codes])[:, None] >> np.arange(5) & 1 == 1
 
 
 @functools.lru_cache(maxsize=1024)

@@ -41,7 +41,7 @@ def imported(folder, kind, mates):
 )
 def test_each_kind_of_reads_gives_what_the_function_gives(tmp_path, kind, mates, length):
     reads, files = imported(tmp_path, kind, mates)
-    with pytest.warns(Warning, match="were kept of '1.10'"):
+    with pytest.warns(Warning, match="half of them: '1.10'"):
         table, sequences, stats = ACTIONS["denoise"](reads, primers=[""])
     expected, table = denoise(files), table.view(biom.Table)
     assert dict(zip(table.ids(), table.sum("sample"), strict=True)) == READS
@@ -52,8 +52,9 @@ def test_each_kind_of_reads_gives_what_the_function_gives(tmp_path, kind, mates,
     pd.testing.assert_frame_equal(stats.view(pd.DataFrame), expected.stats, check_index_type=False)
 
 
-def test_a_saved_record_opens_whole(tmp_path):
-    saved = qiime2.Artifact.load(str(SAVED))
+@pytest.mark.parametrize("name", ["denoising-stats", "denoising-stats-2"])
+def test_a_saved_record_opens_whole(tmp_path, name):
+    saved = qiime2.Artifact.load(str(SAVED.with_stem(name)))
     saved.validate()
     assert saved.view(qiime2.Metadata).get_column("denoising_reads_kept").to_series().to_dict() == READS
     assert [primer["name"] for primer in saved.view(Denoising).findings["primers"]] == ["515F", "806R"]

@@ -15,6 +15,7 @@ from q2_dbotu.reads.facts import failed_samples
 from q2_dbotu.reads.results import FINDINGS, LOSS_COLUMNS
 from q2_dbotu.reads.samples import Sample
 from q2_dbotu.reads.screening import phix_genome
+from q2_dbotu.reports.reads.prose import methods
 from q2_dbotu.sequences.packed import reverse_complement
 
 UNLISTED = ("GATCCGYTAGGCATWCTGAC", "TTGACRGGATCCAAYTGCRG")
@@ -45,7 +46,8 @@ def test_the_genes_come_back_with_their_reads(run, gene, mates, length):
 
 
 def test_every_read_is_counted_under_the_step_that_took_it(run, gene):
-    good, long, phix = with_primers(gene()), with_primers(gene(400)), phix_genome()
+    true, phix = gene(), phix_genome()
+    good, long = with_primers(true), with_primers(true[:160] + gene(240))
     junk = {
         "phix": {phix[100:340]: 10, reverse_complement(phix[3000:3500]): 10},
         "too-short": {with_primers(""): 10, "A": 10},
@@ -87,7 +89,7 @@ def test_empty_samples_stay_and_failures_get_a_cause(run, gene, save):
     files = {"001": run({molecule: 300}), "1.10": (save(b""), save(b"")), "é _": run({"A": 200, molecule: 40})}
     result = denoise(files)
     assert dict(zip(result.table.ids(), result.table.sum("sample"), strict=True)) == {"001": 300, "1.10": 0, "é _": 40}
-    causes = failed_samples(result.stats)
+    causes = failed_samples(result.stats, result.findings)
     assert list(causes) == ["1.10", "é _"] and "no reads" in causes["1.10"] and "dimers" in causes["é _"]
 
 
@@ -96,15 +98,36 @@ def test_pairs_that_do_not_overlap_are_pointed_to_forward_only(run, gene):
     with pytest.raises(ValueError, match=r"100 of the 100 pairs don't overlap.*forward_only"):
         denoise({"a": run({with_primers(long): 100})})
     files = {"a": run({with_primers(long): 140, with_primers(short): 60})}
-    assert "Most pairs (70%) don't overlap" in denoise(files).notes[0] and "forward_only" in denoise(files).notes[0]
+    assert "70% of the pairs don't overlap" in denoise(files).notes[0] and "forward_only" in denoise(files).notes[0]
     assert reads_of(denoise(files, forward_only=True)) == {long[:131]: 140, short[:131]: 60}
+    rare = {with_primers(gene(400)): 2 for _ in range(60)}
+    with pytest.raises(ValueError, match=r"120 of the 180 pairs don't overlap.*forward_only"):
+        denoise({"a": run(rare | {with_primers(short): 60})})
+
+
+@pytest.mark.parametrize("is_turned", [False, True], ids=["forward-first", "reverse-first"])
+def test_an_abundant_organism_whose_pairs_do_not_overlap_is_kept_by_its_forward_read(run, gene, is_turned):
+    short, long = gene(), gene(400)
+    turn = reverse_complement if is_turned else str
+    result = denoise({"a": run({turn(with_primers(long)): 40, turn(with_primers(short)): 160})})
+    assert reads_of(result) == {short: 160, long[-130:] if is_turned else long[:131]: 40}
+    assert result.findings["forward-otus"] == 1 and "that of the forward read" in result.notes[0]
+    assert "For 1 OTU whose pairs did not overlap" in methods(result.stats, result.findings)
+    assert "no good reads" not in methods(result.stats, result.findings)
+
+
+def test_pairs_of_both_strands_that_do_not_overlap_give_no_otu_for_each_end(run, gene):
+    short, long = gene(), gene(400)
+    counts = {with_primers(long): 15, with_primers(short): 150}
+    result = denoise({"a": run(counts | {reverse_complement(each): size for each, size in counts.items()})})
+    assert reads_of(result) == {short: 300} and "is not in the table" in result.notes[0]
 
 
 def test_a_long_amplicon_is_not_taken_for_a_short_one_that_starts_alike(run, gene):
     short = gene()
     result = denoise({"a": run({with_primers(short): 300, with_primers(short[:160] + gene(300)): 100})})
     assert reads_of(result) == pytest.approx({short: 300}, abs=2)
-    assert "its pairs don't overlap" in result.notes[0]
+    assert "25% of all pairs were lost" in result.notes[0]
 
 
 def test_a_pair_with_a_dark_mate_joins_its_otu(gene, save):
@@ -199,7 +222,7 @@ def test_a_run_with_no_otu_says_why(run, gene, save):
         denoise({"a": save(b"")})
     with pytest.raises(ValueError, match="50 of the 50 reads were dimers"):
         denoise({"a": run({"A": 50})})
-    with pytest.raises(ValueError, match="read only once"):
+    with pytest.raises(ValueError, match="singletons"):
         denoise({"a": run({gene(): 1 for _ in range(30)})})
 
 

@@ -5,8 +5,12 @@ import pytest
 
 from q2_dbotu.demo.sequencing import V4_PRIMERS, sequence_reads, with_primers
 from q2_dbotu.reads import denoise
+from q2_dbotu.reports.reads.prose import summary
 from q2_dbotu.sequences.packed import reverse_complement
+from q2_dbotu.sequences.primers_known import KNOWN_PRIMERS
 from tests.reads.test_denoise import UNLISTED, as_fastq, changed, reads_of
+
+LISTED = {primer.name: primer.sequence for primer in KNOWN_PRIMERS}
 
 
 def assert_one_otu_each(result, genes):
@@ -78,7 +82,86 @@ def test_short_amplicons_lose_their_primers_behind_nanopores_barcodes(gene, rng,
     )
 
 
-def test_single_reads_from_both_ends_get_a_caution(run, gene):
-    true = gene(400)
-    molecules = with_primers(true), with_primers(reverse_complement(true), V4_PRIMERS[::-1])
-    assert "two OTUs, one for each end" in denoise({"a": run(dict.fromkeys(molecules, 40), mates=1)}).notes[0]
+def test_single_end_reads_that_stop_within_a_given_far_primer_are_not_split_by_it(run, gene):
+    genes = [gene(118) for _ in range(3)]
+    files = {"a": run({with_primers(each, UNLISTED): 200 for each in genes}, mates=1)}
+    result = denoise(files, primers=UNLISTED)
+    assert sorted(otu[:100] for otu in result.sequences.values()) == sorted(each[:100] for each in genes)
+
+
+def both_strands(genes, primers, reads=40):
+    molecules = [with_primers(each, primers) for each in genes]
+    return dict.fromkeys([*molecules, *map(reverse_complement, molecules)], reads)
+
+
+@pytest.mark.parametrize(("primers", "given"), [(V4_PRIMERS, None), (UNLISTED, UNLISTED)], ids=["listed", "given"])
+def test_single_end_reads_from_both_ends_give_each_organism_one_otu(run, gene, primers, given):
+    genes = [gene(400), gene(170)]
+    result = denoise({"a": run(both_strands(genes, primers), mates=1)}, primers=given)
+    assert reads_of(result) == {each[: 150 - len(primers[0])]: 40 for each in genes}
+    assert result.stats["lost-no-primer"].sum() == 80
+    assert len(result.notes) == 1 and "(50% of the reads) were left out" in result.notes[0]
+    assert "more than one marker" not in " ".join(summary(result.stats, result.findings))
+
+
+def test_reads_that_stop_at_the_site_of_a_third_primer_have_not_reached_the_far_end(run, gene):
+    true = gene(250) + "GTGCCAGCAGCCGCGGTAA" + gene(105)
+    result = denoise({"a": run(both_strands([true], (LISTED["341F"], LISTED["805R"])), mates=1)})
+    assert list(reads_of(result).values()) == [40]
+
+
+def test_unlisted_primers_that_may_be_the_two_ends_are_asked_for(run, gene):
+    with pytest.raises(ValueError, match=r"two ends of one amplicon.*--p-primers"):
+        denoise({"a": run(both_strands([gene(400), gene(400)], UNLISTED), mates=1)})
+
+
+def test_two_markers_read_from_opposite_ends_are_both_kept(run, gene):
+    its = with_primers(gene(400), (LISTED["ITS4"], LISTED["ITS3"]))
+    result = denoise({"a": run({with_primers(gene(400)): 150, its: 50}, mates=1)})
+    assert sorted(reads_of(result).values()) == [50, 150]
+    assert "more than one marker" in " ".join(summary(result.stats, result.findings))
+
+
+def long_reads(rng, gene, molecules):
+    """Return reads of both strands behind one sample's ragged barcodes."""
+    flank, reads = gene(60), []
+    for molecule in molecules:
+        read = flank[rng.integers(12) :] + molecule + reverse_complement(flank[rng.integers(30) :])
+        reads.append(read if rng.random() < 0.5 else reverse_complement(read))
+    return as_fastq((read, "5" * len(read)) for read in reads)
+
+
+def test_barcodes_behind_unlisted_primers_are_refused_until_those_are_named(gene, rng, save):
+    genes, primers = [gene(700), gene(720)], (gene(20), gene(20))
+    files = {name: save(long_reads(rng, gene, [with_primers(each, primers) for each in genes] * 12)) for name in "ab"}
+    with pytest.raises(ValueError, match=r"keep their barcodes.*--p-primers"):
+        denoise(files)
+    assert reads_of(denoise(files, primers=primers)) == dict.fromkeys(genes, 24)
+
+
+def test_long_reads_are_cut_at_the_outermost_site_and_not_at_all_once_that_is_gone(gene, rng, save):
+    inner = "TTGTACACACCGCCCGT"  # the site of 1392R, some 90 bases within that of 1492R
+    genes = [gene(600) + inner + gene(size) for size in (60, 66, 72)]
+    primers = "AGAGTTTGATCCTGGCTCAG", "GGTTACCTTGTTACGACTT"
+    untrimmed = long_reads(rng, gene, [with_primers(each, primers) for each in genes] * 20)
+    assert reads_of(denoise({"a": save(untrimmed)})) == dict.fromkeys(genes, 20)
+    shared = gene(40) + inner
+    trimmed = [gene(600) + shared + gene(size) for size in (60, 66, 72)]
+    result = denoise({"a": save(as_fastq((read, "5" * len(read)) for read in trimmed * 20))})
+    assert reads_of(result) == dict.fromkeys(trimmed, 20)
+
+
+@pytest.mark.parametrize(
+    ("start", "end"),
+    [
+        ("TTTCCGTAGGTGAACCTGCGGAAGGATCATTA", "AACTTTCAACAACGGATCTCTTGGTTCTG"),
+        ("TGGGGAATTTTCCGCAATGGGCGAAAGCC", ""),
+        ("", "TTAATCAAGAACGAAAGTTAGGGGAT"),
+        ("ATGCGATACTTGGTGTGAATTGCAGAATCCCGTGAACCATCGAGTCTTTG", ""),
+        ("AGCAGCCGCGGTAATTCCAGCTCCAATAGCG", ""),
+    ],
+    ids=["ITS5-ITS2", "341F-cyanobacteria", "E1009R", "ITS3_KYO2-plants", "NS31"],
+)
+def test_reads_whose_primers_are_off_keep_the_sites_of_other_primers(run, gene, start, end):
+    counts = {start + gene(160) + end: 30 for _ in range(3)}
+    assert reads_of(denoise({"a": run(counts)})) == counts

@@ -12,7 +12,8 @@ BLANK = "<b>=blank</b>"
 def files(tmp_path_factory):
     """Two samples with a short and a long amplicon, and a blank that is mostly dimers."""
     rng, folder, paths = np.random.default_rng(0), tmp_path_factory.mktemp("reads"), {}
-    molecules = [with_primers("".join(rng.choice(list("ACGT"), size))) for size in (200, 400, 0)]
+    gene = "".join(rng.choice(list("ACGT"), 400))
+    molecules = [with_primers(gene[:size]) for size in (200, 400, 0)]
     for number, (sample, counts) in enumerate({"001": [400, 50, 0], "002": [300, 0, 0], BLANK: [10, 0, 40]}.items()):
         paths[sample] = [folder / f"{number}-{mate}.fastq" for mate in (1, 2)]
         mates = sequence_reads(
@@ -29,7 +30,7 @@ def test_the_report_says_where_the_reads_went_and_what_failed(files, tmp_path, o
     report = open_report(tmp_path, width)
     assert report.assert_charts_drawn() == ["fates", "qualities", "overlaps", "lengths"]
     report.assert_fits_width()
-    assert "The primers 515F and 806R were cut" in report.text("#summary")
+    assert "Primers matching 515F and 806R were cut" in report.text("#summary")
     assert "its pairs don't overlap" in report.text("#summary")
     [failed] = report.rows("failed")
     assert failed["Sample"] == BLANK and failed["Likely cause"].startswith("80% of its reads were dimers")

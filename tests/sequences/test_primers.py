@@ -79,3 +79,15 @@ def test_no_listed_primer_is_cut_at_the_place_of_another():
         reads = stretches_of([molecule(rng, name) + bases(rng, 80) for _ in range(20)])
         lengths = match_primers(reads, find_primers(reads, at_end=False), at_end=False).lengths
         assert set(lengths) == {len(primer.sequence)}, name
+
+
+@pytest.mark.parametrize("name", ["1392R", "BA1406R", "MarVer3F", "Vert-16S-eDNA-F1", "HCO2198", "jgHCO2198", "BR2"])
+def test_a_primer_is_told_from_a_longer_or_more_degenerate_one_at_its_site(name):
+    rng = np.random.default_rng(0)
+    gene = {"1392R": "AA", "MarVer3F": "GAGCTT"}.get(name, "") + bases(rng, 80)
+    reads = stretches_of([bases(rng, rng.integers(8)) + molecule(rng, name) + gene for _ in range(60)])
+    assert [site.primer.name for site in find_primers(reads, at_end=False)] == [name]
+
+
+def test_the_list_has_no_name_or_sequence_twice():
+    assert len({primer.sequence for primer in KNOWN_PRIMERS}) == len(PRIMERS) == len(KNOWN_PRIMERS)

@@ -16,7 +16,7 @@ from q2_dbotu.reads.results import FINDINGS, ID_HEADER, LOSS_COLUMNS, READS_GIVE
 # Another plugin may have, or take, the plain name.
 DenoisingStats = SemanticType("DbOTUDenoisingStats", variant_of=SampleData.field["type"])
 
-_VERSION = 1
+_VERSION = 2
 _STATS, _FINDINGS = "stats.tsv", "findings.json"
 _REMEDY = "Use the files as `qiime dbotu denoise` wrote them."
 
@@ -51,7 +51,8 @@ def _from_record(record: Denoising) -> DbOTUDenoisingDirectoryFormat:
 
 def _to_record(folder: DbOTUDenoisingDirectoryFormat) -> Denoising:
     saved = read_json(folder.path / _FINDINGS)
-    checked_version(saved.pop("format-version", None), _VERSION, _FINDINGS)
+    if checked_version(saved.pop("format-version", None), _VERSION, _FINDINGS) == 1:
+        saved |= {"other-end": 0, "forward-otus": 0}  # its release did neither
     if missing := [name for name in ("notes", *FINDINGS) if name not in saved]:
         raise ValueError(f"{_FINDINGS} lacks {name_some(missing)}. {_REMEDY}")
     notes = tuple(saved.pop("notes"))

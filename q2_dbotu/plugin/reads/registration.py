@@ -19,7 +19,9 @@ from q2_dbotu.plugin.reads.artifacts import DenoisingStats, register_artifacts
 _READS = {
     "demultiplexed_seqs": (
         SampleData[SequencesWithQuality | JoinedSequencesWithQuality | PairedEndSequencesWithQuality],
-        "Amplicon reads from Illumina, Ion Torrent, PacBio or Nanopore, with or without their primers.",
+        "Amplicon reads from Illumina, Ion Torrent, PacBio or Nanopore, with or without their primers. To make this "
+        "from FASTQ files, list them in a manifest and run `qiime tools import`, with an --input-format such as "
+        "PairedEndFastqManifestPhred33V2.",
     )
 }
 _PARAMETERS = {
@@ -37,7 +39,7 @@ _STATS = {
 }
 _OUTPUTS = {
     "table": (FeatureTable[Frequency], "Reads of each OTU in each sample. A sample with none stays, as zeros."),
-    "representative_sequences": (FeatureData[Sequence], "The sequence of each OTU, under its MD5."),
+    "representative_sequences": (FeatureData[Sequence], "The sequence of each OTU, with IDs made as in q2-dada2."),
     **_STATS,
 }
 _REPORT = {"visualization": (Visualization, "A report of where the reads went, and what was found.")}

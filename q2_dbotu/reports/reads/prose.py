@@ -18,16 +18,16 @@ LABELS = {
     Loss.NO_OVERLAP.column: "No overlap",
     Loss.NO_PRIMER.column: "No primer",
     Loss.POOR_QUALITY.column: "Poor quality",
-    Loss.UNMATCHED.column: "Seen once",
+    Loss.UNMATCHED.column: "Singleton",
 }
 KINDS = {
     "otus": "The OTUs' own sequences",
     "errors": "Errors, added to their parents",
     "chimeras": "Chimeras, added to their main parents",
     "copies": "Copies on the other strand, or shorter",
-    "others": "Poorer and lone reads, added afterwards",
+    "others": "Poor reads and singletons, added afterwards",
 }
-_NOTABLE_LOSS = 0.02
+_NOTABLE_LOSS, _NOTABLE_MARKER = 0.02, 0.05  # of the reads
 
 
 def steps(found: Findings) -> dict[str, tuple[str, str]]:
@@ -36,9 +36,10 @@ def steps(found: Findings) -> dict[str, tuple[str, str]]:
         Loss.PHIX: "Reads of the phage that is added to Illumina runs as a control.",
         Loss.TOO_SHORT: f"Under {found['shortest']} bases without adapters, primers and runs of G: mostly dimers.",
         Loss.NO_OVERLAP: "The mates don't overlap: the molecule is too long, or their ends are too poor.",
-        Loss.NO_PRIMER: "It lacks a primer that its sample's other reads have, and is near no OTU.",
+        Loss.NO_PRIMER: "It lacks a primer that its sample's other reads have, and is near no OTU."
+        + " Or it starts from the other end of the amplicon." * bool(found["other-end"]),
         Loss.POOR_QUALITY: f"It has an N or over {_most_errors(found)}, and is near no OTU.",
-        Loss.UNMATCHED: "A good read that no other repeats, and is near no OTU: a chimera, or a very rare organism.",
+        Loss.UNMATCHED: "A good read that occurs once and is near no OTU: a chimera, or a very rare organism.",
     }
     return {loss.column: (LABELS[loss.column], meaning) for loss, meaning in meanings.items()}
 
@@ -62,11 +63,22 @@ def summary(stats: pd.DataFrame, found: Findings) -> list[str]:
         outcome += f" The largest loss, {losses.max() / given:.0%}, was {CAUSES[losses.idxmax()]}."
     shortest, longest = _middle(found["lengths"])
     span = f"{shortest:,}" if shortest == longest else f"{shortest:,} to {longest:,}"
-    paragraphs = [outcome, f"{_primers(found)} Nine in ten of the reads kept are of OTUs {span} bases long."]
+    paragraphs = [outcome, f"Nine in ten of the reads kept are in OTUs {span} bases long. {_primers(found)}"]
+    if found["settings"]["trim_primers"] and not found["primers"]:
+        paragraphs[-1] += (
+            " That is normal if they were cut already, or were never read, as in the Earth Microbiome Project's "
+            "protocol. If your reads do start with a primer, name your primers with --p-primers."
+        )
+    if _count_markers(found, given) > 1:
+        paragraphs.append(
+            "The reads seem to be of more than one marker, and the table holds them all. For a table of one marker, "
+            "name only its primers with --p-primers."
+        )
     if any(primer["name"] == INFERRED for primer in found["primers"]):
         paragraphs.append(
-            "An inferred primer is one that this plugin doesn't know. The reads don't show where it ends, so the cut "
-            "may be out by a few bases, in every OTU alike. To cut it exactly, give all your primers with --p-primers."
+            "An inferred primer is not on this plugin's list. The reads don't show exactly where it ends, so a few "
+            "more bases are cut, written as N. Every OTU may lose a little of the gene, or keep a little of the "
+            "primer. To cut it exactly, name all your primers with --p-primers."
         )
     if found["is-noisy"]:
         paragraphs.append("Hardly any of these reads is free of errors, so each OTU is the consensus of its reads.")
@@ -83,6 +95,8 @@ def methods(stats: pd.DataFrame, found: Findings) -> str:
         _primers(found, in_full=True),
         f"Adapters and runs of G were cut, and PhiX and reads of under {found['shortest']} bases were removed.",
     ]
+    if found["other-end"]:
+        sentences.append("Reads started from both ends of the amplicon, and those from one end were used.")
     caller = f"a model of their abundance, sequence and distribution across samples {cite('preheim2013')}"
     if found["is-noisy"]:
         sentences += [
@@ -100,7 +114,11 @@ def methods(stats: pd.DataFrame, found: Findings) -> str:
         ]
         if found["miscalled"]:
             sentences.append("OTUs that differed from a more abundant one only in bases of poor quality joined it.")
-        if rescued := found["otus"] + found["miscalled"] - found["called"]["otus"]["sequences"]:
+        if apart := found["forward-otus"]:
+            sentences.append(
+                f"For {counted(apart, 'OTU')} whose pairs did not overlap, the consensus of forward reads was taken."
+            )
+        if rescued := found["otus"] + found["miscalled"] - apart - found["called"]["otus"]["sequences"]:
             sentences.append(f"For {counted(rescued, 'OTU')} with no good reads, the consensus of poor ones was taken.")
     sentences.append(
         f"Of {counted(stats[READS_GIVEN].sum(), _unit(found))} in {counted(len(stats), 'sample')}, "
@@ -118,7 +136,15 @@ def _primers(found: Findings, in_full: bool = False) -> str:
         names.append(own or (f"{name} ({sequence})" if in_full else name))
     if not names:
         return "No primers were found in the reads, so none were cut."
-    return f"The primer {names[0]} was cut." if len(names) == 1 else f"The primers {listed(names)} were cut."
+    # A variant of a listed primer matches it too.
+    return f"Primers matching {listed(names)} were cut."
+
+
+def _count_markers(found: Findings, n_reads: int) -> int:
+    """A marker's reads start with one primer or, if they are of both strands, with two."""
+    common = [primer for primer in found["primers"] if primer["reads"] >= _NOTABLE_MARKER * n_reads]
+    starts, ends = ({primer["sequence"] for primer in common if primer["at"] == at} for at in ("start", "end"))
+    return len(starts) - max(len(starts & ends) // 2, bool(found["other-end"]))
 
 
 def _most_errors(found: Findings) -> str:

@@ -28,7 +28,7 @@ def write_denoising_report(output_dir: str | Path, record: Denoising) -> None:
     if found["overlaps"]:
         charts["overlaps"] = _bars(found["overlaps"], "Overlap of the mates (bases)", "Pairs")
     tables = {"samples": _sample_table(stats, steps), "kinds": _kind_table(found, stats[READS_KEPT].sum())}
-    if failed := failed_samples(stats):
+    if failed := failed_samples(stats, found):
         tables["failed"] = _failed_table(stats, failed)
     if found["primers"]:
         tables["primers"] = _primer_table(found["primers"], stats[READS_GIVEN].sum())
@@ -131,7 +131,7 @@ def _primer_table(primers: list[dict[str, Any]], n_reads: int) -> Table:
         [
             Column("Primer", rows["name"]),
             Column("Sequence, 5′ to 3′", rows["sequence"]),
-            Column("Cut from the read's", rows["at"]),
+            Column("Place in the read", rows["at"]),
             Column("Share of reads", rows["reads"] / n_reads, "percent"),
         ]
     )
@@ -141,10 +141,10 @@ def _lost_table(lost: list[dict[str, Any]]) -> Table:
     rows = pd.DataFrame(lost)
     return Table(
         [
-            Column("Start of the sequence", [f"{start[:30]}…" for start in rows["start"]], hint="lost.tsv has more."),
+            Column("First bases", [f"{start[:30]}…" for start in rows["start"]], hint="lost.tsv has more."),
             Column("Sequence", rows["start"], "hidden"),
             Column("Lost as", rows["step"].map(prose.LABELS)),
-            Column("Reads", rows["reads"], "integer", "Those with just this start, so a lower limit."),
+            Column("Reads", rows["reads"], "integer", "Only reads whose first 150 bases have no error."),
             Column("Commonest in", rows["sample"]),
             Column("Share there", rows["share"], "percent"),
         ]

@@ -21,6 +21,7 @@ from q2_dbotu.study.question import Question
 from q2_dbotu.study.reading import read_study
 from q2_dbotu.study.samples import SMALLEST_GROUP
 from q2_dbotu.study.summary import DesignSummary
+from q2_dbotu.study.table import log_ratios_and_diversity
 
 DEFAULT_RESAMPLES = 9999
 RESAMPLE_RANGE = (99, 100_000)
@@ -153,7 +154,7 @@ def compare(
     ratios: bool = False,
 ) -> RichnessComparison:
     n_resamples = checked_whole("n_resamples", n_resamples, *RESAMPLE_RANGE)
-    study = read_study(table, metadata, question, enough_reads=settings.depth)
+    study = read_study(table, metadata, question, enough_reads=settings.depth, profiles=log_ratios_and_diversity)
     _require_enough_subjects(study.design)  # before the slow part
     fit = RichnessFit(study.table, settings)
     measured = fit.measured(study.design.sample_ids.tolist())

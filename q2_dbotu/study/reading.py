@@ -1,7 +1,7 @@
 """A study read once for a comparison: its table, metadata and taxonomy, the samples chosen, and the checked design."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -137,11 +137,13 @@ def read_study(
     sampling_depth: int | None = None,
     enough_reads: int | None = None,
     accept_proportions: bool = False,
+    profiles: Callable[[sparse.csr_matrix], np.ndarray] = log_ratios,
 ) -> Study:
     """Match a table with its metadata, leave out the samples that can't be compared, and check the design.
 
     With `level`, the features are added up into the taxa of that rank. Samples with fewer reads than `sampling_depth`
-    are left out, and by default those that failed. None with `enough_reads` has failed.
+    are left out, and by default those that failed. None with `enough_reads` has failed. The design check tells
+    by `profiles` of the counts whether samples are alike.
 
     Raises
     ------
@@ -172,10 +174,15 @@ def read_study(
     given = _Given(
         counts, ids, features, taxa, kind, as_frame(metadata), sampling_depth, enough_reads or MAX_READS, facts
     )
-    return settled(question, lambda asked: _read(given, asked))
+    return settled(question, lambda asked: _read(given, asked, profiles))
 
 
-def _read(given: _Given, question: Question, checked: Checked | None = None) -> Study:
+def _read(
+    given: _Given,
+    question: Question,
+    profiles: Callable[[sparse.csr_matrix], np.ndarray],
+    checked: Checked | None = None,
+) -> Study:
     frame, reasons, facts = _described_samples(given, question)
     amounts = {role: _amounts(frame[name], role) for role, name in question.amounts.items()}
     rows = given.sample_ids.get_indexer(frame.index)
@@ -189,7 +196,7 @@ def _read(given: _Given, question: Question, checked: Checked | None = None) -> 
     design = build_design(frame, question)
     if checked is None:
         metadata, terms = given.metadata.loc[frame.index], [design.tested]
-        checked = check_design(metadata, question, question.columns, terms, design.subjects, lambda: log_ratios(counts))
+        checked = check_design(metadata, question, question.columns, terms, design.subjects, lambda: profiles(counts))
     lost = [cause_of(reason) for reason in reasons.values() if reason != NOT_CHOSEN]
     if len(lost) > max(1, _MANY_LEFT_OUT * (len(lost) + len(frame))):
         more.append(said.ManyLeftOut(len(lost), len(lost) + len(frame), pd.Series(lost).mode()[0]))

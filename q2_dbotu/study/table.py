@@ -70,9 +70,23 @@ def log_ratios(counts: scipy.sparse.csr_matrix) -> np.ndarray:
     """Return centred log ratios of the most prevalent features, samples × features, without their trend in depth."""
     prevalent = np.argsort(-counts.getnnz(axis=0), kind="stable")[:_PROFILED]
     logs = np.log(counts[:, prevalent].toarray() + counts.data.min() / 2)
-    logs -= logs.mean(axis=1, keepdims=True)
-    depths = np.column_stack([np.ones(len(logs)), np.log(np.ravel(counts.sum(axis=1)))])
-    return logs - depths @ np.linalg.lstsq(depths, logs, rcond=1e-6)[0]
+    return _without_depth(logs - logs.mean(axis=1, keepdims=True), counts)
+
+
+def log_ratios_and_diversity(counts: scipy.sparse.csr_matrix) -> np.ndarray:
+    """Add the logs of richness and of Simpson's diversity, which samples can share without sharing their features.
+
+    A column that is there k times varies by chance as much as k² different ones, so each counts like all log ratios.
+    """
+    ratios, totals = log_ratios(counts), np.ravel(counts.sum(axis=1))
+    squares = np.ravel(counts.astype(float).power(2).sum(axis=1))
+    diversity = _without_depth(np.log(np.column_stack([counts.getnnz(axis=1), totals / squares * totals])), counts)
+    return np.hstack([ratios, diversity.repeat(math.isqrt(ratios.shape[1]), axis=1)])
+
+
+def _without_depth(values: np.ndarray, counts: scipy.sparse.csr_matrix) -> np.ndarray:
+    depths = np.column_stack([np.ones(len(values)), np.log(np.ravel(counts.sum(axis=1)))])
+    return values - depths @ np.linalg.lstsq(depths, values, rcond=1e-6)[0]
 
 
 def checked_counts(table: biom.Table) -> scipy.sparse.csr_matrix:

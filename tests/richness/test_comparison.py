@@ -88,6 +88,14 @@ def test_pairing_finds_what_the_subjects_spread_would_hide(table_of):
     assert paired.loc[0, "p-adjusted"] < 0.05 < unpaired.loc[0, "p-value"]
 
 
+def test_unnamed_cages_that_share_only_their_richness_are_asked_for(table_of):
+    rng, cages = np.random.default_rng(0), np.arange(48) // 4
+    kept = rng.random((48, 300)) > np.tile([0, 0.05, 0.1], 4)[cages, None]
+    table = table_of(rng.poisson(rng.lognormal(3, 0.7, (48, 300))) * kept)
+    with pytest.raises(ValueError, match="subject='x7'"):
+        compare_richness(table, described(table, diet=np.where(cages < 6, "a", "b"), x7=cages), "diet")
+
+
 def test_blanks_and_samples_without_a_value_are_left_out_and_named(table_of):
     counts = communities([200] * 20)
     counts[0] = communities([200], reads=12)[0]

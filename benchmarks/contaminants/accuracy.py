@@ -5,14 +5,18 @@ import pandas as pd
 
 from benchmarks.common import load_table, parser_with_data, print_table
 from benchmarks.contaminants.studies import (
+    CHECKED,
     CLEAN,
     OTHER_CLEAN,
     SCORED,
     UNSEEN,
     Scored,
+    filled,
+    kept_reads,
     lost,
     misleading,
     own_lost,
+    poor_habitats,
     residents,
     without_cross_talk,
 )
@@ -34,7 +38,7 @@ def main() -> None:
     print_table(f"Known truth; mean loss {np.mean([row['loss'] for row in rows[: len(SCORED)]]):.1f}", rows)
 
     rows = []
-    for name in (*CLEAN, *OTHER_CLEAN, *UNSEEN):
+    for name in (*CLEAN, *OTHER_CLEAN, *CHECKED, *UNSEEN):
         table = load_table(arguments.data / name)
         cleaning = remove_contaminants(table)
         rows.append(
@@ -55,7 +59,7 @@ def main() -> None:
     means = 100 * pd.DataFrame(rows).groupby("Table", sort=False).mean()
     print_table("Removed from tables with no cross-talk, %", means.round(2).reset_index().to_dict("records"))
 
-    for title, names in (("that shaped the method", CLEAN), ("that didn't", UNSEEN)):
+    for title, names in (("that shaped the method", CLEAN + CHECKED), ("that didn't", UNSEEN)):
         cases = [
             (setting, lost(study, Constants()))
             for seed in range(100, 100 + arguments.seeds)
@@ -65,6 +69,16 @@ def main() -> None:
             ("true, with a resident organism", own_lost(study, own, Constants()))
             for study, own in residents(arguments.data, names, 100)
         ]
+        cases += [
+            ("true, with reagent and leaks that follow the habitat", own_lost(study, own, Constants()))
+            for study, own in poor_habitats(arguments.data, names, 100)
+        ]
+        for study, n_sources in filled(arguments.data, names, 100):
+            kept = study.by_library(kept_reads(study, Constants()))[:n_sources] / study.depth[:n_sources]
+            cases += [
+                ("filled by a few samples", lost(study, Constants())),
+                ("of those samples", 100 - 100 * kept.min()),
+            ]
         by_setting = pd.DataFrame(cases, columns=["Blanks", "lost"]).groupby("Blanks", sort=False)["lost"]
         figures = by_setting.agg(cases="size", median="median", worst="max", over_1=lambda each: (each > 1).sum())
         print_table(

@@ -13,49 +13,53 @@ from benchmarks.contaminants.studies import (
     FAMILIES,
     SCORED,
     Scored,
+    filled,
     kept_reads,
     lost,
     misleading,
     own_lost,
+    poor_habitats,
     residents,
 )
 from q2_dbotu.contaminants.constants import Constants
 
 CHOICES = {
-    "enrichment": (1.25, 1.5, 2.0),
-    "exempt": (0.05, 0.1, 0.15),
-    "shallow": (0.1, 0.25, 0.5),
-    "dilute": (2.0, 4.0, 8.0),
-    "vote": (4.0, 6.0, 10.0),
-    "excess": (20.0, 50.0, 150.0),
-    "least_explained": (0.25, 0.3, 0.5),
-    "most_background": (0.12, 0.25, 0.5),
-    "reagent_spread": (1.0, 1.3, 1.7),
-    "minor": (0.1, 0.25, 0.5),
-    "deep": (10.0, 20.0, 40.0),
-    "full_reads": (100.0, 300.0, 1000.0),
-    "bandwidth": (1.0, 2.0, 3.0),
-    "stray_shape": (1.0, 3.0, 6.0),
-    "in_step": (0.3, 0.5, 0.7),
-    "own_spread": (2.0, 2.5, 3.0),
-    "least_clear": (0.2, 0.3, 0.5),
-    "prior_strays": (1.0, 2.0, 5.0),
+    "half_weight": (30.0, 300.0),
+    "enrichment": (1.25, 2.0),
+    "exempt": (0.05, 0.15),
+    "dilute": (2.0, 8.0),
+    "covered": (0.5, 0.85),
+    "deep": (1.5, 6.0),
+    "least_fall": (2.0, 4.0),
+    "feature_slack": (0.1, 0.2),
+    "count_slack": (0.4, 1.0),
+    "undercount": (2.0, 8.0),
+    "steady": (0.7, 1.1),
+    "steadier": (1.3, 2.0),
+    "least_explained": (0.25, 0.5),
+    "bandwidth": (1.0, 3.0),
+    "reagent_spread": (1.2, 1.8),
+    "most_background": (0.12, 0.5),
+    "own_spread": (2.0, 3.0),
+    "foreign": (0.15, 0.5),
+    "least_clear": (0.2, 0.5),
 }
 WITHOUT = {
     "nothing": {},
-    "the check of the blanks": {"least_marked": -1.0, "least_repeated": -1.0},
-    "agreement between blanks": {"least_repeated": 2.0},
-    "the trend with concentration": {"level": 0.0},
     "exempting a tenth of the samples": {"exempt": 0.0},
-    "protecting samples with many reads or much DNA": {"deep": 1e9},
-    "keeping resident organisms": {"least_often": 10**9},
-    "the limit on a marker's vote": {"vote": 1e9, "free_reads": 1e9},
-    "keeping a marker's high counts": {"excess": 1e9, "minor": 1e9},
+    "believing blanks that agree, or concentrations": {"least_repeated": 2.0},
+    "concentrations that bear the blanks out": {"level": 0.0},
+    "features in a fixed ratio": {"steady": 0.0},
+    "markers that the blanks undercount": {"undercount": 0.0},
+    "features that rise with the load": {"least_in_blanks": 2.0},
     "features that the blanks missed": {"least_explained": 2.0},
-    "background": {"reagent_spread": 1e9},
-    "the limit on background": {"most_background": 1e9},
+    "background": {"most_background": 0.0},
     "cross-talk": {"most_rate": 0.0, "first_rate": 0.0},
-    "each sample's own rate": {"prior_strays": 1e9},
+    "samples of another kind": {"foreign": 1e-9},
+    "the check of the blanks": {"least_repeated": -1.0},
+    "sparing a possible source": {"covered": 1e9},
+    "the limit on a feature's reads": {"feature_slack": 1e9},
+    "the limit on background": {"most_background": 1e9},
 }
 MOST_LOST, MOST_MISLED = 1.0, 5.0  # per cent of real reads: in a scored study or an implant, and in a misleading case
 
@@ -63,8 +67,8 @@ MOST_LOST, MOST_MISLED = 1.0, 5.0  # per cent of real reads: in a scored study o
 def main() -> None:
     data = parser_with_data(__doc__).parse_args().data
     studies = {name: Scored.load(data, name) for name in SCORED}
-    traps = [study for *_, study in misleading(data, CLEAN, 0)]
-    shared = list(residents(data, CLEAN, 0))
+    traps = [study for *_, study in misleading(data, CLEAN, 0)] + [study for study, _ in filled(data, CLEAN, 0)]
+    shared = [*residents(data, CLEAN, 0), *poor_habitats(data, CLEAN, 0)]
     rng = np.random.default_rng(1)
     implants = [f"{name} {design}" for name in ("cfs", *CLEAN) for design in DESIGNS]
     studies |= {

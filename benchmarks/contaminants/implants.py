@@ -18,7 +18,7 @@ from q2_dbotu.contaminants import Cleaning, remove_contaminants
 from q2_dbotu.latent import compare_groups
 from q2_dbotu.richness import estimate_richness
 
-# None of these shaped the method.
+# No implant in these shaped the method.
 STUDIES = ("udca-trial", "stool-storage", "hmp-454", "case-control/gevers-ileum", "case-control/turnbaugh-obesity")
 # The blanks, the molecules of reagent in a library, and whether biomass follows the habitat
 DESIGNS = {

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -29,11 +30,19 @@ FAMILIES = (
 )
 SCORED = [name for family in FAMILIES for name in family]
 CLEAN = ("moving-pictures", "atacama", "case-control/ravel-vaginal", "case-control/throat-smoking")
-OTHER_CLEAN = ("bci", "cfs", "lulu", "soilrep")
+OTHER_CLEAN = ("bci", "cfs", "lulu", "soilrep", "global-patterns")
+# Misleading blanks made from these shaped the checks of the blanks, and nothing else.
+CHECKED = (
+    *("udca-trial", "stool-storage", "hmp-454", "he-infants", "bean-rhizosphere"),
+    *("case-control/gevers-ileum", "case-control/turnbaugh-obesity"),
+)
 # These played no part in shaping the method or choosing its constants.
 UNSEEN = (
-    *("udca-trial", "global-patterns", "stool-storage", "hmp-454", "he-infants", "bean-rhizosphere"),
-    *("case-control/gevers-ileum", "case-control/turnbaugh-obesity"),
+    "salish-edna",
+    "vandeputte",
+    "case-control/qin-cirrhosis",
+    "case-control/kim-adenomas",
+    "case-control/gastrectomy",
 )
 
 
@@ -113,6 +122,41 @@ def residents(data: Path, names: Sequence[str], seed: int) -> Iterator[tuple[Lib
             yield study, own[study.library, study.feature]
 
 
+def filled(data: Path, names: Sequence[str], seed: int) -> Iterator[tuple[Libraries, int]]:
+    """Yield 40 clean samples with four blanks that hold only the first few of them, and how many those are."""
+    rng = np.random.default_rng(seed)
+    for name, (n_sources, molecules, is_shallow) in product(
+        names, [(1, 2000, 0), (2, 100, 0), (3, 2000, 0), (2, 300, 1)]
+    ):
+        counts = _some_samples(data / name, rng, 40)
+        shares = counts[:n_sources] / counts[:n_sources].sum(axis=1, keepdims=True)
+        if is_shallow:
+            counts[:n_sources] = _sequenced(shares, max(int(np.median(counts.sum(axis=1)) / 6), 150), rng)
+        amounts = rng.multinomial(molecules, shares.mean(axis=0), 4) * rng.gamma(2, size=(4, counts.shape[1]))
+        yield _libraries(counts, _sequenced(amounts, 1500, rng)), n_sources
+
+
+def poor_habitats(data: Path, names: Sequence[str], seed: int) -> Iterator[tuple[Libraries, np.ndarray]]:
+    """Yield 40 samples whose share of reagent follows their habitat, and each count's own.
+
+    Every library also takes in other samples in proportion to its reagent, so real organisms behave as reagents do.
+    """
+    rng, oral = np.random.default_rng(seed), Scored.load(data, "oral").libraries()
+    kit = oral.mean_share(oral.is_blank)
+    kit = kit[kit > 0]
+    for name, (usual, molecules), sign in product(names, [(0.03, 300), (0.1, 60)], (1, -1)):
+        counts = _some_samples(data / name, rng, 40)
+        n, depths = len(counts), counts.sum(axis=1)
+        ratios = usual * rng.lognormal(1.5 * sign * _main_axis(counts).clip(-1.5, 1.5), 0.6)
+        reads = np.r_[ratios * depths, np.full(4, 0.2 * np.median(depths))][:, None]
+        reagents = rng.multinomial(molecules, kit, n + 4) * rng.gamma(2, size=(n + 4, len(kit)))
+        leaks = _sequenced((counts / depths[:, None])[rng.choice(n, (n + 4, 3))].mean(axis=1), 15, rng) / 15
+        own = np.pad(counts, ((0, 4), (0, len(kit))))
+        mixed = own + rng.poisson(reads * np.c_[0.15 * leaks, reagents / reagents.sum(axis=1, keepdims=True)])
+        study = _libraries(mixed[:n], mixed[n:], 0.3 * (1 + 1 / ratios) * rng.lognormal(0, 0.4, n))
+        yield study, own[study.library, study.feature]
+
+
 def own_lost(study: Libraries, own: np.ndarray, constants: Constants) -> float:
     return 100 * own[kept_reads(study, constants) == 0].sum() / own.sum()
 
@@ -139,13 +183,15 @@ def _some_samples(folder: Path, rng: np.random.Generator, n: int) -> np.ndarray:
     return counts[:, counts.any(axis=0)]
 
 
+def _sequenced(amounts: np.ndarray, reads: int, rng: np.random.Generator) -> np.ndarray:
+    return rng.multinomial(reads, amounts / amounts.sum(axis=1, keepdims=True))
+
+
 def _false_blanks(counts: np.ndarray, rng: np.random.Generator) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
     shares = counts / counts.sum(axis=1, keepdims=True)
     mean, picked, others = shares.mean(axis=0), shares[:4], counts[4:]
 
-    def sequenced(amounts: np.ndarray, reads: int) -> np.ndarray:
-        return rng.multinomial(reads, amounts / amounts.sum(axis=1, keepdims=True))
-
+    sequenced = partial(_sequenced, rng=rng)
     molecules = sequenced(picked, 15) * rng.gamma(2, size=picked.shape)
     yield "a sample labelled as a blank", others, counts[:1]
     yield "splashes from samples not in the table", others, sequenced(picked, 500)
@@ -164,7 +210,7 @@ def _main_axis(counts: np.ndarray) -> np.ndarray:
 def _with_true_blanks(samples: np.ndarray, blanks: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
     """Add blanks that caught 60 molecules of 25 reagent features, which no sample holds."""
     amounts = rng.multinomial(60, rng.dirichlet(np.full(25, 0.5)), 4) * rng.gamma(2, size=(4, 25))
-    true = rng.multinomial(800, amounts / amounts.sum(axis=1, keepdims=True))
+    true = _sequenced(amounts, 800, rng)
     return np.pad(samples, ((0, 0), (0, 25))), scipy.sparse.block_diag([blanks, true]).toarray()
 
 

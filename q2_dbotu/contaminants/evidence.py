@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from q2_dbotu import __version__
+from q2_dbotu.contaminants.blanks import UNCONFIRMED
 from q2_dbotu.contaminants.constants import Constants
 from q2_dbotu.contaminants.libraries import Libraries
-from q2_dbotu.contaminants.reagents import UNCONFIRMED
+from q2_dbotu.contaminants.reagents import Reagents
 from q2_dbotu.contaminants.sources import Source, Verdicts
 
 READS_BY_SOURCE = {
@@ -22,7 +23,7 @@ READS_BY_SOURCE = {
 MARKER, MISSED, STRAY, SUSPECT, KEPT, BLANKS_ONLY = "reagent", "like reagent", "stray", "suspect", "kept", "blanks only"
 # What a blank resembles
 EMPTY, REAGENT, NO_SAMPLE, ONE_SAMPLE, MIXTURE = "empty", "reagent", "no sample", "one sample", "a mix of samples"
-_SUSPECT_Z = 3.09  # a one-sided p-value of 0.001; it removes nothing
+LIKE_BLANKS = "the blanks"  # and a sample, if it may be what leaked into them
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,7 @@ class Evidence:
 def feature_rows(study: Libraries, verdicts: Verdicts, ids: list[str]) -> pd.DataFrame:
     in_blank = verdicts.sources == Source.BLANK
     is_removed = ~in_blank & (verdicts.sources != Source.OWN)
-    is_reagent, is_enriched = verdicts.sources == Source.REAGENT, verdicts.reagents.is_enriched
-    is_suspect = is_enriched | _rises_with(study, verdicts.reagents.share)[study.feature]
+    is_reagent, is_suspect = verdicts.sources == Source.REAGENT, verdicts.reagents.is_enriched | verdicts.reagents.rises
     signs = {
         MARKER: is_reagent & verdicts.reagents.is_marked,
         MISSED: is_reagent,
@@ -64,7 +64,7 @@ def feature_rows(study: Libraries, verdicts: Verdicts, ids: list[str]) -> pd.Dat
         "n-samples": study.by_feature(~in_blank).astype(np.int64),
         "n-removed": study.by_feature(is_removed).astype(np.int64),
         "n-blanks": study.by_feature(in_blank).astype(np.int64),
-        "sample-share": study.mean_share(study.is_sample),
+        "sample-share": study.sample_share,
         "blank-share": study.mean_share(study.is_blank & (study.depth > 0)),
     }
     return pd.DataFrame(columns, pd.Index(ids, name="feature-id"))
@@ -82,18 +82,9 @@ def sample_rows(study: Libraries, verdicts: Verdicts, described: pd.DataFrame) -
         "reagent-share": np.where(study.depth > 0, share, np.nan),
         "cross-talk-rate": verdicts.rates[study.run],
         "blank-support": reagents.support.astype(object),
-        **_likenesses(study, enriched, reagents.support, described.index),
+        **_likenesses(study, enriched, reagents, described.index),
     }
     return described.assign(**columns)
-
-
-def _rises_with(study: Libraries, reagent_shares: np.ndarray) -> np.ndarray:
-    """Tell which features are commoner in the samples with more reagent, by a score test on the ranks of those."""
-    ranks = pd.Series(reagent_shares).where(study.is_sample).rank()
-    scores, n = (ranks - ranks.mean()).fillna(0).to_numpy(), max(study.is_sample.sum(), 2)
-    roots = np.sqrt(study.share) * study.is_sample[study.library]
-    spread = np.maximum(study.by_feature(roots**2) - study.by_feature(roots) ** 2 / n, 1e-12)
-    return study.by_feature(roots * scores[study.library]) > _SUSPECT_Z * np.sqrt(spread * (scores @ scores) / (n - 1))
 
 
 def _reads_by_source(
@@ -105,11 +96,11 @@ def _reads_by_source(
     }
 
 
-def _likenesses(study: Libraries, enriched: np.ndarray, support: np.ndarray, ids: pd.Index) -> dict[str, np.ndarray]:
+def _likenesses(study: Libraries, enriched: np.ndarray, reagents: Reagents, ids: pd.Index) -> dict[str, np.ndarray]:
     """Say what each blank resembles. Similarity is the share of reads in common: one minus Bray-Curtis."""
     resembles, closest = np.full((2, len(ids)), "", dtype=object)
-    similarity = np.full(len(ids), np.nan)
-    shares, pooled = study.matrix(study.share * study.is_sample[study.library]), study.mean_share(study.is_sample)
+    resembles[np.isnan(reagents.share)], similarity = LIKE_BLANKS, np.full(len(ids), np.nan)
+    shares, pooled = study.matrix(study.share * study.is_sample[study.library]), study.sample_share
     blanks = study.matrix(study.share * study.is_blank[study.library]).tocsc()
     for at in np.flatnonzero(study.is_blank):
         if study.depth[at] < Constants.empty_reads:
@@ -119,8 +110,8 @@ def _likenesses(study: Libraries, enriched: np.ndarray, support: np.ndarray, ids
         beside = shares[blank.indices].tocoo()
         common = np.bincount(beside.col, np.minimum(beside.data, blank.data[beside.row]), len(ids))
         closest[at], similarity[at] = ids[common.argmax()] if common.any() else "", common.max()
-        if enriched[at] > Constants.least_marked:
-            resembles[at] = NO_SAMPLE if support[at] == UNCONFIRMED else REAGENT
+        if enriched[at] > 0.5:
+            resembles[at] = NO_SAMPLE if reagents.support[at] == UNCONFIRMED else REAGENT
         elif max(common.max(), mixed := np.minimum(pooled[blank.indices], blank.data).sum()) < 1 / 3:
             resembles[at] = NO_SAMPLE
         else:

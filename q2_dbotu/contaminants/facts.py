@@ -7,9 +7,9 @@ import pandas as pd
 
 from q2_dbotu.common.facts import Caution
 from q2_dbotu.common.messages import name_some
+from q2_dbotu.contaminants.blanks import UNCONFIRMED
 from q2_dbotu.contaminants.constants import Constants
-from q2_dbotu.contaminants.evidence import EMPTY, SUSPECT, Settings
-from q2_dbotu.contaminants.reagents import UNCONFIRMED
+from q2_dbotu.contaminants.evidence import EMPTY, LIKE_BLANKS, SUSPECT, Settings
 
 
 @dataclass(frozen=True)
@@ -84,8 +84,21 @@ class MostlyReagent(Caution):
     def sentence(self) -> str:
         return (
             f"Most reads were reagent in {len(self.ids):,} of the samples: {name_some(self.ids)}. What is left of them "
-            "may be reagent too, so consider leaving them out. But a sample that leaked into the blanks looks the "
-            "same: if one had plenty of DNA, check that the features removed are not its own."
+            "may be reagent too, so consider leaving them out."
+        )
+
+
+@dataclass(frozen=True)
+class LikeBlanks(Caution):
+    ids: tuple[str, ...]
+    has_concentration: bool
+
+    def sentence(self) -> str:
+        remedy = "" if self.has_concentration else " DNA concentrations, given as `concentration`, would settle it."
+        return (
+            f"No reagent was removed from {len(self.ids):,} of the samples, which look like the blanks: "
+            f"{name_some(self.ids)}. If they had plenty of DNA, they leaked into the blanks. If not, they are mostly "
+            f"reagent, and should be left out.{remedy}"
         )
 
 
@@ -121,6 +134,8 @@ def cautions_about(features: pd.DataFrame, samples: pd.DataFrame, settings: Sett
             yield BlanksUnconfirmed(runs, settings.concentration is not None)
         if without := tuple(run for run in real.loc[~real["run"].isin(blanks["run"]), "run"].unique() if run):
             yield BlanksBorrowed(without)
+    if alike := tuple(real.index[real["resembles"] == LIKE_BLANKS]):
+        yield LikeBlanks(alike, settings.concentration is not None)
     if n_suspects := int((features["verdict"] == SUSPECT).sum()):
         yield Suspects(n_suspects)
     if len(swamped := mostly_reagent(samples)):

@@ -39,6 +39,16 @@ class Libraries:
         return ~self.is_blank & (self.depth > 0)
 
     @cached_property
+    def has_counts(self) -> np.ndarray:
+        """The libraries that the counts are of."""
+        return np.bincount(self.library, minlength=len(self.depth)) > 0
+
+    @cached_property
+    def n_holders(self) -> np.ndarray:
+        """Each feature's number of counts."""
+        return np.bincount(self.feature, minlength=self.n_features)
+
+    @cached_property
     def share(self) -> np.ndarray:
         return self.reads / self.depth[self.library]
 
@@ -47,9 +57,13 @@ class Libraries:
         """The order of the counts by feature and, within a feature, from its largest share down."""
         return np.lexsort((-self.share, self.feature))
 
-    def among(self, is_chosen: np.ndarray) -> "Libraries":
-        """Keep the counts of some libraries. All keep their numbers."""
-        kept = is_chosen[self.library]
+    @cached_property
+    def sample_share(self) -> np.ndarray:
+        """Each feature's mean share of a sample."""
+        return self.mean_share(self.is_sample)
+
+    def at(self, kept: np.ndarray) -> "Libraries":
+        """Keep some counts, in their order. Features and libraries keep their numbers, and libraries their depths."""
         return replace(self, feature=self.feature[kept], library=self.library[kept], reads=self.reads[kept])
 
     def by_feature(self, values: np.ndarray) -> np.ndarray:

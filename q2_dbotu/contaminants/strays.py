@@ -15,7 +15,7 @@ from q2_dbotu.contaminants.libraries import Libraries
 _ROUNDS = 12
 # Weak priors, in samples, for what a feature's other samples can't say: that it occurs, and at what share.
 _NOVELTY, _USUAL_SHARE = 0.05, 0.3
-_MOST_RAISED, _MOST_CERTAIN = 0.9, 0.99  # the chance of presence: in a sample rich in common features, and in any
+_MOST_CERTAIN = 0.99  # the chance of presence
 _TINY = 1e-12
 
 
@@ -39,7 +39,7 @@ def find_strays(study: Libraries, is_open: np.ndarray, with_reagent: np.ndarray,
     for step in range(_ROUNDS):
         of_count, of_any = _own_chances(study, logs, own, constants.own_spread)
         # A feature that strayed everywhere would seem to live everywhere, so the first round has no prevalence.
-        present = _presence(study, own, of_any) if step else np.full(len(own), constants.first_presence)
+        present = _presence(study, own, of_any, constants) if step else np.full(len(own), constants.first_presence)
         as_own = present * of_count
         expected = rates[study.library] * supply + _TINY
         by_talk = ways * (expected / (shape + expected)) ** study.reads / (1 + expected / shape) ** shape
@@ -70,7 +70,7 @@ def _supplies(study: Libraries) -> tuple[np.ndarray, np.ndarray]:
     return elsewhere * pull[study.library], (run_reads - study.depth) * pull
 
 
-def _presence(study: Libraries, own: np.ndarray, detection: np.ndarray) -> np.ndarray:
+def _presence(study: Libraries, own: np.ndarray, detection: np.ndarray, constants: Constants) -> np.ndarray:
     """Return the chance of presence: the feature's prevalence elsewhere, scaled by how typical the sample is.
 
     A rare feature is present in more samples than show it, so its zeros are no sign that its low counts strayed.
@@ -80,8 +80,9 @@ def _presence(study: Libraries, own: np.ndarray, detection: np.ndarray) -> np.nd
     elsewhere = (n_samples * prevalence[study.feature] - own + _NOVELTY) / max(n_samples - 1, 1)
     held = study.by_library(own * elsewhere)
     typical = prevalence @ prevalence - study.by_library(prevalence[study.feature] ** 2 - elsewhere**2)
-    scaled = elsewhere * ((held + 0.1) / (typical + 0.1))[study.library]
-    return np.minimum(scaled / detection, np.clip(elsewhere / detection, _MOST_RAISED, _MOST_CERTAIN))
+    likeness = (held + 0.1) / (typical + 0.1)
+    likeness *= np.minimum(likeness / constants.foreign, 1)  # in a mock among mice, even the few that it holds strayed
+    return np.minimum(elsewhere * likeness[study.library] / detection, _MOST_CERTAIN)
 
 
 def _own_chances(study: Libraries, logs: np.ndarray, own: np.ndarray, spread: float) -> tuple[np.ndarray, np.ndarray]:

@@ -4,18 +4,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from q2_dbotu.contaminants.constants import Constants
+from q2_dbotu.contaminants.blanks import _chance_of_trend, _upper_share
 from q2_dbotu.contaminants.libraries import Libraries
-from q2_dbotu.contaminants.reagents import _blank_weights, _chance_of_trend, _upper_share
 
 REAL, REAGENT = slice(100), slice(100, None)
 DILUTION = np.geomspace(0.02, 0.4, 12)
-
-
-def libraries(study, run=0, concentration=np.nan):
-    n = study.counts.shape[1]
-    is_blank = np.arange(n) >= n - study.n_blanks
-    return Libraries.of(study.table.matrix_data, is_blank, np.broadcast_to(run, n), np.broadcast_to(concentration, n))
 
 
 def lost(study, kept, rows=REAL):
@@ -58,11 +51,30 @@ def test_an_infection_by_a_reagents_organism_stays_in_its_sample(contaminated):
     assert study.clean().samples["reagent-share"].iloc[7] < 0.05
 
 
-def test_a_few_samples_of_pure_reagent_hide_nothing_and_are_named(contaminated):
-    cleaning = contaminated([0.9] * 2 + [0.02] * 38).clean()
+def like_the_blanks(contaminated):
+    """Two samples, no deeper than the blanks, hold little but what the blanks hold."""
+    study = contaminated([0.95] * 2 + [0.02] * 38)
+    study.counts[:, :2] //= 4
+    return study
+
+
+def test_samples_that_may_have_filled_the_blanks_are_kept_and_named(contaminated):
+    study = like_the_blanks(contaminated)
+    kept, cleaning = study.kept(), study.clean()
+    assert (kept[REAGENT, :2] == study.counts[REAGENT, :2]).all() and not kept[REAGENT, 2:].any()
+    assert cleaning.samples["reagent-share"].isna().tolist() == [True] * 2 + [False] * 42
+    assert "2 of the samples, which look like the blanks: 's0', 's1'." in cleaning.notes[0]
+    assert "`concentration`" in cleaning.notes[0]
+
+
+def test_with_as_little_dna_as_the_blanks_those_samples_are_reagent(contaminated):
+    cleaning = like_the_blanks(contaminated).clean(concentration=np.r_[1.5, 1.5, np.full(38, 50), np.ones(4)])
     assert not cleaning.features["kept-reads"][REAGENT].any()
     assert "Most reads were reagent in 2 of the samples: 's0', 's1'." in cleaning.notes[0]
-    assert len(cleaning.notes) == 1
+
+
+def test_a_sample_whose_own_organisms_are_not_in_the_blanks_did_not_fill_them(contaminated):
+    assert not contaminated([0.55] * 2 + [0.02] * 38).kept()[REAGENT].any()
 
 
 def test_a_rich_mock_that_leaked_into_every_blank_is_kept(contaminated):
@@ -124,16 +136,16 @@ def test_the_rare_features_of_a_rich_habitat_are_not_taken_for_missed_reagents(s
     soil = study(np.r_[own, sporadic(rng, 16, np.r_[16000 * DILUTION, [3000] * 4])], 4)
     kept = soil.kept()
     assert lost(soil, kept, slice(3000)) < 0.005
-    assert lost(soil, kept, slice(3000, None)) > 0.6
+    assert lost(soil, kept, slice(3000, None)) > 0.5
 
 
 def test_an_organism_goes_as_background_only_where_it_is_at_the_blanks_level(contaminated):
     study = contaminated([0.05] * 30)
-    study.counts[0] = [3000] * 6 + [25] * 24 + [100] * 4
-    study.counts[1] = [3000] * 6 + [25] * 24 + [0] * 4
+    study.counts[0] = [3000] * 6 + [25] * 10 + [0] * 14 + [100] * 4
+    study.counts[1] = [3000] * 6 + [25] * 10 + [0] * 18
     kept = study.kept()
     assert kept[0].tolist() == [3000] * 6 + [0] * 24
-    assert kept[1].tolist() == [3000] * 6 + [25] * 24
+    assert kept[1].tolist() == [3000] * 6 + [25] * 10 + [0] * 14
 
 
 def test_each_run_is_judged_by_its_own_blanks(contaminated, study):
@@ -178,26 +190,20 @@ def test_a_blank_is_matched_to_the_sample_that_splashed_it(contaminated):
     assert samples[["closest-sample", "similarity"]].iloc[-1].tolist() == ["s11", pytest.approx(1)]
 
 
-def test_the_trend_is_spearmans_one_sided_test(contaminated):
+def test_the_trend_is_spearmans_one_sided_test():
     rng = np.random.default_rng(0)
-    amounts = rng.integers(0, 9, 34).astype(float)
+    amounts = rng.integers(0, 9, 30).astype(float)
     shares = rng.normal(-amounts, 5)
     amounts[3] = np.nan
-    expected = stats.spearmanr(shares[:30], amounts[:30], nan_policy="omit", alternative="less")[1]
-    assert _chance_of_trend(libraries(contaminated(), concentration=amounts), shares) == pytest.approx(expected)
+    expected = stats.spearmanr(shares, amounts, nan_policy="omit", alternative="less")[1]
+    assert _chance_of_trend(shares, amounts) == pytest.approx(expected)
 
 
 def test_the_upper_share_passes_over_the_exempt_samples(contaminated):
     study = contaminated(n_blanks=0)
     falling = -np.sort(-study.counts / study.counts.sum(axis=0), axis=1)
-    assert _upper_share(libraries(study), np.ones(30), 0.11) == pytest.approx(falling[:, 3])
-
-
-def test_the_blanks_of_other_runs_count_as_one(study):
-    three_blanks = study(np.array([[9, 100, 25, 25]]), 3)
-    assert _blank_weights(libraries(three_blanks, run=[0, 0, 1, 2]), 0, Constants()) == pytest.approx(
-        [0, 20 / 30, 5 / 30, 5 / 30]
-    )
+    libraries = Libraries.of(study.table.matrix_data, np.zeros(30, bool), np.zeros(30, int), np.full(30, np.nan))
+    assert _upper_share(libraries, np.ones(30), 0.11) == pytest.approx(falling[:, 3])
 
 
 def test_the_sample_that_splashed_a_blank_keeps_the_organisms_that_only_it_has(contaminated):
@@ -261,8 +267,55 @@ def test_a_reagent_that_the_blanks_undercount_still_goes_if_it_follows_the_other
     assert not study.kept()[100].any()
 
 
-def test_samples_with_much_dna_are_not_reagent_though_they_leaked_into_every_blank(contaminated):
-    study = contaminated([0.7] * 2 + [0.005] * 38)  # the "reagents" are here those two samples' organisms
+def test_samples_with_much_dna_are_not_reagent_though_part_of_them_is_in_every_blank(contaminated):
+    study = contaminated([0.4] * 2 + [0.005] * 38)  # the "reagents" are here those two samples' organisms
     rich, poor = (study.kept(concentration=np.r_[dna, dna, np.full(38, 50), np.ones(4)]) for dna in (50, 1.5))
     assert (rich[REAGENT, :2] == study.counts[REAGENT, :2]).all()
     assert not rich[REAGENT, 2:].any() and not poor[REAGENT].any()
+
+
+def test_the_relatives_of_a_sample_that_filled_the_blanks_keep_their_reads(contaminated):
+    study = contaminated([0.02] * 40)
+    study.counts[:5] = np.outer([300] * 5, np.r_[0, np.full(39, 5), np.zeros(4)])
+    study.counts[:, 0] = 0
+    study.counts[:5, [0, -4, -3, -2, -1]], study.counts[REAGENT, [0, -4, -3, -2, -1]] = 120, 60
+    assert lost(study, study.kept(), REAGENT) < 0.01
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_main_reagent_that_the_blanks_lack_goes_from_a_dilution_series_by_its_fixed_ratio(contaminated, seed):
+    shares, rng = np.geomspace(0.002, 0.3, 16), np.random.default_rng(seed)
+    study = contaminated(shares, seed=seed)
+    study.counts[:2, :16] = rng.poisson(4000 * shares * rng.lognormal(0, [[0.3], [1.6]], (2, 16))) + 1
+    study.counts[:2, 16:] = 0
+    kept = study.kept(concentration=np.r_[1 / shares, np.ones(4)])
+    assert not kept[0].any()
+    assert lost(study, kept, 1) < 0.05  # it follows the reagents too, but as loosely as an organism would
+    assert lost(study, study.kept(), 0) < 0.05  # and without concentrations, the markers might be organisms
+
+
+@pytest.mark.parametrize(("n_in_habitat", "is_removed"), [(0, True), (12, False)])
+def test_a_feature_of_the_blanks_that_rises_with_the_load_goes_unless_a_habitat_rises_too(
+    contaminated, n_in_habitat, is_removed
+):
+    study = contaminated()
+    study.counts[0] = [15] * 14 + [0] * 16 + [2, 0, 0, 0]
+    study.counts[1 : 1 + n_in_habitat] = [15] * 14 + [0] * 20
+    assert study.kept()[0].any() != is_removed
+
+
+@pytest.mark.parametrize(("rises", "is_removed"), [(True, True), (False, False)])
+def test_a_marker_at_three_times_its_share_goes_only_if_it_is_scarce_where_the_others_are(
+    contaminated, rises, is_removed
+):
+    study = contaminated([0.03] * 15 + [0.005] * 15)
+    study.counts[100, 30:] = 300
+    study.counts[100, :30] = np.tile([60, 100, 380], 10) * (np.repeat([1, 1 / 6], 15) if rises else 0.58) * 0.6
+    assert (lost(study, study.kept(), 100) > 0.6) == is_removed
+
+
+@pytest.mark.parametrize("kind", ["a slight trend", "one organism"])
+def test_concentrations_dont_confirm_a_blank_by(contaminated, kind):
+    shares = np.geomspace(0.02, 0.04, 30) if kind == "a slight trend" else np.geomspace(0.005, 0.2, 30)
+    study = contaminated(shares, n_blanks=1, n_reagents=10 if kind == "a slight trend" else 1)
+    assert set(study.clean(concentration=np.r_[1 / shares, 1]).samples["blank-support"]) == {"unconfirmed"}

@@ -3,9 +3,9 @@
 import pandas as pd
 
 from q2_dbotu.contaminants import Evidence
+from q2_dbotu.contaminants.blanks import AGREEMENT, CONCENTRATION, UNCONFIRMED
 from q2_dbotu.contaminants.constants import Constants
 from q2_dbotu.contaminants.evidence import EMPTY, MARKER, MISSED, STRAY, SUSPECT
-from q2_dbotu.contaminants.reagents import AGREEMENT, CONCENTRATION, UNCONFIRMED
 from q2_dbotu.reports import cite, counted, listed
 
 SOURCES = {
@@ -17,8 +17,8 @@ SOURCES = {
     "cross-talk-reads": ("Cross-talk", "Reads of the run's other samples, assigned to the wrong one."),
 }
 VERDICTS = {
-    MARKER: "More common in the blanks than in the samples. Removed wherever the sample's reagent explains it.",
-    MISSED: "The blanks hold little or none of it, but it is as scarce as the reagents' features, in the same samples.",
+    MARKER: "Common in the blanks, or rises with what they hold. Removed wherever the sample's reagent explains it.",
+    MISSED: "The blanks hold little or none of it, but it keeps a fixed ratio to the reagents, or is just as scarce.",
     STRAY: "Removed from the samples where cross-talk or background explains it better than living there.",
     SUSPECT: "More common in the blanks, or in the samples with more reagent. It may be real, and so was kept.",
 }
@@ -53,8 +53,8 @@ def methods(evidence: Evidence) -> str:
         sentences.append(
             f"The controls were accepted because {', or '.join(signs)} {cite('davis2018')}. These features measured "
             "each sample's share of reagent. Counts that this share explained were removed, as were features that "
-            "the controls missed but that resembled them in abundance. Organisms that were real in other samples were "
-            "removed as background where they were no more abundant than the controls predicted."
+            "the controls missed but that followed them, or resembled them in abundance. Organisms that were real in "
+            "other samples were removed as background where they were no more abundant than the controls predicted."
         )
     if UNCONFIRMED in support:
         sentences.append(

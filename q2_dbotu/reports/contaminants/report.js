@@ -54,7 +54,8 @@
     if (byReagent[row] && points.some((point) => !isBlank[point.sample] && reagentShares[point.sample] > 0)) {
       // A logarithmic axis has no zero, so a sample with no reagent is drawn at half a read.
       const place = ({ sample }) => 100 * Math.max(reagentShares[sample], 0.5 / depths[sample]);
-      draw("evidence", points, place, "All reagent in the sample (%)", LOG, label);
+      const known = points.filter(({ sample }) => Number.isFinite(reagentShares[sample]));
+      draw("evidence", known, place, "All reagent in the sample (%)", LOG, label);
     } else {
       points.sort((first, second) => second.share - first.share).forEach((point, at) => (point.rank = at + 1));
       draw("evidence", points, (point) => point.rank, "Samples, by the feature's share", {}, label);

@@ -8,7 +8,17 @@ import pandas as pd
 import scipy.sparse
 
 from q2_dbotu.contaminants import Cleaning
-from q2_dbotu.contaminants.evidence import EMPTY, MARKER, MISSED, MIXTURE, NO_SAMPLE, ONE_SAMPLE, REAGENT, SUSPECT
+from q2_dbotu.contaminants.evidence import (
+    EMPTY,
+    LIKE_BLANKS,
+    MARKER,
+    MISSED,
+    MIXTURE,
+    NO_SAMPLE,
+    ONE_SAMPLE,
+    REAGENT,
+    SUSPECT,
+)
 from q2_dbotu.reports import PALETTE, Chart, Column, Download, Table, write_page
 from q2_dbotu.reports.contaminants import prose
 from q2_dbotu.study.taxonomy import Taxonomy, as_taxonomy, feature_labels, taxa_of
@@ -137,7 +147,8 @@ def _sample_table(samples: pd.DataFrame, has_blanks: bool) -> Table:
     shares = _shares(samples)
     samples = samples.loc[shares.index]
     sources = list(prose.SOURCES) if has_blanks else ["cross-talk-reads"]
-    swamped = np.where(samples["reagent-share"] > 0.5, "mostly reagent", "")
+    signs = [samples["resembles"] == LIKE_BLANKS, samples["reagent-share"] > 0.5]
+    notes = np.select(signs, ["like the blanks, and kept", "mostly reagent"], "")
     return Table(
         [
             Column("Sample", samples.index),
@@ -145,7 +156,7 @@ def _sample_table(samples: pd.DataFrame, has_blanks: bool) -> Table:
             Column("Reads", samples["input-reads"], "integer"),
             Column("Kept", samples["kept-reads"], "integer"),
             *(Column(prose.SOURCES[name][0], shares[name], "percent", prose.SOURCES[name][1]) for name in sources),
-            *([Column("Note", swamped)] if (swamped != "").any() else []),
+            *([Column("Note", notes)] if (notes != "").any() else []),
         ]
     )
 

@@ -74,7 +74,7 @@ def median_error(scores: pd.DataFrame) -> float:
 
 
 def adjusted_p_values(counts: np.ndarray, is_first: np.ndarray) -> pd.Series:
-    table = as_table(counts)
+    table = as_table(counts[:, counts.any(axis=0)])
     metadata = pd.DataFrame({"group": np.where(is_first, "first", "second")}, table.ids())
     return compare_richness(table, metadata, "group", n_resamples=_RESAMPLES).set_index("measure")["p-adjusted"]
 

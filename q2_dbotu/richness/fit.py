@@ -13,6 +13,7 @@ from q2_dbotu.common.progress import progress_bar
 from q2_dbotu.richness import facts
 from q2_dbotu.richness.draws import N_DRAWS
 from q2_dbotu.richness.measures import FAITH_PD, MEASURES
+from q2_dbotu.richness.models.denoised import hidden_depth_errors
 from q2_dbotu.richness.models.dirichlet import DirichletPosterior
 from q2_dbotu.richness.models.model import MIN_READS, RichnessModel
 from q2_dbotu.richness.phylogeny import Branches, FeatureTree, PhylogeneticDiversity, usual_rises
@@ -162,7 +163,11 @@ class RichnessFit:
                 f"{facts.describe_pipeline(self.model.pipeline)}. {unreached[0].sentence()}"
             )
         estimates = pd.DataFrame(rows, pd.Index(sample_ids, name=ID_HEADER, dtype=object))
-        return Measured(estimates, errors[: len(rows) - len(reasons)], reasons)
+        errors, estimated = errors[: len(rows) - len(reasons)], estimates.drop(list(reasons))
+        if self.model.pipeline.hides_depths and len(estimated):
+            shares = hidden_depth_errors([self.table.samples[name] for name in estimated.index])
+            errors += estimated[list(self.measures)].to_numpy()[..., None] * shares[:, None]
+        return Measured(estimates, errors, reasons)
 
     def standardized(self, fit: SampleFit) -> Standardized:
         """Return one sample's measures at the common depth or coverage."""

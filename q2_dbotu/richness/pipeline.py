@@ -1,7 +1,7 @@
 """What a table's pipeline did to its rarest features, as far as the counts show it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 
 import numpy as np
@@ -20,6 +20,9 @@ _ONES_UNPOOLED = 0.07
 # Under a cut-off it is a line in the counts of the first doubling over those of the second, up to the last number over
 # the cut-off. Fitted to thirteen runs of DADA2, cut at 3, 5, 10 and 30 reads.
 _UNDER_CUT = (1.1, -0.85, 2.5)
+# With stray ones it is a line in the counts of 2 and 3 over those from 8 to 31, which is up to 0.4 in most runs of
+# DADA2, and from 0.46 in other tables. It stops short of 1, so that the intervals also hold if there was no denoiser.
+_DENOISING_BY_RISE = ((0.25, 0.42), (0.85, 0.0))
 _ONES_FOR_EACH_TWO = 2.4  # usual in the complete tables
 # These are set by judgement, and were checked on those tables under fifteen filters.
 _FEW_GAPS = 0.4  # empty cells for each count under 10, in a table that nothing was dropped from
@@ -29,9 +32,16 @@ _LEAST_FILTER = 5  # a table whose totals start lower has kept what a denoiser f
 _ABRUPT = 0.6  # the density of counts at a cut-off, over that up to four times it, on a logarithmic scale
 _HIGH_START = 30  # denoisers report lower counts than this, so a table without any was cut
 _CROWDED = 0.05  # the share of the features that lie just past a limit that matters
+_LOSE_THE_RAREST = 0.3  # a correlation: near 0 where poor samples lack features at random, and about 0.7 after DADA2
+_LOPSIDED = 1.5  # how much further the logs of counts reach above their median than below it, after a cut-off
+_STRAY_ONES = 0.12  # the share of a denoised table's counts that may be ones, as from cross-talk
 _STRAYS = 0.01  # the share of the counts that may lie below a cut-off, as when tables are merged
+_SHARE_EVIDENCE = 30  # up to 27 without a cut at a share, and from 116 with one
 _TELLING = 8  # the counts that must be missing for a gap to mean something
 _USUAL_SHARE = 0.001  # the commonest cut at a share, which leaves no trace where it is only a read or two
+_HARSH_SHARE = 0.01  # a cut this high takes so many reads that those left don't show a sample's depth
+DENOISERS_FLOOR = 4  # a denoiser reports some features with fewer reads than this, but not many
+USUAL_CUT = 10  # a cut of up to this many reads is far more often made at a count than at a share
 FEWEST_AT_SHARE = 5  # a cut at a share of fewer reads than this keeps features by luck, and so by depth
 
 
@@ -74,7 +84,9 @@ class Pipeline:
     share
         The share of a sample at which it was cut. With any kind but `Kind.SHARE`, it is one that can't be ruled out.
     least_total
-        The reads in the whole study that a feature needed, with `Kind.POOLED`.
+        The reads in the whole study that a feature needed.
+    hides_depths
+        Whether samples were denoised at depths that rarefying then hid.
     """
 
     kind: Kind = Kind.COMPLETE
@@ -82,6 +94,7 @@ class Pipeline:
     denoising: float = 0.0
     share: float = 0.0
     least_total: int = 0
+    hides_depths: bool = False
 
     @property
     def reach(self) -> int:
@@ -124,39 +137,60 @@ def read_pipeline(
     gaps = totals.size * np.count_nonzero(np.diff(matrix.indptr)) - cells.size
     # Dropping features leaves gaps. An even community has no rare features either, but leaves none.
     is_full = len(samples) > 1 and gaps <= _FEW_GAPS * _between(cells, 1, 10)
-    lacks_rare_features = not declared_count and (is_full or np.log(cells).std() < _EVEN)
+    is_even = np.log(cells).std() < _EVEN and not _crowds_its_start(cells)
+    lacks_rare_features = not declared_count and (is_full or is_even)
+    least_total = int(totals[int(_STRAYS * totals.size)])
 
     if is_rarefied:
-        is_complete = lacks_rare_features or (not declared_count and _ones(cells) >= _ONES_IF_RAREFIED)
-        return Pipeline(Kind.COMPLETE if is_complete else Kind.RAREFIED)
+        return COMPLETE if lacks_rare_features else _rarefied(matrix, cells, is_declared=bool(declared_count))
     if len(samples) > 1 and not gaps and _between(cells, 1, 2) >= _TELLING:
         return Pipeline(Kind.CORE)
     if cut := _cut_in_each_sample(cells, samples, declared_count, may_be_natural=lacks_rare_features):
-        return cut
+        return replace(cut, least_total=least_total * (cut.cutoff.count == 2))
     if declared_count or (_lacks_ones(cells) and not lacks_rare_features):
         least_share = min((float(sample.counts[0] / sample.reads) for sample in samples), default=0.0)
-        return Pipeline(Kind.DENOISED, denoising=1, share=least_share * (least_share >= _USUAL_SHARE))
-    if not lacks_rare_features and totals[0] >= _HIGH_START:  # a harsh filter leaves too few features for other signs
-        return Pipeline(Kind.POOLED, least_total=int(totals[0]))
-    return _chosen_together(cells, totals, np.bincount(matrix.indices)) or COMPLETE
+        share = least_share * (least_share >= _USUAL_SHARE)
+        is_filtered = totals[0] > max(2 * cells[0], _LEAST_FILTER)
+        return Pipeline(Kind.DENOISED, denoising=1, share=share, least_total=least_total * is_filtered)
+    if lacks_rare_features:
+        is_filtered = totals[0] >= _LEAST_FILTER and _crowds_its_start(totals)
+        return Pipeline(Kind.POOLED, least_total=least_total) if is_filtered else COMPLETE
+    return _chosen_together(cells, totals, least_total, has_loners=bool(1 in np.bincount(matrix.indices)))
 
 
-def _chosen_together(cells: np.ndarray, totals: np.ndarray, prevalences: np.ndarray) -> Pipeline | None:
-    """Samples have singletons but the study has none, and many features only just made it into the table."""
-    if _between(cells, 1, 2) < _TELLING or not _lacks_ones(totals):
-        return None
-    has_many_ones, many = _ones(cells) >= _MANY_ONES, max(_CROWDED * totals.size, _TELLING)
-    start, fewest = totals[int(_STRAYS * totals.size)], prevalences[prevalences > 0].min()
-    at_fewest, at_next = (np.count_nonzero(prevalences == fewest + more) for more in (0, 1))
-    starts_at_prevalence = fewest > 1 and at_fewest >= max(many, _ABRUPT * at_next)
-    may_be_denoised = not has_many_ones or (start > 1 and not starts_at_prevalence)
-    filtered = Pipeline(Kind.POOLED, least_total=int(start))
-    if _cutoff(totals):  # a filter on totals makes them start abruptly, and a denoiser gradually
-        return filtered
-    if may_be_denoised and start < _LEAST_FILTER and _between(totals, 1, 8) >= many:
-        return Pipeline(Kind.POOLED, denoising=min(_ONES_UNPOOLED / _ones(cells), 1))
-    is_crowded = _between(totals, start, 2 * start) >= 3 * many  # as when a caller adds reads to what passed its limit
-    return filtered if starts_at_prevalence or is_crowded else None
+def _rarefied(matrix: scipy.sparse.csc_matrix, cells: np.ndarray, *, is_declared: bool) -> Pipeline:
+    """Rarefying makes few ones in a denoised sample that it took little from, and that lacks the others' rarest."""
+    kind = Kind.RAREFIED if is_declared or _ones(cells) < _ONES_IF_RAREFIED else Kind.COMPLETE
+    matrix = matrix[:, np.diff(matrix.indptr) > 0]
+    columns = [np.sort(counts) for counts in np.split(matrix.data, matrix.indptr[1:-1])]
+    if len(columns) < 2 or np.quantile(list(map(_ones, columns)), 0.25) >= _MANY_ONES:
+        return Pipeline(kind)
+    order = np.argsort([_between(counts, 1, DENOISERS_FLOOR) / counts.size for counts in columns], kind="stable")
+    shallow, deep = (matrix[:, half] for half in np.array_split(order, 2))
+    (rows,) = deep.getnnz(axis=1).nonzero()
+    usual_counts = np.asarray(deep.sum(axis=1))[rows, 0] / deep.getnnz(axis=1)[rows]
+    spreads = np.cov(np.log(usual_counts), shallow.getnnz(axis=1)[rows], bias=True)
+    return Pipeline(kind, hides_depths=bool(spreads[0, 1] > _LOSE_THE_RAREST * np.sqrt(spreads.diagonal().prod())))
+
+
+def _chosen_together(cells: np.ndarray, totals: np.ndarray, least_total: int, *, has_loners: bool) -> Pipeline:
+    """Read a table with singletons. `has_loners` says that some feature is in just one sample."""
+    if totals[0] >= _HIGH_START:  # a harsh filter leaves too few features for other signs
+        return Pipeline(Kind.POOLED, least_total=least_total)
+    ones, denoising = _between(cells, 1, 2), 0.0
+    if ones <= _STRAY_ONES * cells.size:
+        rise = _between(cells, 2, 4) / max(_between(cells, 8, 32), 1)
+        denoising = float(np.interp(rise, *_DENOISING_BY_RISE))
+    if ones < _TELLING or not _lacks_ones(totals):
+        return Pipeline(Kind.POOLED, denoising=denoising, least_total=least_total) if denoising else COMPLETE
+    # The study has no singletons. Nor has one that was sequenced to the end, but few of its features are near the least.
+    has_few_ones = _ones(cells) < _MANY_ONES
+    is_crowded = least_total < _LEAST_FILTER and _between(totals, 1, 8) >= max(_CROWDED * totals.size, _TELLING)
+    if is_crowded and (has_few_ones or (has_loners and least_total > 1)):
+        denoising = max(denoising, min(_ONES_UNPOOLED / _ones(cells), 1))
+    if denoising or has_few_ones or _cutoff(totals) or _crowds_its_start(totals):
+        return Pipeline(Kind.POOLED, denoising=denoising, least_total=least_total)
+    return COMPLETE
 
 
 def _cut_in_each_sample(
@@ -173,18 +207,39 @@ def _cut_in_each_sample(
     if not (cutoff or may_be_natural) and cells[0] >= _HIGH_START and _between(cells, 1, 4 * cells[0]) >= _TELLING:
         cutoff = Cutoff(int(cells[0]))
 
-    if len(samples) > 2 and not may_be_natural and not (cutoff and of_counts <= 2 * of_shares):
+    # A denoiser too reports fewer low counts in deep samples, but its counts start low and gradually.
+    looks_denoised = not cutoff and cells[0] < DENOISERS_FLOOR and _lacks_ones(cells)
+    deep_lack_low_counts = not looks_denoised and _evidence_of_share(samples) >= _SHARE_EVIDENCE
+    is_one_count = cutoff and of_counts <= 2 * of_shares and not deep_lack_low_counts
+    if len(samples) > 2 and not may_be_natural and not is_one_count:
         # Each sample's least count is left out, as it lies at the start by definition.
         above = np.sort(np.concatenate([sample.feature_counts()[1:] / sample.counts[0] for sample in samples]))
         agree = of_shares < _ALIKE or share < np.exp(_ALIKE) * shares.min()
         follow_depth = of_shares < of_counts / 2 or np.median(least) >= 2 * FEWEST_AT_SHARE
-        if agree and follow_depth and _is_abrupt(above, 1, 1.5, 4):
+        if (deep_lack_low_counts or (agree and follow_depth)) and _is_abrupt(above, 1, 1.5, 4):
             return Pipeline(Kind.SHARE, denoising=_denoising_under_cut(above, float(np.median(least))), share=share)
     if not cutoff:
         return None
-    could_be_share = cutoff.count > 2 and of_shares < of_counts + _ALIKE / 2 and not declared_count
+    depths_may_be_alike = of_shares < of_counts + _ALIKE / 2 or share > _HARSH_SHARE
+    could_be_share = cutoff.count > 2 and depths_may_be_alike and not declared_count
     denoising = _denoising_under_cut(cells / cutoff.count, cutoff.count) if cutoff.count > 2 else 0.0
     return Pipeline(Kind.CUT, cutoff, denoising, share * could_be_share)
+
+
+def _evidence_of_share(samples: Sequence[Sample]) -> float:
+    """Return minus the log of the chance that low counts would all fall in the samples that are shallow enough."""
+    reads, observed = np.array([(sample.reads, sample.observed) for sample in samples]).T
+    lowest = reads * min(sample.counts[0] / sample.reads for sample in samples)
+    counts = np.sort(np.concatenate([sample.feature_counts() for sample in samples]))
+    values, cells = np.unique(counts[counts < lowest.max()], return_counts=True)
+    could_have = (values[:, None] >= lowest - 1e-9) @ observed
+    return float(cells @ np.log(observed.sum() / could_have))
+
+
+def _crowds_its_start(values: np.ndarray) -> bool:
+    """Tell whether sorted counts are densest near the least, as they are after a cut-off and not in nature."""
+    least, median, most = np.log(np.quantile(values, [0.05, 0.5, 0.95]))
+    return bool(most - median > _LOPSIDED * (median - least) and values[-1] > 2 * values[0])
 
 
 def _cutoff(cells: np.ndarray) -> Cutoff | None:

@@ -15,19 +15,21 @@ class Sample:
 
     `kinship` is 1 if other samples of the table hold its features about as often as they do one another's, and falls
     to 0 for a sample unlike the rest. `room` is the share of the study's features that the sample has yet to show.
+    `marginal` is the share of its reads in the study's rarest features, each weighed by how much of it is its own.
     """
 
     counts: np.ndarray
     features: np.ndarray
     kinship: float = 1.0
     room: float = 1.0
+    marginal: float = 0.0
 
     @classmethod
-    def of(cls, feature_counts: np.ndarray, kinship: float = 1.0, room: float = 1.0) -> "Sample":
+    def of(cls, feature_counts: np.ndarray, *place_in_table: float) -> "Sample":
         """Tally the reads of each feature. Zeros are left out."""
         feature_counts = np.asarray(feature_counts, dtype=np.int64)
         counts, features = np.unique(feature_counts[feature_counts > 0], return_counts=True)
-        return cls(counts, features, kinship, room)
+        return cls(counts, features, *place_in_table)
 
     @cached_property
     def reads(self) -> int:

@@ -13,7 +13,7 @@ from q2_dbotu.richness.models.denoised import Allowance, DenoisedPosterior, run_
 from q2_dbotu.richness.models.model import MIN_READS, RichnessModel
 from q2_dbotu.richness.models.rare_counts import RareCountsPosterior
 from q2_dbotu.richness.phylogeny import PhylogeneticDiversity
-from q2_dbotu.richness.pipeline import FEWEST_AT_SHARE, Kind
+from q2_dbotu.richness.pipeline import FEWEST_AT_SHARE, USUAL_CUT, Kind
 from q2_dbotu.richness.sample import Sample
 from q2_dbotu.richness.settings import RARE_COUNTS
 
@@ -112,8 +112,13 @@ class SampleFit:
             if pipeline.kind is Kind.SHARE:
                 draws[:, is_flat] = flat
             else:
-                expected[:] = np.where(np.isnan(expected), np.median(draws, axis=-1), expected)
+                at_count = np.where(np.isnan(expected), np.median(draws, axis=-1), expected)[:, is_flat]
+                midway = np.sqrt(at_count * np.median(flat, axis=-1))
+                expected[:, is_flat] = at_count if pipeline.cutoff.count <= USUAL_CUT else midway
                 draws[:, is_flat, :_SHARE_DRAWS] = flat[..., :_SHARE_DRAWS]
+        if pipeline.least_total > pipeline.cutoff.count:
+            moved = draws[0] * (np.maximum(depths, 1)[:, None] / reads) ** self._allowance.passing
+            draws[0] = np.maximum(moved.round(), np.minimum(draws[0], 1))
         if self._phylogenetic and not richness_only:
             self._add_phylogenetic(result, depths, self._phylogenetic)
         return result
@@ -244,6 +249,7 @@ class SampleFit:
         steepness = -np.log1p(-near)  # the power at which features thin out above the cut
         # Luck takes features across the cut either way, but more lie below it. Rounding up to a read moves it too.
         of_run = noisier * steepness * (steepness / 2 + run_scores()[2])
+        of_run += self._allowance.inflation * steepness**2 * np.log(multiples)
         of_sample = np.sqrt(steepness * np.sqrt(np.abs(noisier)) / sample.observed) * self._scores[0]
         richness = (sample.observed * multiples**self._allowance.power * np.exp(of_run + of_sample)).round()
         richness = bounded(richness, 1, depths[:, None])

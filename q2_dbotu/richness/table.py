@@ -7,6 +7,7 @@ from q2_dbotu.richness.sample import Sample
 from q2_dbotu.study.table import feature_ids, read_table, sample_ids
 
 _UNSEEN_FOR_EACH_UNIQUE = 5  # fitted to thirteen runs of DADA2, each under five filters and none
+_NEAR_LEAST = 4  # a feature is among the rarest with up to this many times the least total
 
 
 class SampleTable:
@@ -18,8 +19,8 @@ class SampleTable:
         self.feature_ids = feature_ids(table)
         self._columns = {sample_id: column for column, sample_id in enumerate(sample_ids(table))}
         self.samples = {
-            sample_id: Sample.of(self.cells(sample_id)[1], kinship, room)
-            for sample_id, kinship, room in zip(self._columns, self._kinships(), self._rooms(), strict=True)
+            sample_id: Sample.of(self.cells(sample_id)[1], *place)
+            for sample_id, *place in zip(self._columns, self._kinships(), self._rooms(), self._marginals(), strict=True)
         }
 
     def cells(self, sample_id: str) -> tuple[np.ndarray, np.ndarray]:
@@ -36,11 +37,19 @@ class SampleTable:
         return rows[kept], counts[kept]
 
     def _kinships(self) -> list[float]:
-        sizes = np.diff(self.matrix.indptr)
-        others = np.bincount(self.matrix.indices)[self.matrix.indices] - 1
-        shared = np.bincount(np.repeat(np.arange(sizes.size), sizes), others, sizes.size) / np.maximum(sizes, 1)
+        shared = self._means(np.bincount(self.matrix.indices)[self.matrix.indices] - 1)
         usual = np.median(shared) / 2
-        return (np.minimum(shared / usual, 1) if usual else np.ones(sizes.size)).tolist()
+        return (np.minimum(shared / usual, 1) if usual else np.ones(shared.size)).tolist()
+
+    def _marginals(self) -> list[float]:
+        rows, counts = self.matrix.indices, self.matrix.data
+        totals = np.bincount(rows, counts)[rows]
+        is_rare = totals < _NEAR_LEAST * totals.min(initial=np.inf)
+        return (self._means(is_rare * counts**2 / totals) / np.maximum(self._means(counts), 1)).tolist()
+
+    def _means(self, of_cells: np.ndarray) -> np.ndarray:
+        sizes = np.diff(self.matrix.indptr)
+        return np.bincount(np.repeat(np.arange(sizes.size), sizes), of_cells, sizes.size) / np.maximum(sizes, 1)
 
     def _rooms(self) -> list[float]:
         """A filter leaves few features in just one sample, and so few that any sample could still gain."""

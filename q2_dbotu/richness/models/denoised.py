@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from scipy.special import ndtri
 
 from q2_dbotu.richness.draws import N_DRAWS, normal_scores
 from q2_dbotu.richness.measures import log_hill_numbers
 from q2_dbotu.richness.models.posterior import Posterior
-from q2_dbotu.richness.pipeline import Kind, Pipeline
+from q2_dbotu.richness.pipeline import DENOISERS_FLOOR, Kind, Pipeline
 from q2_dbotu.richness.sample import Sample
 
 # Fitted to thirteen runs of DADA2, from seven studies. benchmarks/richness/denoised.py refits the first.
@@ -22,19 +23,30 @@ _UNSEEN_RARE = 4  # rare features that are added to every sample's, since a few 
 _POWER_SD = 0.14  # between runs; it was 0.12 with each study left out
 _READS_WHEN_FOUND = 7  # of a feature, as it is first reported
 _UNSEEN_LOG_SD = (0.6, 0.3)  # between runs, and between samples
-# A denoiser gives the reads of dropped features to their relatives, which moves the log Hill numbers by this much for
-# each unit of log depth.
-_REASSIGNED_SD = (0.08, 0.05)  # between runs, and between samples
-_ONE_REASSIGNED_SD = 0.3  # more between samples, over the root of Hill–Shannon; set on the flies of reads.py
-_SCORE_IF_CUT = -0.5  # the lowest three draws in ten take a hidden cut at a share to be real, so no estimate moves
+# A denoiser gives the reads of dropped features to their relatives, which moves the log Hill numbers by this much
+# between samples, for each unit of log depth.
+_REASSIGNED_SD = 0.05
 # Set so that intervals hold on the pooled runs, and on the tables of benchmarks/richness/filters.py and reads.py.
-_DENOISING_SD = {Kind.POOLED: 0.22, Kind.CUT: 0.18, Kind.SHARE: 0.1}  # of `Pipeline.denoising`
+_DENOISING_SD = {Kind.POOLED: 0.22, Kind.SHARE: 0.1}  # of `Pipeline.denoising`
 _DENOISING_RELATIVE_SD = 0.25  # more, for each unit of it
 _CHANGE_LOG_SD = {Kind.POOLED: 0.3, Kind.CUT: 0.1, Kind.CORE: 1.0}  # of the features gained or lost
-# A sample's own reads decide whether some features pass a filter on the study. That moves its log Hill numbers by this
-# much for each unit of log depth, times the cube root of the filter's least total over those reads.
-_PASSING_SD = 0.28
 _GAIN_LOG_SD_OF_CUT = 0.35  # for each unit of log(cut-off / 2): what a cut hides is known only through the law
+# Of log richness, for each unit of the arcsine root of a rarefied sample's share of features below the floor. Set on
+# the runs of DADA2.
+_HIDDEN_DEPTH_SD = 2.3
+# benchmarks/richness/widths.py chooses these, with each study left out in turn.
+RUN_REASSIGNED_SD = 0.25  # as `_REASSIGNED_SD`, but between runs, and times Hill–Shannon over the richness
+ONE_REASSIGNED_SD = 0.3  # more between samples, over the root of Hill–Shannon
+# A sample's own reads decide whether some features pass a filter on the study. That moves its log Hill numbers and its
+# log richness by this much for each unit of log depth, times the cube root of the filter's least total over its reads.
+PASSING_SD = 0.28
+PASSING_RICHNESS_SD = 0.25
+MARGINAL_SD = 2.0  # more of the log Hill numbers, times `Sample.marginal`
+CUT_DENOISING_SD = 0.09  # as `_DENOISING_SD`, under a cut at a count
+# A denoiser drops fewer reads from a deeper sample, so the same feature has a lower share. After a cut at a share, that
+# moves log richness by this much for each unit of log depth, times the square of how steeply features thin out.
+INFLATION_SD = 0.3
+CHANCE_OF_CUT = 0.1  # of one at a share, in a denoised table that it would leave as it is
 
 
 @dataclass(frozen=True)
@@ -58,6 +70,8 @@ class Allowance:
     power: np.ndarray | float = 0.0
     power_below: np.ndarray | float = 0.0
     reassigned: np.ndarray | float = 0.0
+    passing: np.ndarray | float = 0.0
+    inflation: np.ndarray | float = 0.0
     last_depth: np.ndarray | float = np.inf
 
     @classmethod
@@ -69,26 +83,31 @@ class Allowance:
         central = np.array([[denoised_power(sample, room)] for room in (sample.room, (1 + sample.room) / 2)])
         if pipeline.kind is Kind.DENOISED:
             powers = central + _POWER_SD * of_richness
-            # A sample that holds many of the study's features may soon run out of others.
-            powers[0] += _POWER_SD * (1 - sample.room) * np.minimum(of_richness, 0)
         else:
-            spread = _DENOISING_SD.get(pipeline.kind, 0) + _DENOISING_RELATIVE_SD * pipeline.denoising
+            spread = CUT_DENOISING_SD if pipeline.kind is Kind.CUT else _DENOISING_SD.get(pipeline.kind, 0)
+            spread += _DENOISING_RELATIVE_SD * pipeline.denoising
             powers = central * (pipeline.denoising + spread * of_richness)
-        of_run, of_sample = 0.0, _PASSING_SD * np.cbrt(min(pipeline.least_total / max(sample.reads, 1), 1))
+        scores = normal_scores(sample.generator(seed, "reassigned"))
+        weight = np.cbrt(min(pipeline.least_total / max(sample.reads, 1), 1))
+        is_filtered = pipeline.least_total > 1 and pipeline.kind is not Kind.DENOISED
+        of_filter = np.hypot(PASSING_SD * weight, MARGINAL_SD * sample.marginal * is_filtered)
+        passing, reassigned = PASSING_RICHNESS_SD * weight * scores, of_filter * scores
         if pipeline.denoising or pipeline.cutoff.count > 2:  # a cut hides whether a denoiser came before it
-            of_one = _ONE_REASSIGNED_SD * np.exp(-max(log_hill_numbers(sample.sums)[0], 0) / 2)
-            of_run, of_sample = _REASSIGNED_SD[0], np.hypot(_REASSIGNED_SD[1], of_one)
-        reassigned = of_run * of_hill + of_sample * normal_scores(sample.generator(seed, "reassigned"))
+            hill = np.exp(np.maximum(log_hill_numbers(sample.sums), 0))
+            of_sample = np.linalg.norm([_REASSIGNED_SD, ONE_REASSIGNED_SD / np.sqrt(hill[0]), of_filter])
+            of_run = RUN_REASSIGNED_SD * hill[0] / max(sample.observed, 1)
+            reassigned = of_run * of_hill + of_sample * scores
         of_loss = _CHANGE_LOG_SD.get(pipeline.kind, 0.0)
         of_gain = max(of_loss, _GAIN_LOG_SD_OF_CUT * np.log(pipeline.cutoff.count / 2))
         # In a pooled table the power alone stands for a greater change, as it needs no singletons to show it.
         scores = np.minimum(of_richness, 0) if pipeline.kind is Kind.POOLED else of_richness
+        inflation = INFLATION_SD * of_richness
         above, below = np.maximum(powers, 0)
         last_depth: np.ndarray | float = np.inf
         if pipeline.kind is Kind.DENOISED and pipeline.share:
             # A cut at that share would take all that more reads find, once it is more than two reads.
-            last_depth = np.where(of_richness < _SCORE_IF_CUT, 2 / pipeline.share, np.inf)
-        return cls(np.exp(of_gain * scores), np.exp(of_loss * scores), above, below, reassigned, last_depth)
+            last_depth = np.where(of_richness < ndtri(CHANCE_OF_CUT), 2 / pipeline.share, np.inf)
+        return cls(np.exp(of_gain * scores), np.exp(of_loss * scores), above, below, reassigned, passing, inflation, last_depth)
 
 
 NO_ALLOWANCE = Allowance()
@@ -122,6 +141,18 @@ def denoised_power(sample: Sample, room: float) -> float:
     """Return the power of depth at which a denoised sample's richness grows. Only rare features come and go."""
     rare = sample.features @ (1 / (1 + (sample.counts / _HALF_RARE) ** 2))
     return float(STEEPEST_POWER * (rare + _UNSEEN_RARE) / (sample.observed + _UNSEEN_RARE) * np.sqrt(room))
+
+
+def hidden_depth_errors(samples: list[Sample]) -> np.ndarray:
+    """Return draws, for each rarefied sample, of the share of its richness that it owes to its depth before that.
+
+    A denoiser finds more features in a deeper sample. Rarefying keeps most of them, with lower counts.
+    """
+    rare, observed = np.array([(sample.frequencies(DENOISERS_FLOOR - 1).sum(), sample.observed) for sample in samples]).T
+    rarity = np.arcsin(np.sqrt(rare / observed))  # whose variance by luck is 1 / (4 × observed)
+    # Only what exceeds the luck of such small counts speaks of depth.
+    beyond_luck = max(1 - np.mean(1 / (4 * observed)) / max(rarity.var(), 1e-9), 0)
+    return np.outer(beyond_luck * (rarity - np.median(rarity)), _HIDDEN_DEPTH_SD * run_scores()[0])
 
 
 @cache

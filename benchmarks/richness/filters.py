@@ -60,7 +60,9 @@ def count_findings(runs: list[Run], n_studies: int) -> None:
     steps |= {f"Rarefied to {share:.0%} of a shallow sample": partial(_rarefied, share=share) for share in (1, 0.5)}
     rows = []
     for label, step in steps.items():
-        outcomes = {run: _findings(step, run, n_studies) for run in runs if label not in CHAINS or CHAINS[label].suits(run)}
+        outcomes = {
+            run: _findings(step, run, n_studies) for run in runs if label not in CHAINS or CHAINS[label].suits(run)
+        }
         row: dict[str, object] = {"Then": label}
         for family in FAMILIES:
             found, tested = np.sum([(0, 0), *(each for run, each in outcomes.items() if run.family == family)], axis=0)

@@ -1,6 +1,6 @@
 """Real studies at several depths, and the steps that users chain after a denoiser or an OTU caller."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -41,6 +41,7 @@ class Run:
 
     name: str
     counts: dict[int, np.ndarray]
+    feature_ids: Sequence[str] = ()
     is_denoised: bool = True
 
     @classmethod
@@ -48,7 +49,8 @@ class Run:
         parts = {file.stem.removeprefix("reads-"): file.stem for file in folder.glob("reads-*.biom")}
         frames = {part: load_table(folder, stem).to_dataframe(dense=True).T for part, stem in parts.items()}
         together = pd.concat({part: frame.reindex(frames["100"].index) for part, frame in frames.items()}).fillna(0)
-        return cls(folder.name, {int(part.replace("mixed", "25")): together.loc[part].to_numpy(int) for part in parts})
+        counts = {int(part.replace("mixed", "25")): together.loc[part].to_numpy(int) for part in parts}
+        return cls(folder.name, counts, together.columns.tolist())
 
     @classmethod
     def subsample(cls, folder: Path) -> "Run":
@@ -171,7 +173,7 @@ CHAINS = {
 
 
 def load_runs(data: Path) -> list[Run]:
-    """Return every study. The 97% clusters are left out, as they differ between depths and so can't be filtered alike."""
+    """Return every study but the 97% clusters, which differ between depths and so can't be filtered alike."""
     folders = [data / "miseq-sop-dada2", *sorted(data.glob("denoised/*"))]
     folders += [data / "pooled-callers" / name for name in ("root-own", "root-unoise")]
     return [*map(Run.load, folders), *(Run.subsample(data / name) for name in _UNDENOISED)]

@@ -19,9 +19,24 @@ class TakenAs(Choice):
     pipeline: Pipeline
 
     def sentence(self) -> str:
-        return f"The table was taken to be {describe_pipeline(self.pipeline)}." + bool(self.pipeline.share) * (
-            f" A cut at about {100 * self.pipeline.share:.2g}% of each sample would look the same, so the intervals "
-            "allow for that too."
+        pipeline = self.pipeline
+        sentence = f"The table was taken to be {describe_pipeline(pipeline)}."
+        if pipeline.share:
+            sentence += (
+                f" A cut at about {100 * pipeline.share:.2g}% of each sample would look the same, so the intervals "
+                "allow for that too."
+            )
+        if pipeline.share and pipeline.kind is Kind.CUT:
+            sentence += f" If you know that the cut was at a count, set min_reliable_count to {pipeline.cutoff.count}."
+        return sentence
+
+
+@dataclass(frozen=True)
+class HiddenDepths(Choice):
+    def sentence(self) -> str:
+        return (
+            "Some samples seem to have been denoised at a greater depth than others, which leaves them richer even "
+            "after rarefying. Comparisons of groups allow for that, and are sharper on the table from before rarefying."
         )
 
 
@@ -207,7 +222,8 @@ def describe_pipeline(pipeline: Pipeline) -> str:
     lost = "singletons" if count == 2 else f"features with under {count:,} reads"
     return {
         Kind.COMPLETE: "complete down to singletons",
-        Kind.POOLED: "denoised, called or filtered on all its samples together",
+        Kind.POOLED: "denoised, called or filtered on all its samples together"
+        + ", or denoised sample by sample and left with stray reads" * (pipeline.denoising > 0),
         Kind.DENOISED: "denoised sample by sample, as by DADA2",
         Kind.CUT: f"stripped of each sample's {lost}",
         Kind.SHARE: f"stripped of features under about {100 * pipeline.share:.2g}% of each sample",
@@ -222,9 +238,10 @@ def better_table(pipeline: Pipeline) -> str:
 
 def of_table(model: RichnessModel, *, has_one_depth: bool) -> list[Fact]:
     pipeline = model.pipeline
+    found: list[Fact] = [HiddenDepths()] * pipeline.hides_depths
     if not pipeline.shows_unseen:
-        return [NothingOfUnseen(pipeline)]
-    found: list[Fact] = [OneDepth()] * has_one_depth if pipeline.kind is Kind.COMPLETE else [TakenAs(pipeline)]
+        return [NothingOfUnseen(pipeline), *found]
+    found += [OneDepth()] * has_one_depth if pipeline.kind is Kind.COMPLETE else [TakenAs(pipeline)]
     if pipeline.drops_features and model.name != RARE_COUNTS:
         found.append(NoAllowanceBeyond(model.name))
     return found

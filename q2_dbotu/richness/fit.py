@@ -118,10 +118,9 @@ class RichnessFit:
     def under(self, model: RichnessModel, sample_id: str) -> SampleFit:
         phylogenetic = None
         if self._tree:
-            is_complete = not model.pipeline.drops_features
             is_known = model is self.model and sample_id in self._some_branches
             branches = self._some_branches[sample_id] if is_known else self._branches(sample_id, model)
-            phylogenetic = PhylogeneticDiversity(branches, self._usual_rises, is_complete=is_complete)
+            phylogenetic = PhylogeneticDiversity(branches, self._usual_rises, model.pipeline)
         return SampleFit(self.table.samples[sample_id], model, self.settings.credible_level, phylogenetic)
 
     def each(self, sample_ids: list[str] | None = None) -> Iterator[SampleFit]:
@@ -243,7 +242,7 @@ class RichnessFit:
 
     @cached_property
     def _usual_rises(self) -> np.ndarray:
-        return usual_rises(self._some_branches.values())
+        return usual_rises(self._some_branches.values(), self.model.pipeline)
 
     @cached_property
     def _some_branches(self) -> dict[str, Branches]:

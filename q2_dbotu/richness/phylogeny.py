@@ -9,6 +9,7 @@ import numpy as np
 from q2_dbotu.common.messages import name_some
 from q2_dbotu.richness.interpolation import chance_missed
 from q2_dbotu.richness.models.denoised import run_scores
+from q2_dbotu.richness.pipeline import Kind, Pipeline
 from q2_dbotu.richness.sample import Sample
 from q2_dbotu.richness.tree import Tree
 
@@ -16,6 +17,10 @@ from q2_dbotu.richness.tree import Tree
 _SLOPE_FRACTION = 0.25  # the slope of log PD on log richness is taken from this fraction of the reads up
 _SLOPE_SD = 0.065  # of that slope, as it goes on beyond the sample's depth
 _SHARED_SLOPE_SD = 0.08  # more, where a pipeline drops features: those with near relatives go first
+# A sample that was denoised alone loses too few features by a quarter of its reads to show the slope. Set on seven runs
+# of DADA2, from four studies, with trees by average linkage.
+_DENOISED_SLOPE_FRACTION = 1 / 30
+_DENOISED_SLOPE_SD = 0.2
 _USUAL_SLOPE = 0.75  # for a table that shows none
 _USUAL_VARIATION = 1.5  # the variance, over the squared mean, of the length that a feature alone adds
 _FEATURES_FOR_VARIATION = 10  # the weight of that value beside a sample's own features
@@ -67,26 +72,25 @@ class Branches:
         richness = (1 - chance_missed(sample.counts, sample.reads, drawn)) @ sample.features
         return richness, np.maximum((1 - chance_missed(self.counts, sample.reads, drawn)) @ self.lengths, 1e-300)
 
-    @cached_property
-    def log_rises(self) -> np.ndarray:
+    def log_rises(self, *, is_denoised: bool) -> np.ndarray:
         """How much log richness and log PD rise over the last of the sample's reads."""
-        reads = self.sample.reads
-        return np.diff(np.log(self.subsampled(np.array([max(_SLOPE_FRACTION * reads, 1), reads]))))[:, 0]
+        reads, fraction = self.sample.reads, _DENOISED_SLOPE_FRACTION if is_denoised else _SLOPE_FRACTION
+        return np.diff(np.log(self.subsampled(np.array([max(fraction * reads, 1), reads]))))[:, 0]
 
 
 class PhylogeneticDiversity:
     """A sample's PD as a function of its richness, so that it follows what the model and the pipeline do to that."""
 
-    def __init__(self, branches: Branches, usual_rises: np.ndarray, *, is_complete: bool) -> None:
+    def __init__(self, branches: Branches, usual_rises: np.ndarray, pipeline: Pipeline) -> None:
         self.branches, self._usual_rises = branches, usual_rises
-        self._shared_error = 0.0 if is_complete else _SHARED_SLOPE_SD * run_scores()[2]
+        self._is_denoised = pipeline.kind is Kind.DENOISED
+        shared_sd = _DENOISED_SLOPE_SD if self._is_denoised else _SHARED_SLOPE_SD
+        self._shared_error = shared_sd * run_scores()[2] if pipeline.drops_features else 0.0
 
     def at_richness(self, richness: np.ndarray) -> np.ndarray:
         logs = np.log(np.maximum(richness, 1))
         beyond = np.maximum(logs - self._log_curve[0, -1], 0)
-        # A usual sample's slope is thus drawn halfway to the table's, and one that hardly rises takes the table's.
-        of_richness, of_length = self.branches.log_rises + self._usual_rises
-        return np.exp(np.interp(logs, *self._log_curve) + of_length / of_richness * beyond)
+        return np.exp(np.interp(logs, *self._log_curve) + self._slope * beyond)
 
     def draws(self, richness: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """Return draws of PD, given those of richness at each depth, and normal scores."""
@@ -100,6 +104,12 @@ class PhylogeneticDiversity:
         return self.at_richness(richness) * np.exp(spread * scores + self._shared_error * np.log(ratio))
 
     @cached_property
+    def _slope(self) -> float:
+        """A usual sample's is drawn halfway to the table's, and one that hardly rises takes the table's."""
+        of_richness, of_length = self.branches.log_rises(is_denoised=self._is_denoised) + self._usual_rises
+        return float(of_length / of_richness)
+
+    @cached_property
     def _log_curve(self) -> np.ndarray:
         return np.log(self.branches.subsampled(float(self.branches.sample.reads) ** _CURVE_POWERS))
 
@@ -110,6 +120,7 @@ class PhylogeneticDiversity:
         return weight * lengths.var() / max(lengths.mean() ** 2, 1e-300) + (1 - weight) * _USUAL_VARIATION
 
 
-def usual_rises(branches: Iterable[Branches]) -> np.ndarray:
+def usual_rises(branches: Iterable[Branches], pipeline: Pipeline) -> np.ndarray:
     """Return the mean of the samples' `log_rises`."""
-    return np.mean([each.log_rises for each in branches], axis=0) + 1e-6 * np.array([1, _USUAL_SLOPE])
+    rises = [each.log_rises(is_denoised=pipeline.kind is Kind.DENOISED) for each in branches]
+    return np.mean(rises, axis=0) + 1e-6 * np.array([1, _USUAL_SLOPE])

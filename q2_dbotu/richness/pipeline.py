@@ -183,7 +183,7 @@ def _chosen_together(cells: np.ndarray, totals: np.ndarray, least_total: int, *,
         denoising = float(np.interp(rise, *_DENOISING_BY_RISE))
     if ones < _TELLING or not _lacks_ones(totals):
         return Pipeline(Kind.POOLED, denoising=denoising, least_total=least_total) if denoising else COMPLETE
-    # The study has no singletons. Nor has one that was sequenced to the end, but few of its features are near the least.
+    # The study has no singletons. Nor has one sequenced to the end, but few of its features are near the least.
     has_few_ones = _ones(cells) < _MANY_ONES
     is_crowded = least_total < _LEAST_FILTER and _between(totals, 1, 8) >= max(_CROWDED * totals.size, _TELLING)
     if is_crowded and (has_few_ones or (has_loners and least_total > 1)):

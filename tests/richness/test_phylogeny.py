@@ -170,3 +170,12 @@ def test_fewer_reads_span_no_more_and_more_reads_no_less(table_of):
 def test_a_path_is_not_a_tree(table_of):
     with pytest.raises(TypeError, match="is a str, not a tree"):
         estimate_richness(table_of({"a": [2, 3]}), phylogeny="tree.nwk")
+
+
+def test_after_a_denoiser_one_rare_feature_on_a_long_branch_does_not_set_the_slope(table_of):
+    """Subsampled to a quarter, the sample loses little else, and PD falls four times as fast as richness."""
+    counts = np.append(4, np.geomspace(12, 300, 59).round())
+    root = Tree.from_newick("((f0:6," + ",".join(f"f{at}:1" for at in range(1, 59)) + "):0,f59:1);")
+    fit = fit_richness(table_of({"a": counts}), min_reliable_count=2, phylogeny=root)
+    own, deeper = fit["a"].diversity_at([counts.sum(), 4 * counts.sum()])[:, 0].T
+    assert np.log(deeper[3] / own[3]) / np.log(deeper[0] / own[0]) < 1.4

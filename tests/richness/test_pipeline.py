@@ -202,10 +202,60 @@ def test_in_a_poor_denoised_sample_one_feature_can_move_the_hill_numbers_far(tab
     assert sample.diversity_at(2 * counts.sum())[1, 2, 0] > np.exp(-shares @ np.log(shares))
 
 
-def test_a_denoised_sample_that_holds_most_of_the_studys_features_may_gain_none(table_of, study):
-    sample = fit_richness(table_of(at_share_of_study(denoised(study[0.25]))), credible_level=0.9)["s0"]
-    estimate, lower, upper = np.log(sample.richness_at(4 * sample.sample.reads)[:, 0])
-    assert estimate - lower > upper - estimate or lower == np.log(sample.sample.observed)
+def test_under_a_harsh_filter_on_the_study_a_samples_reads_decide_which_features_pass(predict):
+    def keep(counts):
+        return counts * (counts.sum(axis=0) >= counts.sum() / 100)
+
+    rng = np.random.default_rng(1)
+    deep = rng.poisson(rng.lognormal(4, 1.2, 150) * rng.lognormal(0, 0.3, (16, 150)))
+    given = rng.binomial(deep, 0.25)
+    truth = np.vstack([keep(np.where(row[:, None], deep, given))[row] for row in np.eye(16, dtype=bool)])
+    assert (np.count_nonzero(truth, axis=1) != np.count_nonzero(keep(given), axis=1)).mean() > 0.5
+    assert predict(keep(given), truth)[0].min() >= 0.85
+
+
+def test_a_denoised_table_with_leaked_reads_still_grows_as_one(predict):
+    def leaky(counts):
+        return counts + np.random.default_rng(1).poisson(np.count_nonzero(counts, axis=0) / 150, counts.shape)
+
+    rng = np.random.default_rng(0)
+    deep = rng.poisson(rng.lognormal(1, 1.5, 900) * rng.lognormal(0, 1, (12, 900)))
+    given, other = (leaky(each * denoised(each // 2).astype(bool)) for each in (rng.binomial(deep, 0.25), deep))
+    held, ratio = predict(given, other)
+    assert held[0] >= 0.8
+    assert ratio[0] == pytest.approx(1, abs=0.3)
+
+
+def test_a_cut_at_a_share_is_seen_when_it_took_reads_from_the_deep_samples_alone(table_of, mixed):
+    counts = at_share_of_sample(np.random.default_rng(0).binomial(mixed, 0.08))
+    assert (counts == 1).any()
+    assert fit_richness(table_of(counts)).model.pipeline.kind is Kind.SHARE
+
+
+def test_a_high_cut_that_could_be_of_either_kind_is_estimated_midway(table_of, study):
+    table = table_of(cut_at(30)(rarefied(study[1], 30_000)))
+    unsure, declared = (estimate_richness(table, depth=8000, min_reliable_count=count) for count in (None, 30))
+    midway = np.sqrt(declared["richness"] * declared["observed"])
+    assert unsure["richness"].to_numpy() == pytest.approx(midway, rel=0.05)
+    assert "set min_reliable_count to 30" in unsure["note"].iloc[0]
+
+
+def test_rarefying_after_a_denoiser_makes_no_difference_between_groups_of_unequal_depth(table_of, mixed):
+    counts = rarefied(denoised(mixed))
+    assert np.count_nonzero(counts[8:]) > 1.4 * np.count_nonzero(counts[:8])
+    table = table_of(counts)
+    metadata = pd.DataFrame({"site": np.repeat(["a", "b"], 8)}, table.ids())
+    assert compare_richness(table, metadata, "site", n_resamples=199)["p-adjusted"].min() > 0.05
+    assert facts.HiddenDepths() in fit_richness(table).facts
+
+
+def test_a_real_difference_is_still_found_after_denoising_and_rarefying(table_of, study):
+    counts = denoised(study[1])
+    counts[:8, 1:] *= np.arange(1, counts.shape[1]) % 2
+    counts[:, 0] += denoised(study[1]).sum(axis=1) - counts.sum(axis=1)
+    table = table_of(rarefied(counts))
+    metadata = pd.DataFrame({"site": np.repeat(["a", "b"], 8)}, table.ids())
+    assert compare_richness(table, metadata, "site", n_resamples=199)["p-adjusted"][0] <= 0.05
 
 
 def test_a_denoised_samples_richness_is_a_power_of_depth_with_an_error_that_the_run_shares(table_of, study):
@@ -271,7 +321,7 @@ def test_a_table_that_hides_what_was_missed_goes_down_in_depth_and_not_up(table_
     assert predict(given, rarefied(given, given[0].sum() // 2) if is_rarefied else pipeline(half))[0][0] >= 0.75
     fit = fit_richness(table_of(given))
     assert fit.estimates()["richness"].notna().all()
-    assert fit.facts == [facts.NothingOfUnseen(fit.model.pipeline)]
+    assert fit.facts[0] == facts.NothingOfUnseen(fit.model.pipeline)
     beyond = estimate_richness(table_of(given), depth=10**5)
     assert beyond.filter(regex="richness|hill|unseen|total").isna().all(axis=None)
     assert beyond["note"].str.contains("use the table from before").all()

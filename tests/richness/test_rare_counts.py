@@ -138,3 +138,11 @@ def test_the_depth_for_a_coverage_reaches_it(table_of, lognormal_study, coverage
 
 def test_a_coverage_out_of_reach_needs_infinite_reads(table_of):
     assert fit_richness(table_of({"a": [1] * 500 + [2] * 3}))["a"].depth_for(0.999)[0] == np.inf
+
+
+def test_strays_beside_a_few_common_features_go_on_coming(table_of):
+    rng = np.random.default_rng(3)
+    shares = np.hstack([rng.lognormal(0, 0.8, (20, 110)), np.full((20, 2000), 0.0009)])
+    deep = rng.multinomial(10_000, shares / shares.sum(axis=1, keepdims=True))
+    estimates = estimate_richness(table_of(rng.binomial(deep, 0.1)), depth=10_000)["richness"]
+    assert (estimates / np.count_nonzero(deep, axis=1)).median() == pytest.approx(1, abs=0.1)

@@ -61,6 +61,10 @@ class Allowance:
         Richness is then multiplied by the ratio of the depths to this power, at a higher depth and at a lower.
     reassigned
         The log Hill numbers change by this much more for each unit of log depth.
+    passing
+        Log richness does so by this much, as the sample's own reads take features past a filter on the study.
+    inflation
+        And by this much after a cut at a share, times the square of how steeply features thin out above it.
     last_depth
         The depth from which a denoised sample gains no features.
     """
@@ -107,7 +111,9 @@ class Allowance:
         if pipeline.kind is Kind.DENOISED and pipeline.share:
             # A cut at that share would take all that more reads find, once it is more than two reads.
             last_depth = np.where(of_richness < ndtri(CHANCE_OF_CUT), 2 / pipeline.share, np.inf)
-        return cls(np.exp(of_gain * scores), np.exp(of_loss * scores), above, below, reassigned, passing, inflation, last_depth)
+        return cls(
+            np.exp(of_gain * scores), np.exp(of_loss * scores), above, below, reassigned, passing, inflation, last_depth
+        )
 
 
 NO_ALLOWANCE = Allowance()
@@ -148,7 +154,9 @@ def hidden_depth_errors(samples: list[Sample]) -> np.ndarray:
 
     A denoiser finds more features in a deeper sample. Rarefying keeps most of them, with lower counts.
     """
-    rare, observed = np.array([(sample.frequencies(DENOISERS_FLOOR - 1).sum(), sample.observed) for sample in samples]).T
+    rare, observed = np.array(
+        [(sample.frequencies(DENOISERS_FLOOR - 1).sum(), sample.observed) for sample in samples]
+    ).T
     rarity = np.arcsin(np.sqrt(rare / observed))  # whose variance by luck is 1 / (4 × observed)
     # Only what exceeds the luck of such small counts speaks of depth.
     beyond_luck = max(1 - np.mean(1 / (4 * observed)) / max(rarity.var(), 1e-9), 0)

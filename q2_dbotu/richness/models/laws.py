@@ -15,6 +15,7 @@ HIGHEST_COUNT = 400  # the rates lie too far apart to resolve higher ones
 _STEP = 0.1
 _LOG_RATES = np.arange(-14, 6.35, _STEP)
 RATES = np.exp(_LOG_RATES)
+_SMOOTHING = 1.0  # grid points
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,6 @@ class _Family:
     weight: float
     features: np.ndarray
     step: np.ndarray | float
-    smoothing: float = 1.0  # in grid points
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -52,6 +52,7 @@ class Laws:
         self.features, self.frequencies = features / seen, np.maximum(frequencies / seen, 1e-30)
         self.log_frequencies = np.ascontiguousarray(np.log(self.frequencies).T, dtype=np.float32)
         self.prior = self._by_law([family.weight / np.prod(family.shape) for family in self._families])
+        self.has_strays = self._by_law([family is self._families[-1] for family in self._families])
 
     def deepened(self, log_factor: float) -> np.ndarray:
         """Return the index of the law nearest to each one, once the reads are multiplied by a factor."""
@@ -63,7 +64,7 @@ class Laws:
         ends = np.cumsum([np.prod(family.shape) for family in self._families])
         parts = []
         for family, part in zip(self._families, np.split(weights, ends[:-1], axis=1), strict=True):
-            widths = [0, *[family.smoothing] * len(family.shape)]
+            widths = [0, *[_SMOOTHING] * len(family.shape)]
             spread = gaussian_filter(part.reshape(-1, *family.shape), widths, truncate=2)
             parts.append(spread.reshape(part.shape))
         return np.hstack(parts)
@@ -130,7 +131,7 @@ def _stray_family() -> _Family:
     strays = np.geomspace(0.02, 5, 10)[:, None, None]  # for each common feature
     features = np.repeat(common[None], strays.size, axis=0)
     features[..., 0] += common.sum(axis=-1) * strays / RATES[0]
-    return _Family(0.06, features, centre[1] - centre[0], smoothing=0.4)  # its neighbours differ more than others' do
+    return _Family(0.06, features, centre[1] - centre[0])
 
 
 def _engen(sigma: np.ndarray, log_scale: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ _MIN_FEATURES = 10  # a window with fewer is widened
 _EM_STEPS = 10
 _FEWEST_TEACHERS = 3
 _LEAST_DOUBT = 0.2  # the chance that a sample is unlike all the others
+_MOSTLY_STRAYS = 0.5  # of the learnt prior
 _USUAL_DROPPED_SHARE = 0.15  # the prior mean of the reads that a cut-off drops, over those that it keeps
 # These only save time.
 _MOST_TEACHERS = 100
@@ -89,7 +90,11 @@ class SharedPrior:
         for _ in range(_EM_STEPS):
             prior = (1 - _LEAST_DOUBT) * learnt + _LEAST_DOUBT * self._vague
             evidence = likelihoods @ prior[..., None]
-            learnt = laws().smoothed(prior * ((1 / evidence).transpose(0, 2, 1) @ likelihoods)[:, 0] / len(teachers))
+            sharp = prior * ((1 / evidence).transpose(0, 2, 1) @ likelihoods)[:, 0] / len(teachers)
+            learnt = laws().smoothed(sharp)
+            # Only the widest window sees where common features end and strays begin. If it does, the others follow it.
+            if sharp[-1] @ laws().has_strays > _MOSTLY_STRAYS:
+                learnt = np.tile(sharp[-1], (_USUAL_WINDOWS, 1))
         return learnt
 
     def _depth_steps(self, sample: Sample) -> int:

@@ -15,7 +15,6 @@ _CUTS = ("Nothing", "5 in the sample", "10 in the sample")
 # Each constant's candidates, from the narrowest, and the tables, chains and measures that it bears on.
 _WIDTHS = {
     "RUN_REASSIGNED_SD": ((0, 0.12, 0.25, 0.4), (DADA2,), _CUTS, MEASURES[1:]),
-    "ONE_REASSIGNED_SD": ((0, 0.15, 0.3, 0.45), (DADA2,), _CUTS, MEASURES[1:]),
     "PASSING_SD": ((0, 0.14, 0.28, 0.42), FAMILIES[1:], _OF_STUDY, MEASURES[1:]),
     "MARGINAL_SD": ((0, 1, 2, 4), FAMILIES[1:], _OF_STUDY, MEASURES[1:]),
     "PASSING_RICHNESS_SD": ((0, 0.07, 0.15, 0.25), FAMILIES, _OF_STUDY[1:], MEASURES[:1]),

@@ -26,6 +26,7 @@ _UNSEEN_LOG_SD = (0.6, 0.3)  # between runs, and between samples
 # A denoiser gives the reads of dropped features to their relatives, which moves the log Hill numbers by this much
 # between samples, for each unit of log depth.
 _REASSIGNED_SD = 0.05
+_ONE_REASSIGNED_SD = 0.3  # more, over the root of Hill–Shannon. Only the flies of reads.py need it, and they set it
 # Set so that intervals hold on the pooled runs, and on the tables of benchmarks/richness/filters.py and reads.py.
 _DENOISING_SD = {Kind.POOLED: 0.22, Kind.SHARE: 0.1}  # of `Pipeline.denoising`
 _DENOISING_RELATIVE_SD = 0.25  # more, for each unit of it
@@ -36,12 +37,11 @@ _GAIN_LOG_SD_OF_CUT = 0.35  # for each unit of log(cut-off / 2): what a cut hide
 _HIDDEN_DEPTH_SD = 2.3
 # benchmarks/richness/widths.py chooses these, with each study left out in turn.
 RUN_REASSIGNED_SD = 0.25  # as `_REASSIGNED_SD`, but between runs, and times Hill–Shannon over the richness
-ONE_REASSIGNED_SD = 0.3  # more between samples, over the root of Hill–Shannon
 # A sample's own reads decide whether some features pass a filter on the study. That moves its log Hill numbers and its
 # log richness by this much for each unit of log depth, times the cube root of the filter's least total over its reads.
 PASSING_SD = 0.28
 PASSING_RICHNESS_SD = 0.25
-MARGINAL_SD = 2.0  # more of the log Hill numbers, times `Sample.marginal`
+MARGINAL_SD = 4.0  # more of the log Hill numbers, times `Sample.marginal`
 CUT_DENOISING_SD = 0.09  # as `_DENOISING_SD`, under a cut at a count
 # A denoiser drops fewer reads from a deeper sample, so the same feature has a lower share. After a cut at a share, that
 # moves log richness by this much for each unit of log depth, times the square of how steeply features thin out.
@@ -98,7 +98,7 @@ class Allowance:
         passing, reassigned = PASSING_RICHNESS_SD * weight * scores, of_filter * scores
         if pipeline.denoising or pipeline.cutoff.count > 2:  # a cut hides whether a denoiser came before it
             hill = np.exp(np.maximum(log_hill_numbers(sample.sums), 0))
-            of_sample = np.linalg.norm([_REASSIGNED_SD, ONE_REASSIGNED_SD / np.sqrt(hill[0]), of_filter])
+            of_sample = np.linalg.norm([_REASSIGNED_SD, _ONE_REASSIGNED_SD / np.sqrt(hill[0]), of_filter])
             of_run = RUN_REASSIGNED_SD * hill[0] / max(sample.observed, 1)
             reassigned = of_run * of_hill + of_sample * scores
         of_loss = _CHANGE_LOG_SD.get(pipeline.kind, 0.0)

@@ -7,9 +7,9 @@ import numpy as np
 from q2_dbotu.common.facts import Caution, Choice, Fact
 from q2_dbotu.common.messages import name_some
 from q2_dbotu.richness.models.model import MIN_READS, RichnessModel
-from q2_dbotu.richness.pipeline import FEWEST_AT_SHARE, Kind, Pipeline
+from q2_dbotu.richness.pipeline import FEWEST_AT_SHARE, USUAL_CUT, Kind, Pipeline
 from q2_dbotu.richness.sample_fit import SampleFit
-from q2_dbotu.richness.settings import RARE_COUNTS
+from q2_dbotu.richness.settings import MAX_RELIABLE_COUNT, RARE_COUNTS
 
 MANY = 0.1  # what affects more than this share of the samples is a caution, and not just a mention
 
@@ -19,16 +19,7 @@ class TakenAs(Choice):
     pipeline: Pipeline
 
     def sentence(self) -> str:
-        pipeline = self.pipeline
-        sentence = f"The table was taken to be {describe_pipeline(pipeline)}."
-        if pipeline.share:
-            sentence += (
-                f" A cut at about {100 * pipeline.share:.2g}% of each sample would look the same, so the intervals "
-                "allow for that too."
-            )
-        if pipeline.share and pipeline.kind is Kind.CUT:
-            sentence += f" If you know that the cut was at a count, set min_reliable_count to {pipeline.cutoff.count}."
-        return sentence
+        return f"The table was taken to be {describe_pipeline(self.pipeline)}.{_or_a_share(self.pipeline)}"
 
 
 @dataclass(frozen=True)
@@ -60,6 +51,7 @@ class NothingOfUnseen(Caution):
         return (
             f"The table was taken to be {describe_pipeline(self.pipeline)}. That hides what the samples missed, so "
             f"there are no estimates {lacking}. For those, use {better_table(self.pipeline)}."
+            f"{_or_a_share(self.pipeline)}"
         )
 
 
@@ -276,6 +268,17 @@ def why_no_estimate(fit: SampleFit, depth: float, *, has_failed: bool) -> Fact:
     if has_failed:
         return FailedSample(reads)
     return BeyondReach(depth / reads, pipeline.reach) if depth > pipeline.reach * reads else CutTooLow(pipeline.share)
+
+
+def _or_a_share(pipeline: Pipeline) -> str:
+    if not pipeline.share or pipeline.kind is Kind.SHARE:
+        return ""
+    count = pipeline.cutoff.count
+    both = "estimates lie between the two, and intervals hold" if count > USUAL_CUT else "the intervals hold"
+    words = f" A cut at about {100 * pipeline.share:.2g}% of each sample would look the same, so {both} for either."
+    if pipeline.kind is Kind.CUT and count <= MAX_RELIABLE_COUNT:
+        words += f" If you know that the cut was at a count, set min_reliable_count to {count}."
+    return words
 
 
 def _without_estimate(sample_ids: tuple[str, ...], n_samples: int) -> str:

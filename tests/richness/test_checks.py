@@ -66,12 +66,12 @@ def test_a_denoised_table_is_never_thinned(table_of, lognormal_study):
 def test_the_slower_checks_use_fewer_samples(table_of, lognormal_study):
     checks = check_richness(fit_richness(table_of(lognormal_study(17, 900))), 10)
     sizes = checks.validation.loc["rare-counts"].groupby("split").size().to_dict()
-    assert sizes == {"half of the reads": 17, "a tenth of the reads": 17, "100 reads": 15}
-    assert set(checks.validation.loc["dirichlet"].groupby("split").size()) == {15}
+    assert sizes == {"half of the reads": 17, "a tenth of the reads": 17, "100 reads": 12}
+    assert set(checks.validation.loc["dirichlet"].groupby("split").size()) == {12}
     assert checks.estimates.groupby(level="model").size().to_dict() == {
         "rare-counts": 17,
-        "dirichlet": 15,
-        "dirichlet-mixture": 15,
+        "dirichlet": 12,
+        "dirichlet-mixture": 12,
     }
 
 

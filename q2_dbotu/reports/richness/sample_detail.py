@@ -9,9 +9,9 @@ from q2_dbotu.richness.fit import with_limits
 
 YES, NO, UNCLEAR = "yes", "no", "unclear"
 # The depths of a curve suit a logarithmic axis and a linear one.
-_STEPS_WITHIN = np.linspace(0, 1, 9)
-_STEPS_BEYOND = np.linspace(0, 1, 5)
-_FRACTIONS = np.array([0.1, 0.22, 0.6, 0.8])
+_STEPS_WITHIN = np.array([0, 0.3, 0.5, 0.65, 0.8, 1])
+_STEPS_BEYOND = np.linspace(0, 1, 4)
+_FRACTIONS = np.array([0.1, 0.3, 0.5, 0.75])
 _BINS = 24
 _LANDMARKS = np.array([0, 0.25, 0.75, 0.995])
 

@@ -19,8 +19,8 @@ from q2_dbotu.richness.tuning import MAX_SAMPLES, Tuner
 
 DEFAULT_SIMULATIONS = 50
 SIMULATION_RANGE = (10, 10_000)
-N_REPLICATES = 40
-_STUDIED_CLOSELY = 15  # each is fitted under eighty settings, and simulated from under each model
+N_REPLICATES = 30
+_STUDIED_CLOSELY = 12  # each is fitted under eighty settings, and simulated from under each model
 _RANKS_SHOWN = 60
 
 
@@ -33,7 +33,7 @@ class RichnessChecks:
     sample_ids
         The samples checked: at most 60, spread over the table's depths.
     closely_studied
-        At most 15 of those. Only they have rank curves, cross-validation, the split to 100 reads, and results under
+        At most 12 of those. Only they have rank curves, cross-validation, the split to 100 reads, and results under
         the models that were not chosen.
     calibration
         By `model`: the ranks of the true total, unseen share and new features in each simulation.

@@ -12,8 +12,9 @@ from q2_dbotu.otu.assign import decide
 from q2_dbotu.otu.decisions import Decisions
 from q2_dbotu.otu.settings import Settings
 from q2_dbotu.reads.bases import bytes_of, from_texts, text_of, texts_of
+from q2_dbotu.reads.consensus import find_sequences
 from q2_dbotu.reads.miscalls import Suspects
-from q2_dbotu.reads.placing import FURTHEST, Targets, allowed_differences
+from q2_dbotu.reads.placing import FURTHEST, Bar, Targets, allowed_differences
 from q2_dbotu.reads.results import Loss
 from q2_dbotu.reads.samples import Batch, Progress, Sample
 from q2_dbotu.sequences.packed import reverse_complement
@@ -21,6 +22,8 @@ from q2_dbotu.sequences.packed import reverse_complement
 _START_SHOWN = 150  # bases of a lost read: enough to name its organism, and before its quality falls
 _ABUNDANT_SHARE, _ABUNDANT_READS = 0.005, 3  # of a sample: the least for which a lost sequence is remembered
 _MOST_HELD = 50  # reads of such a sequence, for a consensus
+_OUTNUMBERED = 10  # times: an OTU so much rarer than a lost sequence is a faulty product of it, and not its source
+_UNBOUNDED = 2**30
 
 
 class Column(NamedTuple):
@@ -130,7 +133,8 @@ class Placer:
         self._candidates, self._called, self._targets = candidates, called, Targets(sequences)
         # Candidate -1, which is none, takes the last place.
         self._otus = np.append(called.otus, -1) if called else np.array([-1])
-        self._lengths = np.array([*map(len, sequences[: len(sequences) - n_forward]), *[np.inf] * n_forward, 0])
+        self._lengths = np.array([*map(len, sequences[: len(sequences) - n_forward]), *[_UNBOUNDED] * n_forward], int)
+        self._n_forward = n_forward
         self._is_head = np.zeros(len(self._otus), bool)
         if called:
             self._is_head[called.heads] = ~called.decisions.is_reversed[called.heads]
@@ -140,6 +144,7 @@ class Placer:
         weights = np.zeros(len(self._targets), np.int64)  # of equally near OTUs, the sample's commonest wins
         if self._called:
             weights[: len(self._called.heads)] = self._called.counts[:, sample.number].toarray().ravel()
+        weights[len(weights) - self._n_forward :] = _UNBOUNDED  # any OTU near one of these is far rarer
         parts, losses = [], np.zeros(len(Loss), np.int64)
         lost: Counter[tuple[int, str]] = Counter()
         held: dict[tuple[int, str], list[tuple[float, bytes]]] = defaultdict(list)
@@ -148,8 +153,8 @@ class Placer:
             parts.append(found[found >= 0])
             is_poor = batch.has_n | (batch.errors > self._candidates.most_errors)
             steps = np.select(
-                [found >= 0, batch.is_unmerged, batch.lacks_primer, is_poor],
-                [-1, Loss.NO_OVERLAP, Loss.NO_PRIMER, Loss.POOR_QUALITY],
+                [found >= 0, batch.lacks_primer, batch.is_unmerged, is_poor],
+                [-1, Loss.NO_PRIMER, Loss.NO_OVERLAP, Loss.POOR_QUALITY],
                 Loss.UNMATCHED,
             )
             losses += np.bincount(steps[steps >= 0], minlength=len(Loss))
@@ -160,6 +165,8 @@ class Placer:
                 lost[step, start] += 1
                 if step != Loss.NO_PRIMER and self._called:
                     held[step, start].append((errors, read))
+                    if len(held[step, start]) > 2 * _MOST_HELD:
+                        held[step, start] = sorted(held[step, start])[:_MOST_HELD]
         least = max(_ABUNDANT_SHARE * sample.given, _ABUNDANT_READS)
         abundant = Counter({key: size for key, size in lost.items() if size >= least})
         best: dict[int, list[bytes]] = defaultdict(list)
@@ -174,10 +181,19 @@ class Placer:
         rows = np.flatnonzero(found < 0)
         reads = batch.reads.take(rows)
         allowed = allowed_differences(batch.errors[rows], reads.lasts - reads.firsts)
-        found[rows] = self._targets.place(reads, allowed, weights)
-        return np.where(self._lengths[found] >= batch.least_lengths, found, -1)
+        least_lengths = batch.least_lengths[rows].astype(np.int64)
+        found[rows] = self._targets.place(reads, allowed, weights, Bar(self._lengths, least_lengths))
+        return found
 
-    def far_from_all(self, sequences: list[str]) -> list[str]:
-        """Return those that no read, however poor, could take for one of the OTUs."""
+    def rescue(self, placed: Sequence[Placed], step: Loss) -> list[str]:
+        """Return the consensus of each abundant sequence that this step took, unless it may be one of the OTUs."""
+        reads = sorted(read for own in placed for read in own.best.get(step, []))
+        if not reads:
+            return []
+        sequences, lost = find_sequences(from_texts(reads)), sum((own.lost for own in placed), Counter())
+        least = np.array([lost[step, text[:_START_SHOWN]] // _OUTNUMBERED for text in sequences], np.int64)
+        totals = np.asarray(as_matrix([own.column for own in placed], len(self._targets)).sum(axis=1)).ravel()
         allowed = (FURTHEST * np.array(list(map(len, sequences)))).astype(int)
-        return list(compress(sequences, self._targets.place(from_texts(sequences), allowed) < 0))
+        return list(
+            compress(sequences, self._targets.place(from_texts(sequences), allowed, bar=Bar(totals, least)) < 0)
+        )

@@ -14,7 +14,7 @@ from scipy.special import bdtrc
 
 from q2_dbotu.common.progress import progress_bar
 from q2_dbotu.reads.bases import QUALITY_SHIFT, bytes_of, summarise, text_of
-from q2_dbotu.reads.placing import FURTHEST, Targets, allowed_differences
+from q2_dbotu.reads.placing import FURTHEST, Bar, Targets, allowed_differences
 from q2_dbotu.sequences.primers import Stretches
 
 # Set by reasoning, and checked on the one Nanopore mock of the benchmarks.
@@ -34,7 +34,11 @@ def find_sequences(reads: Stretches) -> list[str]:
     lengths, errors = reads.lasts - reads.firsts, summarise(reads)[1]
     order = np.argsort(errors / lengths, kind="stable")
     reads, allowed = reads.take(order), allowed_differences(errors, lengths)[order]
-    clusters = _cluster(reads, allowed_differences(errors, lengths, 2 * FURTHEST)[order])  # both reads have errors
+    # Both reads of a comparison have errors. If their qualities understate those, only the looser limit joins them.
+    tight, loose = (allowed_differences(times * errors, lengths, 2 * FURTHEST)[order] for times in (1, 2))
+    clusters = _cluster(reads, tight)
+    alone = np.flatnonzero(np.bincount(clusters)[clusters] < _LEAST_READS)
+    clusters[alone] = alone[_cluster(reads.take(alone), loose[alone])]
     rough = [_vote(_typical(members), members, None)[0] for members in _members(reads, clusters, _ROUGH_VOTERS)]
     rough = list(dict.fromkeys(rough))
     # One organism's reads may have started several clusters. They meet again at its sequence.
@@ -53,7 +57,8 @@ def _cluster(reads: Stretches, allowed: np.ndarray) -> np.ndarray:
     clusters, size = np.full(len(allowed), -1), _FIRST_CENTRES
     while len(waiting := np.flatnonzero(clusters < 0)):
         best = waiting[:size]
-        centres = best[Targets(list(bytes_of(reads.take(best)))).place(reads.take(best), allowed[best], None, True) < 0]
+        targets = Targets(list(bytes_of(reads.take(best))))
+        centres = best[targets.place(reads.take(best), allowed[best], bar=Bar.earlier(len(best))) < 0]
         found = Targets(list(bytes_of(reads.take(centres)))).place(reads.take(waiting), allowed[waiting])
         clusters[waiting[found >= 0]] = centres[found[found >= 0]]
         clusters[centres], size = centres, 2 * size
@@ -78,9 +83,11 @@ def _split(sequence: str, members: list[bytes], edits: list[dict[Edit, int]] | N
     """Yield the sequence that these reads vote for or, if they are of several kinds, that of each kind."""
     sequence, edits = _vote(sequence, members, edits)
     counts = Counter(edit for own in edits for edit, quality in own.items() if quality >= sure and not edit[1])
+    # Where even sure bases are often wrong, the worst place is taken to give one base as often as others give any.
+    chance = max(_SURE_ERRORS, counts.total() / (len(members) * len(sequence)))
     for variant, size in counts.most_common(1):
         has_it = [variant in own for own in edits]
-        if min(size, has_it.count(False)) >= _LEAST_READS and bdtrc(size - 1, len(members), _SURE_ERRORS) < _LEVEL:
+        if min(size, has_it.count(False)) >= _LEAST_READS and bdtrc(size - 1, len(members), chance) < _LEVEL:
             for side in (False, True):
                 rows = [row for row, each in enumerate(has_it) if each == side]
                 yield from _split(sequence, [members[row] for row in rows], [edits[row] for row in rows], sure)

@@ -1,5 +1,6 @@
 """What a run has to say of itself, and when it has nothing to give."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,8 +14,8 @@ from q2_dbotu.reads.results import LOSS_COLUMNS, READS_GIVEN, READS_KEPT, Loss
 from q2_dbotu.study.samples import failure_limit
 
 _LEAST_KEPT = 0.5  # of a sample's reads, or it has failed
-HOPELESS = 0.9  # of the pairs without an overlap: the rest are dimers and other short products
-MOST_LOST, _NOTABLE_LOSS = 0.5, 0.1  # of the pairs, lost for want of an overlap: for a refusal, and for a caution
+_HOPELESS = 0.9  # of the pairs without an overlap: the rest are dimers and other short products
+_NOTABLE_LOSS = 0.1  # of the pairs, lost for want of an overlap: a caution or, if most pairs lack one, a refusal
 _NOTABLE_SHARE, _NOTABLE_READS = 0.01, 10  # of some sample, for a lost sequence to be a caution
 
 CAUSES = {
@@ -43,12 +44,13 @@ class PairsApart(Caution):
 
 @dataclass(frozen=True)
 class ForwardOtus(Caution):
-    otus: int
+    otus: tuple[str, ...]
 
     def sentence(self) -> str:
         return (
-            f"For {counted(self.otus, 'OTU')} the pairs don't overlap, as happens with long ITS, so the sequence is "
-            f"that of the forward read. Rarer organisms of that length are lost. {_FORWARD_ONLY}"
+            f"For {counted(len(self.otus), 'OTU')} the pairs don't overlap, as happens with long ITS, so the sequence "
+            f"is that of the forward read: {name_some(self.otus)}. Rarer organisms of that length may be lost. "
+            f"{_FORWARD_ONLY}"
         )
 
 
@@ -59,7 +61,8 @@ class BothEndsRead(Caution):
     def sentence(self) -> str:
         return (
             "The reads start from both ends of the amplicon, and most stop short of the far end. So that no organism "
-            f"gets two OTUs, those from one end ({self.share:.0%} of the reads) were left out, under 'No primer'."
+            f"gets two OTUs, those from one end ({self.share:.0%} of the reads) were left out, under 'No primer'. "
+            "If you named the forward primers of two markers, name their reverse primers too."
         )
 
 
@@ -120,7 +123,7 @@ def failed_samples(stats: pd.DataFrame, findings: dict[str, Any]) -> dict[str, s
     return causes
 
 
-def facts_of(stats: pd.DataFrame, findings: dict[str, Any]) -> list[Fact]:
+def facts_of(stats: pd.DataFrame, findings: dict[str, Any], forward_otus: Sequence[str]) -> list[Fact]:
     facts: list[Fact] = []
     told = set()
     unmerged, lost_apart = findings["unmerged"], stats[Loss.NO_OVERLAP.column].sum()
@@ -128,8 +131,8 @@ def facts_of(stats: pd.DataFrame, findings: dict[str, Any]) -> list[Fact]:
     if 2 * unmerged > pairs or lost_apart > _NOTABLE_LOSS * pairs:
         facts.append(PairsApart(unmerged / pairs, lost_apart / pairs))
         told.add(Loss.NO_OVERLAP.column)
-    if findings["forward-otus"]:
-        facts.append(ForwardOtus(findings["forward-otus"]))
+    if forward_otus:
+        facts.append(ForwardOtus(tuple(forward_otus)))
     for lost in findings["lost"]:
         if lost["step"] not in told and lost["share"] >= _NOTABLE_SHARE and lost["reads"] >= _NOTABLE_READS:
             facts.append(AbundantLost(lost["step"], lost["share"], lost["sample"]))
@@ -144,10 +147,12 @@ def facts_of(stats: pd.DataFrame, findings: dict[str, Any]) -> list[Fact]:
     return facts
 
 
-def require_overlaps(unmerged: int, merged: int, most_share: float) -> None:
-    if unmerged > most_share * (unmerged + merged):
+def require_overlaps(overlaps: Counter[int], lost: int = 0) -> None:
+    """Refuse pairs whose forward reads alone would make the better table. `overlaps` has 0 for none."""
+    unmerged, pairs = overlaps[0], overlaps.total()
+    if unmerged > _HOPELESS * pairs or (2 * unmerged > pairs and lost > _NOTABLE_LOSS * pairs):
         raise ValueError(
-            f"{unmerged:,} of the {unmerged + merged:,} pairs don't overlap: the amplicon is too long for the reads, "
+            f"{unmerged:,} of the {pairs:,} pairs don't overlap: the amplicon is too long for the reads, "
             f"or their ends are too poor. {_FORWARD_ONLY}"
         )
 

@@ -17,7 +17,8 @@ _SHORTEST_PRIMER, OUTSIDE = 17, 45  # bases; the last holds a primer and its spa
 # A primer's end doesn't show, and any of it that is left may split an organism. So the cut errs toward the gene.
 _UNSEEN_END, _USUAL_PRIMER = 3, 21  # bases after the last degenerate one; most listed primers are no longer than this
 _LEAST_OUTSIDE = 24  # in reads too short for more
-_SHORTEST_INSIDE, _INSIDE = 20, 200  # reads that share these bases are taken as one organism's
+# Reads that share these bases are taken as one organism's. Many organisms share the fewest, which tiny markers need.
+_SHORTEST_INSIDE, _WANTED_INSIDE, _INSIDE = 20, 50, 200
 _CLEAN_END = 0.1  # expected errors, in the outer bases of a read that may show a primer; the better half may anyway
 _MOST_GROUPED, _GROUPS, SMALLEST_GROUP = 2000, 5, 8
 _MINOR_SHARE = 0.15  # of an organism's reads: more than errors give at one place, and less than a degenerate base does
@@ -34,7 +35,8 @@ def infer_primer(reads: Stretches, at_end: bool, may_be_ragged: bool) -> Site | 
     room = (reads.lasts - reads.firsts - _SHORTEST_INSIDE) // 2  # at each end
     if not (room >= _LEAST_OUTSIDE).any():
         return None
-    width = min(int(np.median(room[room >= _LEAST_OUTSIDE])), OUTSIDE)
+    usual_room = np.median(room[room >= _LEAST_OUTSIDE])
+    width = int(np.clip(usual_room - (_WANTED_INSIDE - _SHORTEST_INSIDE) // 2, _LEAST_OUTSIDE, OUTSIDE))
     letters, firsts, lasts = reads = reads.take(room >= width)
     outer = Stretches(letters, lasts - width, lasts) if at_end else Stretches(letters, firsts, firsts + width)
     errors = summarise(outer)[1]

@@ -11,7 +11,7 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from q2_dbotu.reads.bases import QUALITY_SHIFT, from_texts
-from q2_dbotu.reads.placing import Targets
+from q2_dbotu.reads.placing import Bar, Targets
 from q2_dbotu.sequences.primers import Stretches
 
 # In the benchmarks' mocks such bases average Q4 to Q14, and those of true variants Q30 or more.
@@ -26,7 +26,9 @@ class Suspects:
         self._size = size = len(sequences)
         pairs = set()  # of an OTU and a neighbour. Of equally near ones, the commonest may itself be miscalled
         for weights in (-np.arange(size), np.arange(size)):
-            neighbours = targets.place(from_texts(sequences), np.full(size, _MOST_DIFFERENCES), weights, is_ranked=True)
+            neighbours = targets.place(
+                from_texts(sequences), np.full(size, _MOST_DIFFERENCES), weights, Bar.earlier(size)
+            )
             pairs |= {(otu, neighbour) for otu, neighbour in enumerate(neighbours.tolist()) if neighbour >= 0}
         bases = []  # the OTU and a place in it, and the same of its neighbour
         for otu, neighbour in sorted(pairs):

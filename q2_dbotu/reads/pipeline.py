@@ -19,7 +19,7 @@ from q2_dbotu.reads import calling, facts, findings
 from q2_dbotu.reads.bases import from_texts
 from q2_dbotu.reads.consensus import find_sequences
 from q2_dbotu.reads.fastq import checked_files
-from q2_dbotu.reads.results import LOSS_COLUMNS, READS_GIVEN, READS_KEPT, DenoisedReads, Loss
+from q2_dbotu.reads.results import LOSS_COLUMNS, READS_GIVEN, DenoisedReads, Loss
 from q2_dbotu.reads.samples import ERROR_STEPS, SHORTEST_AMPLICON, Progress, Sample
 from q2_dbotu.reads.screening import have_barcodes
 from q2_dbotu.reads.spool import Spool
@@ -48,7 +48,7 @@ class _Otus(NamedTuple):
     called: calling.Called
     placed: list[calling.Placed]
     miscalled: int = 0  # OTUs that joined a neighbour because of their qualities
-    n_forward: int = 0  # OTUs whose pairs don't overlap, so that their sequence is the forward read
+    n_forward: int = 0  # the last sequences, which are the forward reads of pairs that don't overlap
 
 
 def run(
@@ -74,7 +74,7 @@ def run(
 
     stats = findings.stats_of(samples, otus.placed).loc[list(paths)]
     facts.require_reads(stats[READS_GIVEN].sum(), stats[LOSS_COLUMNS].sum().tolist())
-    facts.require_overlaps(stats[Loss.NO_OVERLAP.column].sum(), stats[READS_KEPT].sum(), facts.MOST_LOST)
+    facts.require_overlaps(_overlaps(samples), stats[Loss.NO_OVERLAP.column].sum())
     totals = np.asarray(otus.counts.sum(axis=1)).ravel()
     order = np.argsort(-totals, kind="stable")[: np.count_nonzero(totals)]
     texts = [otus.sequences[row] for row in order]
@@ -85,6 +85,7 @@ def run(
             "no well-known pair of primers shows where to cut. Name your primers (--p-primers)."
         )
     ids = [hashlib.md5(text.encode(), usedforsecurity=False).hexdigest() for text in texts]
+    forward_ids = list(itertools.compress(ids, order >= len(otus.sequences) - otus.n_forward))
     numbers = {sample.name: sample.number for sample in samples}
     table = biom.Table(otus.counts[order][:, [numbers[name] for name in paths]], ids, list(paths))
     found = {
@@ -97,12 +98,12 @@ def run(
         "most-errors": most_errors,
         "is-noisy": is_noisy,
         "otus": len(ids),
-        "forward-otus": otus.n_forward,
+        "forward-otus": len(forward_ids),
         "miscalled": otus.miscalled,
         **findings.of_reads(samples, plan),
         **findings.of_otus(samples, otus.called, otus.placed, texts, totals[order]),
     }
-    notes = worded(facts.facts_of(stats, found), Caution)
+    notes = worded(facts.facts_of(stats, found, forward_ids), Caution)
     return DenoisedReads(stats, found, notes, table, dict(zip(ids, texts, strict=True)))
 
 
@@ -114,24 +115,23 @@ def _call_by_repeats(
     sequences, placer = called.sequences, calling.Placer(candidates, called.sequences, called)
     placed = list(each("Placing", placer.place))
     # An amplicon may be so long that all its reads are poor, or its pairs don't overlap. Its organism must not be lost.
-    if poor := _rescued(placer, placed, Loss.POOR_QUALITY):
-        placer = calling.Placer(candidates, sequences + poor, called)
-    forward = _forward_otus(samples, called, placer, placed)
-    if poor or forward:
-        sequences = sequences + poor + forward
+    if poor := placer.rescue(placed, Loss.POOR_QUALITY):
+        sequences = sequences + poor
+        placer = calling.Placer(candidates, sequences, called)
+        placed = list(each("Placing", placer.place))
+    if forward := _forward_otus(samples, called, placer, placed):
+        sequences = sequences + forward
         placer = calling.Placer(candidates, sequences, called, len(forward))
         placed = list(each("Placing", placer.place))
     counts, sources = calling.as_matrix([own.column for own in placed], len(sequences)), placer.suspects.sources()
     miscalled = int(np.count_nonzero(sources != np.arange(len(sources))))
+    if len(forward) > 1:  # some may be errors or chimeras of the others
+        first = len(sequences) - len(forward)
+        among = calling.call(counts[first:], forward, n_threads)
+        rows = np.flatnonzero(among.otus >= 0)
+        sources[first + rows] = first + among.heads[among.otus[rows]]
     counts = calling.summed(counts, sources, len(sources)).tocsr()
-    n_forward = int(np.count_nonzero(counts[len(sequences) - len(forward) :].getnnz(axis=1)))
-    return _Otus(sequences, counts, called, placed, miscalled, n_forward)
-
-
-def _rescued(placer: calling.Placer, placed: Sequence[calling.Placed], step: Loss) -> list[str]:
-    """Return the consensus of each abundant sequence that this step took, if it is near no OTU."""
-    reads = sorted(read for own in placed for read in own.best.get(step, []))
-    return placer.far_from_all(find_sequences(from_texts(reads))) if reads else []
+    return _Otus(sequences, counts, called, placed, miscalled, len(forward))
 
 
 def _forward_otus(
@@ -142,7 +142,7 @@ def _forward_otus(
     turned = called.reads[called.decisions.is_reversed].sum() / max(called.reads.sum(), 1)
     if _MIXED < flipped < 1 - _MIXED or turned > _MIXED:  # each end would give an OTU
         return []
-    return [reverse_complement(text) if flipped > 0.5 else text for text in _rescued(placer, placed, Loss.NO_OVERLAP)]
+    return [reverse_complement(text) if flipped > 0.5 else text for text in placer.rescue(placed, Loss.NO_OVERLAP)]
 
 
 def _call_by_consensus(samples: Sequence[Sample], each: "_Passes", most_errors: float, n_threads: int) -> _Otus:
@@ -178,11 +178,14 @@ def _read(samples: Sequence[Sample], each: _Passes) -> Survey:
     by_sample = list(each("Reading", lambda sample, progress: sample.merge(n_surveyed, progress)))
     losses = np.sum([sample.losses for sample in samples], axis=0)
     facts.require_reads(sum(sample.given for sample in samples), losses.tolist())
-    overlaps = sum((sample.overlaps for sample in samples), Counter())
-    facts.require_overlaps(overlaps[0], overlaps.total() - overlaps[0], facts.HOPELESS)
+    facts.require_overlaps(_overlaps(samples))
     _, reads, is_whole, is_unmerged = zip(*itertools.chain(*by_sample), strict=True)
     numbers = np.repeat(np.arange(len(by_sample)), list(map(len, by_sample)))
     return Survey(from_texts(reads), numbers, np.array(is_whole), np.array(is_unmerged))
+
+
+def _overlaps(samples: Sequence[Sample]) -> Counter[int]:
+    return sum((sample.overlaps for sample in samples), Counter())
 
 
 def _shortest(survey: Survey, plan: Plan) -> int:

@@ -5,6 +5,7 @@ hold any d + 1. The words that fewest sequences hold are tried first, and each s
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,6 +34,18 @@ def allowed_differences(errors: np.ndarray, lengths: np.ndarray, furthest: float
     return np.where(errors > _HOPELESS * lengths, -1, allowed)
 
 
+class Bar(NamedTuple):
+    """A read may only take a target whose size, by some measure, is at least the read's `least`."""
+
+    sizes: np.ndarray
+    least: np.ndarray
+
+    @classmethod
+    def earlier(cls, n_targets: int) -> "Bar":
+        """Where the reads are the targets themselves, let each take only one that comes before it."""
+        return cls(-np.arange(n_targets), 1 - np.arange(n_targets))
+
+
 class Targets:
     """Sequences to place reads on, indexed by their words."""
 
@@ -48,32 +61,29 @@ class Targets:
         return len(self._sequences.firsts)
 
     def place(
-        self, reads: Stretches, allowed: np.ndarray, weights: np.ndarray | None = None, is_ranked: bool = False
+        self, reads: Stretches, allowed: np.ndarray, weights: np.ndarray | None = None, bar: Bar | None = None
     ) -> np.ndarray:
         """Return each read's nearest target, or -1. Reads that fit on the other strand are flipped.
 
-        Of equally near targets it takes the one of most weight, and then the first. If the reads are the targets
-        themselves and `is_ranked`, each may only take one that comes before it.
+        Of equally near targets it takes the one of most weight, and then the first.
         """
         weights = np.zeros(len(self), np.int64) if weights is None else weights
-        ceilings = np.arange(len(allowed)) if is_ranked else np.full(len(allowed), len(self))
-        found = self._place_as_they_lie(reads, allowed, weights, ceilings)
+        sizes, least = bar or Bar(np.zeros(len(self), np.int64), np.zeros(len(allowed), np.int64))
+        found = self._place_as_they_lie(reads, allowed, weights, Bar(sizes, least))
         rows = np.flatnonzero(found < 0)
         flip(*reads.take(rows))
-        found[rows] = self._place_as_they_lie(reads.take(rows), allowed[rows], weights, ceilings[rows])
+        found[rows] = self._place_as_they_lie(reads.take(rows), allowed[rows], weights, Bar(sizes, least[rows]))
         flip(*reads.take(found < 0))
         return found
 
-    def _place_as_they_lie(
-        self, reads: Stretches, allowed: np.ndarray, weights: np.ndarray, ceilings: np.ndarray
-    ) -> np.ndarray:
+    def _place_as_they_lie(self, reads: Stretches, allowed: np.ndarray, weights: np.ndarray, bar: Bar) -> np.ndarray:
         found = np.empty(len(allowed), np.int64)
         lists = np.empty(((reads.lasts - reads.firsts).max(initial=0) // WORD, 2), np.int64)
         reach = np.empty(2 * allowed.max(initial=0) + 5, np.int64)
         _, target_firsts, target_lasts = self._sequences
         index = self._words, target_firsts, target_lasts, self._shift, self._starts, self._entries
         room = lists, reach, np.full(len(self), -1, np.int32)
-        _place(words_of(reads.letters), reads.firsts, reads.lasts, allowed, *index, weights, ceilings, *room, found)
+        _place(words_of(reads.letters), reads.firsts, reads.lasts, allowed, *index, weights, *bar, *room, found)
         return found
 
 
@@ -107,7 +117,8 @@ def _place(
     starts: np.ndarray,
     entries: np.ndarray,
     weights: np.ndarray,
-    ceilings: np.ndarray,
+    sizes: np.ndarray,
+    least: np.ndarray,
     lists: np.ndarray,
     reach: np.ndarray,
     tried_for: np.ndarray,
@@ -133,7 +144,7 @@ def _place(
                 if aligned >= _MOST_ALIGNED:
                     break
                 target, target_at = np.int64(entries[np.uint64(entry), 0]), entries[np.uint64(entry), 1]
-                if tried_for[target] == row or target >= ceilings[row] or word_hash(target_words, target_at) != word:
+                if tried_for[target] == row or sizes[target] < least[row] or word_hash(target_words, target_at) != word:
                     continue
                 tried_for[target], aligned = row, aligned + 1 + fewest // _EDITS_PER_TRY
                 wins_ties = best < 0 or (weights[target], best) > (weights[best], target)

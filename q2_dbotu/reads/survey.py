@@ -23,6 +23,7 @@ _PARTNER_SHARE = 0.3  # of the molecules with one primer have the other too, tho
 _MOST_UNEVEN = 2  # the forward end is kept, so that runs agree, unless the other has this many times its reads
 _ENDLESS_SHARE = 0.25  # of two markers that are read to their ends, fewer reads lack a far primer
 _STRAND_BIAS, _DEVIATIONS = 0.1, 3  # the strands' reads may differ by this share of both, and by chance
+_GIVEN_STRAND_BIAS = 0.25  # or by this share, if their two primers are all that were given
 _SHORTEST_GIVEN = 12
 _EVEN_SHARE, _WIDEST_QUANTILE = 0.8, 0.95
 
@@ -77,7 +78,7 @@ def plan_cuts(survey: Survey, given: Sequence[Primer]) -> Plan:
 
 def _other_ends(survey: Survey, plan: Plan, given: Sequence[Primer]) -> list[int]:
     """Find single-end reads that start from both ends of an amplicon and stop short. One end must then do for all."""
-    if len(plan.starts) < 2 or survey.is_unmerged.any():
+    if len(plan.starts) < 2 or survey.is_unmerged.any() or is_long(survey.reads):
         return []
     found = match_primers(survey.reads, plan.starts, False).sites
     # A read may stop just past the site of some third primer, which is not the end of its amplicon.
@@ -94,12 +95,14 @@ def _other_ends(survey: Survey, plan: Plan, given: Sequence[Primer]) -> list[int
         are_listed = bool(one.gene and other.gene)
         if (are_listed and one.is_reverse == other.is_reverse) or is_short[has_one | has_other].mean() <= 0.5:
             continue
-        if (are_listed and one.gene == other.gene) or len(given) == 2:
+        # Two given primers are usually a pair, but may be the forward primers of two markers.
+        is_given_pair = len(given) == 2 and _are_halves(survey.samples, has_one, has_other, _GIVEN_STRAND_BIAS)
+        if (are_listed and one.gene == other.gene) or is_given_pair:
             others.add(first if has_other.sum() > _MOST_UNEVEN * has_one.sum() else second)
         elif (
             not given
             and has_no_end[has_one | has_other].mean() > _ENDLESS_SHARE
-            and _are_halves(survey.samples, has_one, has_other)
+            and _are_halves(survey.samples, has_one, has_other, _STRAND_BIAS)
         ):
             raise ValueError(
                 f"Half the reads start with {one.sequence} and half with {other.sequence}, and most stop short of the "
@@ -109,10 +112,10 @@ def _other_ends(survey: Survey, plan: Plan, given: Sequence[Primer]) -> list[int
     return sorted(others)
 
 
-def _are_halves(samples: np.ndarray, has_one: np.ndarray, has_other: np.ndarray) -> bool:
+def _are_halves(samples: np.ndarray, has_one: np.ndarray, has_other: np.ndarray, bias: float) -> bool:
     """Say whether two kinds of read are about equally common in every sample, as the strands of one amplicon are."""
     one, other = (np.append(np.bincount(samples, has), has.sum()) for has in (has_one, has_other))
-    return bool((np.abs(one - other) <= _STRAND_BIAS * (one + other) + _DEVIATIONS * np.sqrt(one + other)).all())
+    return bool((np.abs(one - other) <= bias * (one + other) + _DEVIATIONS * np.sqrt(one + other)).all())
 
 
 def _plan(survey: Survey, given: Sequence[Primer]) -> Plan:
@@ -129,7 +132,10 @@ def _plan(survey: Survey, given: Sequence[Primer]) -> Plan:
     if (~survey.is_whole & ~survey.is_unmerged).any():  # others hold too little of the adapter to know it by
         ends = [site._replace(reach=max(site.reach, OUTSIDE)) for site in ends]
     is_open = ~survey.is_whole & ~survey.is_unmerged & (match_primers(survey.reads, ends, True).sites < 0)
-    ends += _sites_at(survey, is_open, True, given, True)
+    # A molecule can't have two forward primers, or two reverse ones, so such a match is chance.
+    strands = {primer.is_reverse if primer.gene else None for primer, *_ in starts}
+    stops = _sites_at(survey, is_open, True, given, True)
+    ends += [site for site in stops if not (site.primer.gene and strands == {site.primer.is_reverse})]
     has_end = (match_primers(survey.reads, ends, True).sites >= 0) | ~survey.is_whole & ~survey.is_unmerged
     if not (given or starts or _largest_share(survey.samples, has_end) >= _SAMPLE_SHARE):
         ends = []

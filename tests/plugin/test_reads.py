@@ -68,6 +68,8 @@ def test_a_saved_record_opens_whole(tmp_path, name):
         ("stats.tsv", lambda text: text.replace("001\t120", "001\t121"), "don't add up for '001'"),
         ("stats.tsv", lambda text: text.replace("lost-phix", "phix"), "lacks the columns 'lost-phix'"),
         ("findings.json", lambda text: json.dumps(json.loads(text) | {"format-version": 99}), "update the plugin"),
+        ("stats.tsv", lambda text: "".join(text.splitlines(True)[:2]), "samples may be missing"),
+        ("findings.json", lambda text: json.dumps(json.loads(text) | {"notes": None}), "lacks 'notes'"),
         ("findings.json", lambda text: text[:20], "findings.json is damaged"),
         ("findings.json", lambda text: "[1]", "findings.json is damaged"),
         ("findings.json", lambda text: '{"format-version": 1}', "lacks 'notes'"),

@@ -100,9 +100,9 @@ def test_pairs_that_do_not_overlap_are_pointed_to_forward_only(run, gene):
     files = {"a": run({with_primers(long): 140, with_primers(short): 60})}
     assert "70% of the pairs don't overlap" in denoise(files).notes[0] and "forward_only" in denoise(files).notes[0]
     assert reads_of(denoise(files, forward_only=True)) == {long[:131]: 140, short[:131]: 60}
-    rare = {with_primers(gene(400)): 2 for _ in range(60)}
-    with pytest.raises(ValueError, match=r"120 of the 180 pairs don't overlap.*forward_only"):
-        denoise({"a": run(rare | {with_primers(short): 60})})
+    rare = {with_primers(gene(400)): 2 for _ in range(20)}
+    with pytest.raises(ValueError, match=r"140 of the 200 pairs don't overlap.*forward_only"):
+        denoise({"a": run(rare | {with_primers(long): 100, with_primers(short): 60})})
 
 
 @pytest.mark.parametrize("is_turned", [False, True], ids=["forward-first", "reverse-first"])
@@ -111,9 +111,29 @@ def test_an_abundant_organism_whose_pairs_do_not_overlap_is_kept_by_its_forward_
     turn = reverse_complement if is_turned else str
     result = denoise({"a": run({turn(with_primers(long)): 40, turn(with_primers(short)): 160})})
     assert reads_of(result) == {short: 160, long[-130:] if is_turned else long[:131]: 40}
-    assert result.findings["forward-otus"] == 1 and "that of the forward read" in result.notes[0]
+    assert result.findings["forward-otus"] == 1 and f"forward read: '{list(result.sequences)[1]}'." in result.notes[0]
     assert "For 1 OTU whose pairs did not overlap" in methods(result.stats, result.findings)
     assert "no good reads" not in methods(result.stats, result.findings)
+
+
+def test_a_rare_short_product_of_a_long_organism_neither_hides_it_nor_takes_its_reads(run, gene):
+    short, long = gene(), gene(400)
+    counts = {short: 300, long: 200, long[:160] + long[-40:]: 4}
+    found = reads_of(denoise({"a": run({with_primers(each): size for each, size in counts.items()})}))
+    assert found == {short: 300, long[:131]: 200, long[:160] + long[-40:]: 4}
+
+
+def test_a_chimera_of_two_forward_reads_is_no_otu(run, gene):
+    short, first, second = gene(), gene(400), gene(400)
+    counts = {short: 400, first: 150, second: 150, first[:90] + second[90:]: 6}
+    found = reads_of(denoise({"a": run({with_primers(each): size for each, size in counts.items()})}))
+    assert found == {short: 400, first[:131]: 156, second[:131]: 150}
+
+
+def test_a_marker_that_was_not_named_gives_no_otu_by_its_forward_reads(run, gene):
+    true = gene()
+    result = denoise({"a": run({with_primers(true): 100, with_primers(gene(400), UNLISTED): 150})}, primers=V4_PRIMERS)
+    assert reads_of(result) == {true: 100} and result.stats["lost-no-primer"].sum() == 150
 
 
 def test_pairs_of_both_strands_that_do_not_overlap_give_no_otu_for_each_end(run, gene):
@@ -208,6 +228,12 @@ def test_noisy_long_reads_give_their_consensus_and_keep_strains_apart(gene, rng,
     result = denoise({"a": save(as_fastq(reads))})
     assert result.findings["is-noisy"]
     assert reads_of(result) == pytest.approx(counts, abs=3)
+
+
+def test_noisy_reads_are_joined_though_their_qualities_show_half_their_errors(gene, rng, save):
+    true = gene(1500)
+    reads = [(changed(true, *rng.choice(1500, 60, replace=False)), "2" * 1500) for _ in range(12)]  # Q17 is 2%
+    assert reads_of(denoise({"a": save(as_fastq(reads))})) == {true: 12}
 
 
 def test_an_organism_whose_reads_are_all_poor_is_not_lost(gene, rng, save):

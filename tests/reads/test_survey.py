@@ -89,6 +89,19 @@ def test_single_end_reads_that_stop_within_a_given_far_primer_are_not_split_by_i
     assert sorted(otu[:100] for otu in result.sequences.values()) == sorted(each[:100] for each in genes)
 
 
+def test_short_reads_of_organisms_that_share_a_stretch_show_no_primer(run, gene):
+    shared = gene(24)
+    genes = [gene(38) + shared + gene(100) for _ in range(4)]
+    genes = [changed(genes[0][:38], *range(rank, 38, 7)) + each[38:] for rank, each in enumerate(genes)]
+    result = denoise({"a": run(dict.fromkeys(genes, 60), length=100, mates=1)})
+    assert reads_of(result) == {each[:100]: 60 for each in genes}
+
+
+def test_a_forward_primer_is_not_cut_from_the_end_of_forward_reads(run, gene):
+    true = gene(114) + reverse_complement(LISTED["LR0R"]) + gene(100)
+    assert reads_of(denoise({"a": run({with_primers(true): 60}, mates=1)})) == {true[:131]: 60}
+
+
 def both_strands(genes, primers, reads=40):
     molecules = [with_primers(each, primers) for each in genes]
     return dict.fromkeys([*molecules, *map(reverse_complement, molecules)], reads)
@@ -120,6 +133,20 @@ def test_two_markers_read_from_opposite_ends_are_both_kept(run, gene):
     result = denoise({"a": run({with_primers(gene(400)): 150, its: 50}, mates=1)})
     assert sorted(reads_of(result).values()) == [50, 150]
     assert "more than one marker" in " ".join(summary(result.stats, result.findings))
+
+
+def test_the_forward_primers_of_two_markers_are_not_taken_for_a_pair(run, gene):
+    files = {"a": run({with_primers(gene(400)): 300, with_primers(gene(400), UNLISTED): 100}, mates=1)}
+    assert list(reads_of(denoise(files, primers=[V4_PRIMERS[0], UNLISTED[0]])).values()) == [300, 100]
+
+
+def test_long_reads_that_lack_their_far_primer_are_used_from_both_ends(gene, save):
+    true = gene(900)
+    reads = [
+        V4_PRIMERS[0].replace("Y", "C").replace("M", "A") + true,
+        "GGACTACAAGGGTATCTAAT" + reverse_complement(true),
+    ]
+    assert reads_of(denoise({"a": save(as_fastq((read, "F" * len(read)) for read in reads * 20))})) == {true: 40}
 
 
 def long_reads(rng, gene, molecules):

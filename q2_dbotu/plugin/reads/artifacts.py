@@ -53,10 +53,12 @@ def _to_record(folder: DbOTUDenoisingDirectoryFormat) -> Denoising:
     saved = read_json(folder.path / _FINDINGS)
     if checked_version(saved.pop("format-version", None), _VERSION, _FINDINGS) == 1:
         saved |= {"other-end": 0, "forward-otus": 0}  # its release did neither
-    if missing := [name for name in ("notes", *FINDINGS) if name not in saved]:
+    if missing := [name for name in ("notes", *FINDINGS) if saved.get(name) is None]:
         raise ValueError(f"{_FINDINGS} lacks {name_some(missing)}. {_REMEDY}")
-    notes = tuple(saved.pop("notes"))
-    return Denoising(_stats(folder), saved, notes)
+    notes, stats = tuple(saved.pop("notes")), _stats(folder)
+    if stats[READS_KEPT].sum() != sum(reads for _, reads in saved["lengths"]):
+        raise ValueError(f"{_STATS} and {_FINDINGS} differ in the reads kept, so samples may be missing. {_REMEDY}")
+    return Denoising(stats, saved, notes)
 
 
 def _to_frame(folder: DbOTUDenoisingDirectoryFormat) -> pd.DataFrame:

@@ -52,6 +52,7 @@ class _Given:
     sampling_depth: int | None
     enough_reads: int
     facts: list[Fact]
+    profiles: Callable[[sparse.csr_matrix], np.ndarray]
     unusable: dict[str, str] = field(default_factory=dict)
 
 
@@ -172,17 +173,21 @@ def read_study(
     counts, ids = matrix.T.tocsr()[by_id], pd.Index(samples[by_id], dtype=object)
     counts.sort_indices()
     given = _Given(
-        counts, ids, features, taxa, kind, as_frame(metadata), sampling_depth, enough_reads or MAX_READS, facts
+        counts,
+        ids,
+        features,
+        taxa,
+        kind,
+        as_frame(metadata),
+        sampling_depth,
+        enough_reads or MAX_READS,
+        facts,
+        profiles,
     )
-    return settled(question, lambda asked: _read(given, asked, profiles))
+    return settled(question, lambda asked: _read(given, asked))
 
 
-def _read(
-    given: _Given,
-    question: Question,
-    profiles: Callable[[sparse.csr_matrix], np.ndarray],
-    checked: Checked | None = None,
-) -> Study:
+def _read(given: _Given, question: Question, checked: Checked | None = None) -> Study:
     frame, reasons, facts = _described_samples(given, question)
     amounts = {role: _amounts(frame[name], role) for role, name in question.amounts.items()}
     rows = given.sample_ids.get_indexer(frame.index)
@@ -196,7 +201,9 @@ def _read(
     design = build_design(frame, question)
     if checked is None:
         metadata, terms = given.metadata.loc[frame.index], [design.tested]
-        checked = check_design(metadata, question, question.columns, terms, design.subjects, lambda: profiles(counts))
+        checked = check_design(
+            metadata, question, question.columns, terms, design.subjects, lambda: given.profiles(counts)
+        )
     lost = [cause_of(reason) for reason in reasons.values() if reason != NOT_CHOSEN]
     if len(lost) > max(1, _MANY_LEFT_OUT * (len(lost) + len(frame))):
         more.append(said.ManyLeftOut(len(lost), len(lost) + len(frame), pd.Series(lost).mode()[0]))

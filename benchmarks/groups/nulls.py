@@ -88,6 +88,11 @@ def few(pools: list[np.ndarray], size: int, are_paired: bool, rng: np.random.Gen
     return Trial(counts, np.arange(2 * size) % 2, {"subject": np.arange(2 * size) // 2} if are_paired else {})
 
 
+def few_in_three_groups(pools: list[np.ndarray], size: int, rng: np.random.Generator) -> Trial:
+    counts = rng.permutation(pools[rng.integers(len(pools))])[: 3 * size]
+    return Trial(counts, np.tile(list("abc"), size))
+
+
 def any_group(depth: int, are_crossed: bool, rng: np.random.Generator) -> Trial:
     """Six groups of eight, of which the first has `depth` reads to the others' 10,000."""
     groups, subjects = np.arange(48) % 6, np.arange(48) // 6
@@ -262,6 +267,7 @@ def settings(data: Path) -> dict[str, dict[str, Draw]]:
         },
         "Few subjects, real samples": {
             "3 + 3": partial(few, pools, 3, False),
+            "3 + 3 + 3": partial(few_in_three_groups, pools, 3),
             "4 pairs": partial(few, pools, 4, True),
             "5 pairs": partial(few, pools, 5, True),
         },

@@ -80,8 +80,8 @@ def run(data: Path, n_each: int = 32) -> None:
         trials = list(implants.implanted(data, implants.SHAPED_THE_METHOD + implants.HELD_OUT, [scenario], 16 * n_each))
         rows.append({"Design": scenario.kind, **scores(trials, by_method("compare-groups", trials))})
     print_table("Implants in other designs", rows)
-    among_few_subjects(data, 2 * n_each)
-    among_six_groups(data, n_each)
+    among_few_subjects(data, 4 * n_each)
+    among_six_groups(data, 2 * n_each)
 
 
 if __name__ == "__main__":

@@ -53,7 +53,7 @@ def counted(found: list[Verdicts]) -> list[float]:
     return [(whole.p_values <= 0.05).sum(), (whole.q_values <= 0.05).sum(), *by_half]
 
 
-def run(data: Path, n_splits: int = 2) -> None:
+def run(data: Path, n_splits: int = 5) -> None:
     rows, columns = [], ("At FWER", "At FDR", "In a half", "Replicated")
     for name, sources in (("Shaped the method", SHAPED_THE_METHOD), ("Held out", HELD_OUT)):
         trials = [trial for source in sources for trial in whole_and_halves(data, source, n_splits)]

@@ -96,7 +96,7 @@ def common_change(
     lows, highs = np.quantile([changes - reaches, changes + reaches], constants.MIDDLE, axis=1).T
     # No centre has most features clearly on one side of it, however precisely the others agree.
     centres, step = np.linspace(lows[0], highs[1], constants.CENTRES_TRIED, retstep=True)
-    logs = _log_likelihoods((changes - centres[:, None]).astype(np.float32), variances.astype(np.float32))
+    logs = _log_likelihoods(changes - centres[:, None], variances, constants.STUDIES)
     posterior = special.softmax(logs - (centres - prior[0]) ** 2 / (2 * prior[1]))
     near = np.abs(centres - centres[posterior.argmax()]) <= np.median(reaches)
     change = np.average(centres[near], weights=posterior[near])
@@ -105,8 +105,20 @@ def common_change(
     return float(change), float(posterior @ (centres - change) ** 2 + step**2 / 12 + gap**2)
 
 
-def _log_likelihoods(distances: np.ndarray, variances: np.ndarray) -> np.ndarray:
+def lacks_unchanged_camp(changes: np.ndarray, variances: np.ndarray) -> bool:
+    """Tell whether it is likelier that every feature has a change of its own than that most of them share one."""
+    variances = variances + constants.SCATTER**2
+    distances = changes - np.linspace(*np.quantile(changes, constants.QUARTILES), constants.CENTRES_TRIED // 2)[:, None]
+    without, with_camp = (
+        np.logaddexp.reduce(_log_likelihoods(distances, variances, kinds))
+        for kinds in (constants.UPHEAVALS, constants.STUDIES)
+    )
+    return bool(without > with_camp)
+
+
+def _log_likelihoods(distances: np.ndarray, variances: np.ndarray, kinds: np.ndarray) -> np.ndarray:
     """Return each candidate's log likelihood, given the features' `distances` from it (candidates × features)."""
+    distances, variances = distances.astype(np.float32), variances.astype(np.float32)
 
     @cache
     def density(mean: float, spread: float) -> np.ndarray:
@@ -116,6 +128,6 @@ def _log_likelihoods(distances: np.ndarray, variances: np.ndarray) -> np.ndarray
     strays = constants.STRAY_SHARE * density(0, constants.STRAY_SPREAD) + _LEAST_DENSITY
     logs = [
         np.log(share * ((1 - constants.STRAY_SHARE) * density(mean, spread) + strays) + (1 - share) * density(0, 0))
-        for _, share, mean, spread in constants.STUDIES.tolist()
+        for _, share, mean, spread in kinds.tolist()
     ]
-    return np.logaddexp.reduce(np.sum(logs, axis=-1) + np.log(constants.STUDIES[:, :1], dtype=float))
+    return np.logaddexp.reduce(np.sum(logs, axis=-1) + np.log(kinds[:, :1], dtype=float))

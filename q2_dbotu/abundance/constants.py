@@ -30,6 +30,10 @@ _ONE_WAY = [
     for share in (0.12, 0.25, 0.4)
 ]
 STUDIES = np.array(_BOTH_WAYS + _ONE_WAY, dtype=np.float32)
+# Studies in which every feature changes. Chosen: together they have a third of the prior of those above.
+UPHEAVALS = np.array([(1 / 9, 1, 0, spread) for spread in (0.5, 1, 2)], dtype=np.float32)
+FEWEST_FOR_UPHEAVAL = 24  # chosen: with fewer subjects, chance errors in the variances pass for changes
+QUARTILES = (0.25, 0.75)  # derived: a camp of most features has its centre between them
 STRAY_SHARE, STRAY_SPREAD = 0.1, 3.0  # chosen: of the changed features, in any study
 SCATTER = 0.05  # chosen: a very large study shows that no two features change quite alike
 MIDDLE = (0.4, 0.6)  # derived: the unchanged features span these quantiles if at most 40% change

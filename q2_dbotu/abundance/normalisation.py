@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from q2_dbotu.abundance import constants
-from q2_dbotu.abundance.centre import Changes, common_change, estimate_changes
+from q2_dbotu.abundance.centre import Changes, common_change, estimate_changes, lacks_unchanged_camp
 from q2_dbotu.abundance.thinning import (
     Detections,
     Thinning,
@@ -34,6 +34,8 @@ class Normalisation:
         Whether the sizes are plain totals of reads, because the references disagree or are too few.
     is_denoised
         Whether features have reporting limits.
+    by_loads
+        Whether the sizes are reads for each unit of load.
     variance
         Of the sizes' slope along the last tested column: how unsure it is what "no change" means.
     excess_variance
@@ -46,6 +48,7 @@ class Normalisation:
     references: np.ndarray
     by_shares: bool
     is_denoised: bool
+    by_loads: bool = False
     variance: float = 0.0
     excess_variance: float = 0.0
     leeway: float = 0.0
@@ -64,7 +67,8 @@ class Normalisation:
 
     def lifted(self, counts: np.ndarray, detections: Detections) -> Detections:
         """Return the `detections` of some counts as if every sample showed every feature, a little more of each."""
-        chances, floors = detections.chances, self.floors(counts)
+        chances = detections.chances
+        floors = np.log(constants.UNDETECTED * self.limits(counts))[:, None] - self.thinning.targets
         means = detections.logs / (chances + TINY)
         lifted, spreads = np.logaddexp(means, floors), np.maximum(detections.squares - chances * means**2, 0)
         logs, squares = (chances * lifted**power + (1 - chances) * floors**power for power in (1, 2))
@@ -93,7 +97,7 @@ def normalise(counts: sparse.csr_matrix, model: LinearModel, loads: np.ndarray |
     references = voters[: max(np.count_nonzero(shown >= constants.PREVALENT), constants.WANTED_REFERENCES)]
     shares = Normalisation(by_total, references, True, lacks_small_counts(counts.data))
     if loads is not None:
-        return shares.resized(by_total.sizes - np.log(loads / np.median(loads)), model)
+        return replace(shares.resized(by_total.sizes - np.log(loads / np.median(loads)), model), by_loads=True)
     dense = counts[voters].toarray()
 
     current = shares.resized(by_total.sizes + _offsets(shares.averaged(dense[: len(references)])), model)
@@ -161,6 +165,9 @@ def _centred(start: Normalisation, voters: np.ndarray, model: LinearModel, colum
             return None
         if abs(step) < constants.SETTLED:
             break
+    n_subjects = len(design if model.subjects is None else model.subjects.sizes)
+    if n_subjects >= constants.FEWEST_FOR_UPHEAVAL and lacks_unchanged_camp(*changes.overall[:, changes.is_shared]):
+        return None
     # The mixture can be sure of the wrong camp where many features change together. The median never jumps.
     gap = np.median(changes.overall[0, changes.is_shared]) - step
     leeway = np.sqrt(max(gap**2 - max(constants.REACH**2 * max(doubt, variance), constants.USUAL_GAP**2), 0))

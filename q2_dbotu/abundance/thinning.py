@@ -63,6 +63,15 @@ class Thinning:
         thinned[cells] = rng.binomial(counts[cells], self.keep[cells[1]])
         return self._relative(*_as_seen(thinned, limits))
 
+    def responses(self, detections: Detections) -> np.ndarray:
+        """Return about what share of a change in each feature's abundance shows in its log counts where detected.
+
+        A rare feature has one read wherever it is seen, however it changes. For Poisson counts, the share is close to
+        one less the inverse of their geometric mean.
+        """
+        chances = detections.chances
+        return -np.expm1(-(detections.logs.sum(axis=1) + chances @ self.targets) / (chances.sum(axis=1) + TINY))
+
     def _relative(self, chances: np.ndarray, logs: np.ndarray, squares: np.ndarray) -> Detections:
         targets = self.targets
         return Detections(chances, logs - chances * targets, squares - 2 * logs * targets + chances * targets**2)

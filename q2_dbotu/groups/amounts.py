@@ -33,6 +33,12 @@ def read_amounts(
     """Read a study whose counts are whole numbers. With spike-ins, ``amounts`` has the loads that they imply."""
     if spike_ins and "load" in question.amounts:
         raise ValueError("`load` and `spike_ins` each say how much is in a sample. Give one of them.")
+    if (load := question.amounts.get("load")) in question.predictors:
+        raise ValueError(
+            f"Column {load!r} is given as `load`, and also as the group, the interaction or a covariate. Absolute "
+            "abundance is a share times the load, so it can't be tested against the load or adjusted for it. Give the "
+            "column one role."
+        )
     matrix, kind = read_table(table, accept_proportions=True)
     has_reads, are_exact = "total_reads" in question.amounts, True
     if kind.values == "proportions" and not has_reads:

@@ -124,7 +124,7 @@ def compare_groups(
         logit P(detected)                = Z a + x b
         E[log(count / size) | detected]  = Z c + x d
 
-    The normal scores z of b and d are ranked by B(b) / 4 + B(d) / 4 + B(both) / 2, times sqrt(1 + v) of both, where
+    The normal scores z of b and d are ranked by B(b) / 4 + B(d) / 4 + B(both) / 2, where
     B = exp(z² v / (2 + 2v)) / sqrt(1 + v) is a Bayes factor [1]_ and v is the prior's variance over the estimate's.
     Permutations of x give step-down p-values [2]_ and adaptive q-values [3]_.
 

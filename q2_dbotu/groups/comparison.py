@@ -61,6 +61,11 @@ class Comparison:
         self.has_overall_score = contrast.n_subjects <= constants.FEW_SUBJECTS and contrast.interaction is None
         are_few_pairs = self.arrangements.is_within and self.arrangements.are_few(1)
         self._overall_prior = constants.OVERALL_PRIOR_IN_FEW_PAIRS if are_few_pairs else constants.OVERALL_PRIOR
+        # The depth that thinning leaves is noise that all features share. Few subjects can't spare the column.
+        # It would hide the errors of loads, and with repeated samples it gave false findings.
+        self._adjusted, targets = self.covariates, normalisation.thinning.targets
+        if len(targets) == contrast.n_subjects > constants.FEW_SUBJECTS and not normalisation.by_loads:
+            self._adjusted = self.covariates.extended(targets - targets.mean(), constants.DEPTH_PENALTY)
 
     @property
     def is_seen(self) -> np.ndarray:
@@ -92,7 +97,8 @@ class Comparison:
             for test, usual in zip(abundances, self._usual, strict=True):
                 slopes = test.observed_slopes(usual, normalisation.excess_variance)
                 slopes = replace(slopes, estimates=_shrunk(slopes.estimates, normalisation.leeway))
-                values += [slopes.normal_scores() * test.share_shown(), slopes.precisions]
+                scores, precisions = test.scores(slopes)
+                values += [scores * test.share_shown(), precisions]
             rows.append(values)
         return Observed(
             Scores(*np.concatenate(rows, axis=-1), overall_prior=self._overall_prior), self._usual[0].variance
@@ -106,16 +112,18 @@ class Comparison:
         for presence, abundances in self._tests(lambda counts: self.normalisation.drawn(counts, rng), advance):
             values = [*presence.scores(coefficients)]
             for test, usual in zip(abundances, self._usual, strict=True):
-                slopes = test.slopes(coefficients, usual)
-                values += [slopes.normal_scores(), slopes.precisions]
+                values += test.scores(test.slopes(coefficients, usual))
             yield Scores(*values, overall_prior=self._overall_prior)
 
     @cached_property
     def _usual(self) -> list[Usual]:
-        """Learn from a panel of all prevalent features, so that naming a few changes none of their scores."""
+        """Learn from a panel of the whole table, so that naming a few features changes none of their scores.
+
+        It is of the more prevalent half. The rest have a read or two at most, and so seem to vary little.
+        """
         n_seen = self.counts.getnnz(axis=1)
         least = max(constants.FEWEST_DETECTIONS, max(constants.DEFAULT_PREVALENCES) * len(self.reads))
-        prevalent = np.flatnonzero(n_seen >= min(least, n_seen.max()))
+        prevalent = np.flatnonzero(n_seen >= np.median(n_seen[n_seen >= min(least, n_seen.max())]))
         counts = self.counts[prevalent[:: -(-len(prevalent) // constants.PANEL)]].toarray()
         return [test.usual() for test in self._abundance_tests(counts, self.normalisation.averaged(counts))]
 
@@ -125,17 +133,18 @@ class Comparison:
         for rows in self.blocks(self.features):
             detections = detect(counts := self.counts[rows].toarray())
             yield (
-                PresenceTest(detections, self.covariates, self.arrangements),
+                PresenceTest(detections, self._adjusted, self.arrangements),
                 self._abundance_tests(counts, detections),
             )
             advance(len(rows))
 
     def _abundance_tests(self, counts: np.ndarray, detections: Detections) -> list[AbundanceTest]:
         """Return the test where present and, among few subjects, that of all samples."""
-        tests = [AbundanceTest(detections, self.covariates, self.arrangements)]
+        responses = self.normalisation.thinning.responses(detections)
+        tests = [AbundanceTest(detections, self._adjusted, self.arrangements, responses)]
         if self.has_overall_score:
             lifted = self.normalisation.lifted(counts, detections)
-            tests.append(AbundanceTest(lifted, self.covariates, self.arrangements, is_complete=True))
+            tests.append(AbundanceTest(lifted, self._adjusted, self.arrangements, is_complete=True))
         return tests
 
 

@@ -21,6 +21,7 @@ LOGGED_LOADS, NARROW_LOADS = (3, 45), 3  # derived: logarithms of loads, and qPC
 
 # The scores
 PADDING = 0.25  # chosen: samples added for each column of the design, to keep the log odds finite
+DEPTH_PENALTY = 4.0  # chosen: the prior precision of a feature's slope on the log depth that thinning leaves
 LEAST_DISPERSION = 0.5  # chosen: of the binomial's variance
 INESTIMABLE = 1e-3  # for single precision: the share of a column's information that the covariates must leave
 SPREAD_PRIOR_DF = 6  # chosen: the weight of the usual ratio of two groups' spreads in a feature's own
@@ -41,6 +42,8 @@ CLEAR = 1.96  # customary: a score that shows a change alone
 # The adjustments
 FEWEST_ARRANGEMENTS = 16  # derived: four pairs have this many, and three subjects against three have 20
 AMPLE_ARRANGEMENTS = 40  # derived: with fewer for each comparison, no two-sided permutation p-value reaches 0.05
+# Chosen on few real samples: the share of the other arrangements that may beat a finding, between and within subjects.
+BEATEN_BETWEEN, BEATEN_WITHIN = 0.1, 0.2
 WEAK_P = 0.5  # published: a larger p-value is taken as an unchanged feature's (Storey, Taylor and Siegmund 2004)
 LEAST_UNCHANGED = 0.5  # chosen: the normalisation takes most features as unchanged, so the q-values do too
 

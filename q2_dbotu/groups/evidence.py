@@ -48,12 +48,11 @@ class Scores:
         return self._signals[2]
 
     def log_bayes_factors(self) -> np.ndarray:
-        """Return the log Bayes factors, with prior odds that cancel the penalty which they put on precise features."""
         factors = self._of_both_parts()
         if self.overall is not None and self.overall_precision is not None:
             offset, slope = bayes_line(self.overall_prior, constants.ABUNDANCE_PRIOR * self.overall_precision)
             factors = log_sum([factors + math.log(1 - self.overall_prior), offset + slope * self.overall**2])
-        return factors + np.log(1 + self.signal) / 2
+        return factors
 
     def p_values(self) -> np.ndarray:
         """Return the p-values of the two parts or, with an overall score, their harmonic mean with its p-values."""

@@ -57,10 +57,12 @@ def adjust(members: list[Member], batches: list[int], seed: int, advance: Advanc
         overall = GlobalTests(float(by_bonferroni.min()))
         if batches:
             tally, maxima, sums = _resample(members, is_tested, batches, np.random.default_rng(seed), advance)
-            # With few arrangements, a finding must beat all the others, and the formulas decide whether by enough.
+            # With few arrangements, a finding must beat nearly all others, and the formulas decide whether by enough.
             are_few = np.repeat([each.are_few(len(members)) for each in members], is_tested.sum(axis=1))
-            resampled[is_tested] = np.maximum(tally.step_down(), np.where(are_few, by_bonferroni[is_tested], p_values))
-            rates = np.maximum(tally.q_values(), are_few * rates)
+            leniency = np.repeat([each.leniency for each in members], is_tested.sum(axis=1))
+            floors = np.where(are_few, by_bonferroni[is_tested], p_values)
+            resampled[is_tested] = np.maximum(tally.step_down() / leniency, floors)
+            rates = np.maximum(tally.q_values() / leniency, are_few * rates)
             overall = _global_tests(maxima, sums, resampled.min() if are_few.any() else 0)
         # The smallest rate stays as it is, so a study with no change is no more likely to have a finding.
         q_values[is_tested] = np.maximum(_share_unchanged(p_values, rates) * rates, np.maximum(p_values, rates.min()))

@@ -12,6 +12,7 @@ from q2_dbotu.groups import constants
 from q2_dbotu.groups.comparison import Advance, Comparison, Observed
 from q2_dbotu.groups.evidence import LEAST_P, Scores, bayes_line, log_sum
 from q2_dbotu.groups.terms import joint_model
+from q2_dbotu.stats.max_test import ALPHA
 from q2_dbotu.study.design import Contrast
 from q2_dbotu.study.reading import Study
 
@@ -45,6 +46,14 @@ class Member:
 
     def are_few(self, n_members: int) -> bool:
         return any(each.arrangements.are_few(n_members * len(self.comparisons)) for each in self.comparisons)
+
+    @property
+    def leniency(self) -> float:
+        """What the permutation p-values are divided by, where even one comparison would have too few arrangements."""
+        if not all(each.arrangements.are_few(1) for each in self.comparisons):
+            return 1.0
+        is_within = all(each.arrangements.is_within for each in self.comparisons)
+        return (constants.BEATEN_WITHIN if is_within else constants.BEATEN_BETWEEN) / ALPHA
 
     def statistics(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the features' log Bayes factors, as one row, and their weighted sum of squared scores."""
@@ -94,7 +103,7 @@ class Member:
         offset, slope = bayes_line(1 - constants.ONE_GROUP_PRIOR, signal / (len(scores) - 1), len(scores) - 1)
         prior = math.log(constants.ONE_GROUP_PRIOR / len(scores))
         of_one = prior + log_sum([each.log_bayes_factors() for each in scores])
-        return log_sum([of_one, offset + slope * squares + np.log(1 + signal) / 2]), squares
+        return log_sum([of_one, offset + slope * squares]), squares
 
 
 def score_members(study: Study, features: np.ndarray, tests: list[list[Contrast]], advance: Advance) -> list[Member]:

@@ -63,7 +63,7 @@ def _tests(results: GroupComparison) -> Iterator[str]:
     if settings["n_resamples"] and settings["few_arrangements"]:
         yield (
             f"In {listed(settings['few_arrangements'])}, the subjects allowed few permutations, so a finding had to "
-            "exceed those that differ from the data, and to pass the same adjustment of the formula's p-values."
+            "exceed most that differ from the data, and to pass the same adjustment of the formula's p-values."
         )
 
 

@@ -94,12 +94,20 @@ class PresenceTest(_ScoreTest):
 
 
 class AbundanceTest(_ScoreTest):
-    """The moderated t test of log abundance, among the samples that show a feature: all, if it `is_complete`."""
+    """The moderated t test of log abundance, among the samples that show a feature: all, if it `is_complete`.
+
+    `responses` are the shares of a true change that each feature's slope shows.
+    """
 
     def __init__(
-        self, detections: Detections, model: LinearModel, arrangements: Arrangements, is_complete: bool = False
+        self,
+        detections: Detections,
+        model: LinearModel,
+        arrangements: Arrangements,
+        responses: np.ndarray | float = 1.0,
+        is_complete: bool = False,
     ) -> None:
-        self._detections = detections
+        self._detections, self._responses = detections, responses
         super().__init__(self._regression(model), arrangements)
         # The prior is for the whole variance or, if every subject is compared with itself, for that within subjects.
         self._unit = 1 - self.fit.correlations * (not is_complete or arrangements.moves.any())
@@ -113,12 +121,14 @@ class AbundanceTest(_ScoreTest):
         df = (np.maximum(self._df - 1, 0) + usual.df).astype(squares.dtype)
         return Slopes(estimates, information * df / squares, df)
 
+    def scores(self, slopes: Slopes) -> tuple[np.ndarray, np.ndarray]:
+        """Return normal scores, and the precisions of the true log fold changes."""
+        return slopes.normal_scores(), slopes.precisions * np.square(self._responses, dtype=slopes.precisions.dtype)
+
     def usual(self) -> Usual:
         """Learn what these features have in common, from the data as observed."""
         observed, df = self._arrangements.observed[None], np.maximum(self._df - 1, TINY)
-        # The rarer features have a read or two wherever they are seen, and so seem to vary little.
-        is_common = df >= np.median(df) * 0.99
-        prior = variance_prior((self._fitted(observed)[2][0] / df / self._unit)[is_common], df[is_common])
+        prior = variance_prior(self._fitted(observed)[2][0] / df / self._unit, df)
         variances, robust_df = self.robust_variances
         ratios = variances * self.slopes(observed, Usual(*prior, 1.0)).precisions[0]
         return Usual(*prior, max(1.0, float(np.average(ratios, weights=robust_df + TINY))))

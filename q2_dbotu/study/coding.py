@@ -137,6 +137,8 @@ def read_column(
     name = column.name
     is_declared = name in handling.categorical or isinstance(column.dtype, pd.CategoricalDtype)
     if name not in handling.continuous and (is_declared or needs_levels or reference is not None):
+        if not is_declared and reference is None and is_numeric(column):
+            _refuse_measurements_as_groups(column, subjects)
         return _as_labels(column, reference)
     if holds_dates(column):
         if name not in handling.continuous and _dates_name_levels(column, role, subjects):
@@ -194,6 +196,15 @@ def _as_labels(column: pd.Series, reference: str | None, were_numbers: bool = Fa
     )
     facts = (TakenAsLevels(name, first, were_numbers), *(each for each in cautions if each.levels))
     return Column(name, labels, (first, *others), facts)
+
+
+def _refuse_measurements_as_groups(column: pd.Series, subjects: np.ndarray | None) -> None:
+    sizes = _distinct(pd.factorize(column)[0], subjects)[1]
+    if len(sizes) > MOST_NUMBERED_GROUPS and 2 * (sizes == 1).sum() > len(sizes):
+        raise ValueError(
+            f"Column {column.name!r} holds {len(sizes)} different numbers, most of them only once, so it has no groups "
+            "for `comparisons` to compare. Leave `comparisons` out to test its slope, or make a column of ranges."
+        )
 
 
 def _dates_name_levels(column: pd.Series, role: Role, subjects: np.ndarray | None) -> bool:

@@ -67,3 +67,10 @@ def test_the_stated_variances_allow_for_subjects_with_slopes_of_their_own():
     model = LinearModel.of(np.column_stack([np.ones(160), months]), Subjects(who))
     changes, variances = estimate_changes(counts, np.ones(200, int), Thinning(*np.zeros((2, 160))), model, -1).overall
     assert changes.var() == pytest.approx(variances.mean(), rel=0.25)
+
+
+@pytest.mark.parametrize(("n_changed", "expected"), [(0, False), (35, False), (100, True)])
+def test_only_a_study_in_which_nearly_all_features_change_lacks_an_unchanged_camp(n_changed, expected):
+    rng = np.random.default_rng(2)
+    draws = 2 + rng.normal(0, 0.25, (10, 100)) + rng.normal(0, 1, (10, 100)) * (np.arange(100) < n_changed)
+    assert [centre.lacks_unchanged_camp(each, np.full(100, 0.25**2)) for each in draws] == [expected] * 10

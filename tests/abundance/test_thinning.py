@@ -68,3 +68,13 @@ def test_a_lone_control_does_not_change_the_abundances_of_the_others(abundances,
     assert logs[12:24, 0].mean() - logs[:12, 0].mean() == pytest.approx(3, abs=0.3)
     assert logs[:-1] == pytest.approx(log_abundances(sparse.csr_matrix(counts[:-1]), np.arange(60), design[:-1]))
     assert np.isfinite(logs).all()
+
+
+@pytest.mark.parametrize("mean_reads", [0.2, 1, 3, 50])
+def test_the_response_of_detected_logs_is_near_that_of_poisson_counts(mean_reads):
+    reads = np.arange(1, 200)
+    lower, upper = (np.average(np.log(reads), weights=stats.poisson.pmf(reads, mean_reads * by)) for by in (1, 1.01))
+    counts, sizes = np.random.default_rng(0).poisson(mean_reads, (1, 5_000)), np.full(5_000, 9.0)
+    thinning = Thinning(sizes, sizes)
+    response = thinning.responses(thinning.averaged(counts, np.ones(1, dtype=int))).item()
+    assert response == pytest.approx((upper - lower) / np.log(1.01), rel=0.3)

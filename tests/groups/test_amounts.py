@@ -81,6 +81,7 @@ def test_samples_without_the_spike_in_are_left_out_unless_they_are_many(cells, s
     ("options", "message"),
     [
         ({"load": "cells", "spike_ins": ["f00"]}, "Give one of them"),
+        ({"load": "cells", "covariates": ["cells"]}, "Give the column one role"),
         ({"load": "logged"}, "like logarithms"),
         ({"load": "log10 copies"}, "like logarithms"),
         ({"load": "added"}, "for every sample"),

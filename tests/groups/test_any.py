@@ -74,3 +74,9 @@ def test_a_patchy_feature_that_misses_one_site_scores_as_in_the_mantel_haenszel_
     # Each subject has it at two of five sites, and never at the last.
     expected = -12 * 0.4 / np.sqrt(12 * 0.4 * 0.6)
     assert member.observed[-1].scores.presence.item() == pytest.approx(expected, rel=0.1)
+
+
+@pytest.mark.parametrize("comparisons", ["any", "all-pairs"])
+def test_measurements_have_no_groups_to_compare(abundances, study, comparisons):
+    with pytest.raises(ValueError, match="Leave `comparisons` out to test its slope"):
+        compare_groups(*study(abundances(24), np.linspace(20, 60, 24)), "group", comparisons=comparisons)

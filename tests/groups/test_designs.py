@@ -243,3 +243,30 @@ def test_any_small_table_gets_an_answer_or_a_plain_refusal(seed):
     else:
         p_values = outcome.hypotheses.query("`n-detected` > 0")[["p-value", "q-value", "p-resampled"]].to_numpy()
         assert ((p_values > 0) & (p_values <= 1)).all()
+
+
+def test_where_every_feature_changes_the_result_is_in_shares(study, fact):
+    rng, is_b = np.random.default_rng(0), np.arange(40) >= 20
+    truth = rng.lognormal(0, 0.7, (40, 80)) * rng.lognormal(0, 1, 80) ** is_b[:, None]
+    assert fact(compare_groups(*study(truth, is_b), "group", n_resamples=0), facts.ComparedAsShares)
+
+
+def test_a_single_read_says_nothing_of_abundance_and_many_say_much(study):
+    truth = np.random.default_rng(0).lognormal(0, 0.5, (40, 40)) * np.repeat([1, 0.001], 20)
+    read = read_study(*study(truth, np.arange(40) % 2, 5_000), Question("group"))
+    (member,) = score_members(read, np.arange(40), contrasts_by_test(read.design), int)
+    abundant, rare = np.split(member.observed[0].scores.abundance_precision[0], 2)
+    assert np.median(abundant) == pytest.approx(40 / 0.5**2, rel=0.25)
+    assert np.median(rare) < 5
+
+
+def test_rare_features_leave_four_pairs_most_of_the_power_of_a_known_variance(study, found):
+    rng, who, n_found, n_known = np.random.default_rng(0), np.arange(8) // 2, 0, 0
+    for seed in range(4):
+        truth = np.repeat([1, 0.0005], 100) * rng.lognormal(0, 0.6, (8, 200))
+        truth[1::2, :16] *= np.resize([6, 1 / 6], 16)
+        results = compare_groups(*study(truth, list("ab" * 4), seed=seed, who=who), "group", subject="who")
+        differences = np.log(truth[1::2, :16] / truth[::2, :16]).mean(axis=0)
+        n_found += len(found(results))
+        n_known += (np.abs(differences) / (0.6 / np.sqrt(2)) > 4.3).sum()
+    assert n_found >= 0.8 * n_known

@@ -19,6 +19,7 @@ def normal_member(scores, total):
     return SimpleNamespace(
         is_tested=np.ones(len(scores), dtype=bool),
         are_few=lambda _: False,
+        leniency=1.0,
         p_values=lambda: 2 * stats.norm.sf(np.abs(scores))[None],
         statistics=lambda: (np.abs(scores)[None], np.array([total])),
         resampled=resampled,

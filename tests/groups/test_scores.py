@@ -126,7 +126,7 @@ def test_the_robust_variance_of_two_groups_is_welchs():
 
 def test_the_bayes_factor_is_a_ratio_of_densities():
     scores = Scores(*np.array([2.5, 7.0, -1.0, 30.0]).reshape(4, 1, 1))
-    expected = plain.log_bayes_factor(2.5, -1.0, 0.3 * 7, 0.3 * 30) + np.log(1 + 0.3 * 37) / 2
+    expected = plain.log_bayes_factor(2.5, -1.0, 0.3 * 7, 0.3 * 30)
     assert scores.log_bayes_factors().item() == pytest.approx(expected, abs=1e-3)
 
 

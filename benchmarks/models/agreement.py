@@ -15,9 +15,10 @@ from q2_dbotu.models.setup.variables import find_roles
 
 TWO = "a =~ y1 + y2 + y3; b =~ y4 + y5 + y6"
 THREE = f"{TWO}; c =~ y7 + y8 + y9"
+# A coefficient fixed at zero keeps a latent predictor from being linked, which lava doesn't do.
 MODELS = {
     "Correlated factors, covariates on both": (f"{TWO}; a + b ~ group + age", ["a~group", "b~group"]),
-    "Chain of three factors": (f"{THREE}; a ~ group; b ~ a; c ~ b + age", ["a~group", "b~a", "c~b"]),
+    "Chain of three factors": (f"{THREE}; a ~ group; b ~ a; c ~ b + age; b ~ 0*age", ["a~group", "b~a", "c~b"]),
     "Second-order factor": (f"{THREE}; g =~ a + b + c; g ~ group + age", ["g~group", "g~age"]),
     "Cross-loading, residual covariance": (f"{TWO} + y3; y1 ~~ y4; a + b ~ group", ["a~group", "b~group"]),
     "Direct effect beside the factor's": ("a =~ y1 + y2 + y3 + y4; a ~ group; y2 ~ group", ["a~group", "y2~group"]),
@@ -25,9 +26,9 @@ MODELS = {
     "Unit variance in place of a marker": ("a =~ NA*y1 + y2 + y3; a ~~ 1*a; a ~ group + age", ["a~group", "a~age"]),
     "Mediation, no latent variable": ("y1 ~ group + age; y2 ~ y1 + group", ["y1~group", "y2~y1", "y2~group"]),
     "Different covariates per outcome": ("y1 ~ group; y2 ~ group + age; y3 ~ age", ["y1~group", "y2~group", "y3~age"]),
-    "Factor predicts an outcome": ("a =~ y1 + y2 + y3; y7 ~ a + group; a ~ age", ["y7~a", "y7~group"]),
+    "Factor predicts an outcome": ("a =~ y1 + y2 + y3; y7 ~ a + group; a ~ age + 0*group", ["y7~a", "y7~group"]),
     "One indicator predicts another": ("a =~ y1 + y2 + y3 + y4; y4 ~ y1; a ~ group", ["y4~y1", "a~group"]),
-    "Single indicator": ("a =~ y1 + y2 + y3; s =~ y4; s ~ a + group", ["s~a", "s~group"]),
+    "Single indicator": ("a =~ y1 + y2 + y3; s =~ y4; s ~ a + group; a ~ 0*group", ["s~a", "s~group"]),
 }
 
 

@@ -44,7 +44,7 @@ Law = Callable[[np.random.Generator, int], np.ndarray]  # draws samples × measu
 
 def main() -> None:
     parser = parser_with_data(__doc__)
-    parser.add_argument("part", choices=["levels", "power", "subjects", "cages", "memory"])
+    parser.add_argument("part", choices=["levels", "power", "limits", "subjects", "cages", "memory"])
     arguments, rng = parser.parse_args(), np.random.default_rng(0)
     if arguments.part == "levels":
         laws: dict[str, Law] = {"normal": _normal} | {name: partial(_shaped, law) for name, law in _SKEWED.items()}
@@ -60,6 +60,8 @@ def main() -> None:
     elif arguments.part == "power":
         row = {"{} + {}; {:.0%}".format(*each): _power(arguments.data / "cfs", *each, rng) for each in _LOSSES}
         print_table("% with a finding / refused (Welch's), by samples of cfs and features that one group lost", [row])
+    elif arguments.part == "limits":
+        print_table("% with a finding / refused (Welch's), where the test does worst", [_limits(rng)])
     elif arguments.part == "subjects":
         print_table(
             "% with a finding, if a few subjects have most samples", [_lopsided(*each, rng) for each in _LOPSIDED]
@@ -78,6 +80,18 @@ def _level(law: Law, first: int, second: int, spread: float, rng: np.random.Gene
 def _power(study: Path, first: int, second: int, lost: float, rng: np.random.Generator) -> str:
     poorer, whole = (_real_measures(study, share, rng) for share in (lost, 0))
     return _rates([(_drawn(poorer, rng, first), _drawn(whole, rng, second)) for _ in range(_STUDIES_OF_POWER)], rng)
+
+
+def _limits(rng: np.random.Generator) -> dict[str, object]:
+    usual, extreme = (partial(_shaped, lognorm(each)) for each in (1, 1.5))
+    paired = _design(np.repeat(["a", "b"], 10), np.tile(np.arange(10), 2))
+    pairs = (np.r_[usual(rng, 10), 3 * usual(rng, 10)] for _ in range(_STUDIES_OF_SUBJECTS))
+    return {
+        "One measure, σ = 1.5; 4 + 4; 3×": _level(partial(extreme, count=1), 4, 4, 3, rng),
+        "30 measures, σ = 1; 8 + 8; 3×": _level(partial(usual, count=30), 8, 8, 3, rng),
+        "Ten pairs, σ = 1; 3×": f"{100 * np.mean([_smallest_p(paired, each, rng) <= ALPHA for each in pairs]):.1f}",
+        "Normal; 4 + 4; 4 SD apart": _rates([(_normal(rng, 4), _normal(rng, 4) + 4) for _ in range(_STUDIES)], rng),
+    }
 
 
 def _rates(studies: list[tuple[np.ndarray, np.ndarray]], rng: np.random.Generator) -> str:
@@ -154,8 +168,8 @@ def _normal(rng: np.random.Generator, size: int, count: int = 3) -> np.ndarray:
     return 0.8 * rng.normal(size=(size, 1)) + 0.6 * rng.normal(size=(size, count))
 
 
-def _shaped(law, rng: np.random.Generator, size: int) -> np.ndarray:
-    return law.ppf(ndtr(_normal(rng, size))) - law.mean()
+def _shaped(law, rng: np.random.Generator, size: int, count: int = 3) -> np.ndarray:
+    return law.ppf(ndtr(_normal(rng, size, count))) - law.mean()
 
 
 def _mixed(rng: np.random.Generator, size: int) -> np.ndarray:

@@ -75,6 +75,13 @@ def test_a_rise_in_a_sparse_feature_is_not_taken_for_a_larger_spread():
     assert found(studies, 30, rng, has_short_tail=True).mean() >= 1.5 * welch.mean()
 
 
+def test_most_of_a_permutation_tests_power_is_kept_in_small_groups_of_sparse_features():
+    rng = np.random.default_rng(0)
+    logs = correlated(rng, 200, 20, 9) + 1.4 * (np.arange(20) >= 12)[:, None]
+    studies = np.log1p(rng.poisson(np.exp(2 * logs - 2.5)))
+    assert found(studies, 12, rng, has_short_tail=True).mean() >= 0.22  # a permutation test has 0.34
+
+
 def test_a_small_group_is_not_found_higher_in_sparse_features_by_chance():
     rng = np.random.default_rng(0)
     studies = np.log1p(rng.poisson(np.exp(2 * rng.normal(size=(250, 50, 9)) - 2.5)))

@@ -104,10 +104,10 @@ def with_leaks(data: Path, name: str) -> tuple[Scored, biom.Table]:
 
 def main() -> None:
     parser = parser_with_data(__doc__)
-    parser.add_argument("--trials", type=int, default=2, help="for each study")
+    parser.add_argument("--trials", type=int, default=4, help="for each study")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    rng, scores, outcomes = np.random.default_rng(0), [], []
+    rng, scores, outcomes = np.random.default_rng(2), [], []
     for name, (design, settings), _ in product(STUDIES, DESIGNS.items(), range(arguments.trials)):
         study, clean = implanted(arguments.data, name, rng, *settings)
         cleaning = remove_contaminants(study.table, study.metadata, **study.options)

@@ -43,11 +43,11 @@ class Constants:
     least_samples: int = 8  # that hold such a feature; a convention
     rise: float = 3.09  # the score of a rising share: a one-sided p-value of 0.001; a convention
     least_in_blanks: float = 2 / 3  # of the features that rise, or else a habitat goes with the reagents; fitted
-    steady: float = 0.9  # the most spread in the log of a feature's ratio to the markers; fitted
+    steady: float = 0.8  # the most spread in the log of a feature's ratio to the markers; fitted
     steadier: float = 1.6  # the least by which the log of its share varies more; fitted
 
     # Reagent features that the blanks missed
-    least_explained: float = 0.3  # of the counts like theirs; fitted, and under a half as the estimate runs low
+    least_explained: float = 0.4  # of the counts like theirs; fitted, and under a half as the estimate runs low
     bandwidth: float = 2.0  # in natural logs: counts within about sevenfold are alike; fitted
 
     # Stray counts

@@ -286,7 +286,7 @@ def test_the_relatives_of_a_sample_that_filled_the_blanks_keep_their_reads(conta
 def test_a_main_reagent_that_the_blanks_lack_goes_from_a_dilution_series_by_its_fixed_ratio(contaminated, seed):
     shares, rng = np.geomspace(0.002, 0.3, 16), np.random.default_rng(seed)
     study = contaminated(shares, seed=seed)
-    study.counts[:2, :16] = rng.poisson(4000 * shares * rng.lognormal(0, [[0.3], [1.6]], (2, 16))) + 1
+    study.counts[:2, :16] = rng.poisson(4000 * shares * np.exp(np.outer([0.3, 0.95], [1, -1] * 8))) + 1
     study.counts[:2, 16:] = 0
     kept = study.kept(concentration=np.r_[1 / shares, np.ones(4)])
     assert not kept[0].any()
@@ -310,7 +310,7 @@ def test_a_marker_at_three_times_its_share_goes_only_if_it_is_scarce_where_the_o
 ):
     study = contaminated([0.03] * 15 + [0.005] * 15)
     study.counts[100, 30:] = 300
-    study.counts[100, :30] = np.tile([60, 100, 380], 10) * (np.repeat([1, 1 / 6], 15) if rises else 0.58) * 0.6
+    study.counts[100, :30] = np.tile([60, 100, 380], 10) * (np.repeat([1, 1 / 6], 15) if rises else 0.58) * 0.85
     assert (lost(study, study.kept(), 100) > 0.6) == is_removed
 
 
@@ -319,3 +319,15 @@ def test_concentrations_dont_confirm_a_blank_by(contaminated, kind):
     shares = np.geomspace(0.02, 0.04, 30) if kind == "a slight trend" else np.geomspace(0.005, 0.2, 30)
     study = contaminated(shares, n_blanks=1, n_reagents=10 if kind == "a slight trend" else 1)
     assert set(study.clean(concentration=np.r_[1 / shares, 1]).samples["blank-support"]) == {"unconfirmed"}
+
+
+def test_samples_far_deeper_than_the_blanks_that_they_resemble_make_no_markers(contaminated):
+    cleaning = contaminated([0.95] * 2 + [0.02] * 38).clean()
+    assert not cleaning.features["reagent-reads"].any()
+    assert "could not be told from real organisms" in cleaning.notes[0]
+
+
+def test_an_organism_doesnt_vouch_for_its_own_count(contaminated):
+    study = contaminated([0.002] * 60)
+    study.counts[100, 60:], study.counts[100, 7] = 600, 800
+    assert study.kept()[100, 7] == 800

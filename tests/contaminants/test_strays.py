@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
+import scipy.sparse
 from scipy import stats
 
+from q2_dbotu.contaminants.constants import Constants
 from q2_dbotu.contaminants.libraries import Libraries
-from q2_dbotu.contaminants.strays import _own_chances, _supplies
+from q2_dbotu.contaminants.strays import _own_chances, _presence, _supplies
 
 
 def with_cross_talk(own, rate, rng):
@@ -110,3 +112,12 @@ def test_very_variable_features_sequenced_deeply_keep_their_low_counts(study):
     shares = rng.lognormal(rng.normal(0, 1.5, (300, 1)), 2.5, (300, 40))
     variable = study(rng.poisson(50000 * shares / shares.sum(axis=0)))
     assert variable.clean().removed.nnz < 0.02 * np.count_nonzero(variable.counts)
+
+
+@pytest.mark.parametrize(("n_held", "expected"), [(50, 0.5), (10, 0.03)])
+def test_presence_falls_with_a_samples_share_of_the_usual_features_and_faster_under_a_third(n_held, expected):
+    counts = np.ones((100, 50))
+    counts[n_held:, 0] = 0
+    study = Libraries.of(scipy.sparse.csr_matrix(counts), np.zeros(50, bool), np.zeros(50, int), np.zeros(50))
+    certain = np.ones(len(study.reads))
+    assert _presence(study, certain, certain, Constants())[0] == pytest.approx(expected, rel=0.1)

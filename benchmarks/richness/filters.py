@@ -112,19 +112,22 @@ def _power(run: Run, n_studies: int) -> dict[str, object]:
     The yardstick is Welch's test on the richness of the same samples, were they all deep.
     """
     rng, keep = np.random.default_rng(0), CHAINS["Nothing" if run.family == DADA2 else "A total of 10"]
-    size, p_values = min(_GROUP, len(run.scored) // 2), []
+    size, p_values, n_refused = min(_GROUP, len(run.scored) // 2), [], 0
     is_poor = np.arange(2 * size) < size
     for study in range(n_studies):
         chosen = rng.permutation(run.scored)[: 2 * size]
         is_removed = is_poor[:, None] & (rng.random(run.counts[100].shape[1]) < 0.5)
         shallow, deep = (_without(run.counts[part][chosen], is_removed) for part in (25, 100))
-        ours = adjusted_p_values(keep(np.where((is_poor ^ bool(study % 2))[:, None], shallow, deep)), is_poor)
+        try:
+            ours = adjusted_p_values(keep(np.where((is_poor ^ bool(study % 2))[:, None], shallow, deep)), is_poor)
+        except ValueError:  # a refusal finds nothing
+            ours, n_refused = pd.Series({"richness": 1.0}), n_refused + 1
         richness = np.count_nonzero(keep(deep), axis=1)
         welch = ttest_ind(richness[is_poor], richness[~is_poor], equal_var=False).pvalue
         p_values.append([ours["richness"], ours.min(), welch, len(MEASURES) * welch])
     labels = ("Richness", "Any measure", "Welch, at equal depths", "The same, adjusted for three measures")
     shares = np.mean(np.array(p_values) <= ALPHA, axis=0)
-    return {"Table": run.name} | {label: f"{share:.0%}" for label, share in zip(labels, shares, strict=True)}
+    return {"Table": run.name, "Refused": n_refused} | dict(zip(labels, map("{:.0%}".format, shares), strict=True))
 
 
 def _without(counts: np.ndarray, is_removed: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ _MIN_FEATURES = 10  # a window with fewer is widened
 _EM_STEPS = 10
 _FEWEST_TEACHERS = 3
 _LEAST_DOUBT = 0.2  # the chance that a sample is unlike all the others
-_MOSTLY_STRAYS = 0.5  # of the learnt prior
+_MOSTLY_STRAYS = 0.75  # of the learnt prior; at a half, very shallow raw reads of miseq-sop-raw passed it by chance
 _USUAL_DROPPED_SHARE = 0.15  # the prior mean of the reads that a cut-off drops, over those that it keeps
 # These only save time.
 _MOST_TEACHERS = 100

@@ -56,7 +56,7 @@ WITHOUT = {
     "background": {"most_background": 0.0},
     "cross-talk": {"most_rate": 0.0, "first_rate": 0.0},
     "samples of another kind": {"foreign": 1e-9},
-    "the check of the blanks": {"least_repeated": 0.0},
+    "asking a tenth of the blanks' reads to confirm them": {"least_repeated": 0.0},
     "sparing a possible source": {"covered": 1e9},
     "the limit on a feature's reads": {"feature_slack": 1e9},
     "the limit on background": {"most_background": 1e9},

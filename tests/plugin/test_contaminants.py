@@ -78,6 +78,8 @@ def test_evidence_saved_in_the_first_format_opens_whole():
     ("name", "damage", "message"),
     [
         ("samples.tsv", lambda text: text.replace("kept-reads", "kept"), "lacks the columns 'kept-reads'"),
+        ("samples.tsv", lambda text: text.splitlines()[0], "samples.tsv has no rows"),
+        ("samples.tsv", lambda text: "", "samples.tsv is damaged"),
         ("features.tsv", lambda text: text.replace("2400", "-1"), "no whole number, for '001'"),
         ("settings.json", lambda text: text[:20], "settings.json is damaged"),
         ("settings.json", lambda text: json.dumps({"format": 2}), "later release"),

@@ -79,7 +79,12 @@ def _to_metadata(folder: ContaminantEvidenceDirectoryFormat) -> qiime2.Metadata:
 
 def _read(folder: Path, name: str) -> pd.DataFrame:
     types = _COLUMNS[name]
-    frame = read_tsv(folder / f"{name}.tsv", [column for column, kind in types.items() if kind != "object"])
+    try:
+        frame = read_tsv(folder / f"{name}.tsv", [column for column, kind in types.items() if kind != "object"])
+    except ValueError as error:
+        raise ValueError(f"{name}.tsv is damaged. {error}") from error
+    if frame.empty:
+        raise ValueError(f"{name}.tsv has no rows. {_REMEDY}")
     if missing := [column for column in types if column not in frame]:
         raise ValueError(f"{name}.tsv lacks the columns {name_some(missing)}. {_REMEDY}")
     counts = frame[[column for column, kind in types.items() if kind == "int64"]]

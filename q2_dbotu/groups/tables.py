@@ -64,6 +64,8 @@ def hypothesis_table(
 def _without_absent_tests(tests: pd.DataFrame) -> pd.DataFrame:
     """Empty the tests of features that none of a comparison's samples has."""
     is_absent = tests["n-detected"] == 0
+    if not is_absent.any():
+        return tests
     numbers = tests.filter(regex="^(statistic|[pq]-value|p-bonferroni|p-resampled.*)$")
     return tests.assign(**numbers.mask(is_absent, axis=0), evidence=tests["evidence"].mask(is_absent, ""))
 

@@ -22,9 +22,7 @@ def run(data: Path, n_trials: int = 400, only: str = "") -> None:
                 trial = draw(rng)
                 found = verdicts(trial, seed)
                 has_changes = np.any(trial.changed)
-                # Where the result is stated in shares, a bloom rightly changes them all.
-                errors = found.errors(trial.changed | (has_changes and found.by_shares))
-                outcomes.append([*errors, found.global_p <= 0.05, found.by_shares])
+                outcomes.append([*found.errors(trial.changed), found.global_p <= 0.05, found.by_shares])
             fwer, fdr, overall, shares = map(rate, np.transpose(outcomes))
             rows.append(
                 {

@@ -185,6 +185,15 @@ def bloom(n_features: int, n_changed: int, fold: float, present: float, rng: np.
     return Trial(counts, groups, changed=changed)
 
 
+def both_ways(share: float, n_each: int, rng: np.random.Generator) -> Trial:
+    """A `share` of the features change, up or down, by a typical factor of e."""
+    groups, changed = np.arange(2 * n_each) >= n_each, rng.permutation(100) < 100 * share
+    abundances = log_normal_abundances(rng, 2 * n_each, 100, 1.0) * rng.lognormal(0, 1, 100) ** np.outer(
+        groups, changed
+    )
+    return Trial(sequence(rng, abundances, 10_000), groups, changed=changed)
+
+
 def dominant_taxa(counts: np.ndarray, rng: np.random.Generator) -> Trial:
     """Real samples, in half of which three of the ten most abundant features fall 2- to 10-fold."""
     groups, chosen = np.arange(70) >= 35, counts[rng.permutation(len(counts))[:70]]
@@ -312,6 +321,11 @@ def settings(data: Path) -> dict[str, dict[str, Draw]]:
             "the top fifth of 200 30-fold": partial(bloom, 200, 40, 30, 1.0),
             "the top 30 of 100 patchy taxa 4-fold": partial(bloom, 100, 30, 4, 0.7),
             "the top 20 of 100 patchy taxa 2-fold": partial(bloom, 100, 20, 2, 0.7),
+        },
+        "Many changes, both ways": {
+            "three in ten, 15 + 15": partial(both_ways, 0.3, 15),
+            "four in ten, 30 + 30": partial(both_ways, 0.4, 30),
+            "half, 30 + 30": partial(both_ways, 0.5, 30),
         },
         "Dominant taxa fall, real samples": {
             "vaginal samples": partial(dominant_taxa, real_study(data / "case-control/ravel-vaginal")[0]),

@@ -26,13 +26,15 @@ class Changes:
     """Log fold changes from one end of a column to the other, over their variances: both arrays are 2 × features.
 
     `where_present` rests on the counts alone, and `overall` on presence too. `is_shared` marks the features that both
-    ends show, and `responses` are the shares of a change that their counts show.
+    ends show, and `responses` are the shares of a change that their counts show. `inflation` is how many times
+    larger the variances are if the samples that weigh most vary more than the rest, as Welch's would be.
     """
 
     where_present: np.ndarray
     overall: np.ndarray
     is_shared: np.ndarray
     responses: np.ndarray
+    inflation: float
 
 
 def estimate_changes(
@@ -43,7 +45,7 @@ def estimate_changes(
     thinner = Thinning(thinning.sizes, thinning.targets - constants.TRIAL_CHANGE).averaged(counts, limits)
     of_abundance, of_presence = _responses(seen, thinner)
     contrast, n_seen = model.estimator[column], seen.chances.sum(axis=1)
-    slopes, precisions, information = _abundance_slopes(seen, model, column)
+    slopes, precisions, information, spreads = _abundance_slopes(seen, model, column)
     prevalences = (n_seen + 1) / (len(contrast) + 2)
     # A difference in size that was left unthinned acts on a rare feature as a change would.
     unthinned = contrast @ thinning.targets
@@ -57,7 +59,8 @@ def estimate_changes(
     variances += (constants.ROUGHNESS * (1 - of_abundance) * changes) ** 2
     is_shared = information * (contrast @ contrast) * len(contrast) >= constants.LEAST_BALANCE * np.maximum(n_seen, 1)
     where_present, overall = np.stack([changes, variances], axis=1)
-    return Changes(where_present, overall, is_shared, of_abundance)
+    inflation = np.average(spreads, weights=contrast**2) / (spreads.mean() + TINY)
+    return Changes(where_present, overall, is_shared, of_abundance, max(float(inflation), 1.0))
 
 
 def _responses(seen: Detections, thinner: Detections) -> tuple[np.ndarray, np.ndarray]:
@@ -67,13 +70,18 @@ def _responses(seen: Detections, thinner: Detections) -> tuple[np.ndarray, np.nd
     return np.clip(1 - (after - before) / constants.TRIAL_CHANGE, 0, 1), of_presence
 
 
-def _abundance_slopes(seen: Detections, model: LinearModel, column: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the slopes where present, their precisions, and those for independent samples with a spread of 1."""
+def _abundance_slopes(seen: Detections, model: LinearModel, column: int) -> tuple[np.ndarray, ...]:
+    """Return the slopes where present, their precisions, and those for independent samples with a spread of 1.
+
+    Last comes each sample's variance, as a multiple of the features' own.
+    """
     fit = Regression(seen.chances, seen.logs, model.without_subjects())
     information, noise = 1 / fit.covariances[:, column, column], seen.noise(fit.fitted)
-    squares = (fit.residuals**2 + noise).sum(axis=1)
+    cells = fit.residuals**2 + noise
+    squares = cells.sum(axis=1)
     df = np.maximum(seen.chances.sum(axis=1) - model.design.shape[1], 0)
     variances = (squares + PRIOR_DF * typical_variance(squares / (df + TINY), df)) / (df + PRIOR_DF)
+    spreads = (1 / variances) @ cells / (seen.chances.sum(axis=0) * (1 - model.leverages) + 1)
     if model.subjects is not None and model.subjects.repeat:
         fit = Regression(seen.chances, seen.logs, model, noise)
         # If each subject has a slope of its own, the features scatter further, and would seem to fall into camps.
@@ -81,7 +89,7 @@ def _abundance_slopes(seen: Detections, model: LinearModel, column: int) -> tupl
         ratios = robust / (fit.covariances[:, -1, -1] * variances * (1 - fit.correlations))
         variances = variances * max(1, np.average(ratios, weights=robust_df + TINY))
     precisions = 1 / (fit.covariances[:, column, column] * variances * (1 - fit.correlations))
-    return fit.coefficients[:, column], precisions, information
+    return fit.coefficients[:, column], precisions, information, spreads
 
 
 def common_change(
@@ -108,7 +116,8 @@ def common_change(
 def lacks_unchanged_camp(changes: np.ndarray, variances: np.ndarray) -> bool:
     """Tell whether it is likelier that every feature has a change of its own than that most of them share one."""
     variances = variances + constants.SCATTER**2
-    distances = changes - np.linspace(*np.quantile(changes, constants.QUARTILES), constants.CENTRES_TRIED // 2)[:, None]
+    low, high = np.quantile(changes, constants.QUARTILES)
+    distances = changes - np.linspace(low, high, constants.CENTRES_TRIED // 2)[:, None]
     without, with_camp = (
         np.logaddexp.reduce(_log_likelihoods(distances, variances, kinds))
         for kinds in (constants.UPHEAVALS, constants.STUDIES)

@@ -9,10 +9,15 @@ from q2_dbotu.abundance.normalisation import Normalisation, normalise
 from q2_dbotu.abundance.thinning import Thinning
 from q2_dbotu.stats.collinearity import independent_columns
 from q2_dbotu.stats.regression import LinearModel
+from q2_dbotu.stats.subjects import Subjects
 
 
-def log_abundances(counts: sparse.spmatrix, features: np.ndarray, design: np.ndarray) -> np.ndarray:
-    """Return some features' log2 abundances, samples × features, measured as `compare_groups` measures them.
+def log_abundances(
+    counts: sparse.spmatrix, features: np.ndarray, design: np.ndarray, subjects: np.ndarray | None = None
+) -> tuple[np.ndarray, bool]:
+    """Return some features' log2 abundances, samples × features, and whether they are plain shares of all reads.
+
+    They are measured as `compare_groups` measures them.
 
     Parameters
     ----------
@@ -23,6 +28,8 @@ def log_abundances(counts: sparse.spmatrix, features: np.ndarray, design: np.nda
     design : samples × columns
         With the intercept. Differences in depth that go with it are thinned away, and each value is the exact mean
         over all thinnings.
+    subjects
+        Whose sample each is. Otherwise the chance differences between subjects would pass for changes in all features.
 
     Notes
     -----
@@ -35,20 +42,24 @@ def log_abundances(counts: sparse.spmatrix, features: np.ndarray, design: np.nda
     Samples that differ only in depth have one value, the feature's share.
 
     >>> counts = sparse.csr_matrix([[100, 300], [200, 600], [300, 900]])
-    >>> (2 ** log_abundances(counts, np.array([0]), np.ones((3, 1))).ravel()).round(2)
+    >>> (2 ** log_abundances(counts, np.array([0]), np.ones((3, 1)))[0].ravel()).round(2)
     array([0.25, 0.25, 0.25])
     """
     by_feature = sparse.csr_matrix(counts.T).astype(np.int64)
     by_feature.eliminate_zeros()
-    normalisation = _normalise_without_lone_samples(by_feature, design)
-    return normalisation.logs(by_feature[np.asarray(features, dtype=int)].toarray()).T / np.log(2)
+    subjects = np.arange(len(design)) if subjects is None else subjects
+    normalisation = _normalise_without_lone_samples(by_feature, design, subjects)
+    logs = normalisation.logs(by_feature[np.asarray(features, dtype=int)].toarray())
+    return logs.T / np.log(2), normalisation.by_shares
 
 
-def _normalise_without_lone_samples(counts: sparse.csr_matrix, design: np.ndarray) -> Normalisation:
+def _normalise_without_lone_samples(
+    counts: sparse.csr_matrix, design: np.ndarray, subjects: np.ndarray
+) -> Normalisation:
     """A mock community or a blank has few reads of the references, and all samples would be thinned to those."""
     is_lone = np.isclose(_model(design).leverages, 1)
     used = ~is_lone | is_lone.all()
-    normalisation = normalise(counts[:, used], _model(design[used]))
+    normalisation = normalise(counts[:, used], _model(design[used], Subjects(subjects[used])))
     own, totals = normalisation.thinning, np.log(np.ravel(counts.sum(axis=0)))
     sizes = totals + np.median(own.sizes - totals[used])
     targets = np.minimum(sizes, np.median(own.targets))
@@ -56,6 +67,6 @@ def _normalise_without_lone_samples(counts: sparse.csr_matrix, design: np.ndarra
     return replace(normalisation, thinning=Thinning(sizes, targets))
 
 
-def _model(design: np.ndarray) -> LinearModel:
+def _model(design: np.ndarray, subjects: Subjects | None = None) -> LinearModel:
     columns = design[:, independent_columns(design)]
-    return LinearModel.of(np.column_stack([np.ones(len(design)), columns]), n_tested=columns.shape[1])
+    return LinearModel.of(np.column_stack([np.ones(len(design)), columns]), subjects, columns.shape[1])

@@ -166,10 +166,12 @@ def _centred(start: Normalisation, voters: np.ndarray, model: LinearModel, colum
         if abs(step) < constants.SETTLED:
             break
     n_subjects = len(design if model.subjects is None else model.subjects.sizes)
-    if n_subjects >= constants.FEWEST_FOR_UPHEAVAL and lacks_unchanged_camp(*changes.overall[:, changes.is_shared]):
+    overall, variances = changes.overall[:, changes.is_shared]
+    # The noise of a small group that varies more would pass for a change in every feature.
+    if n_subjects >= constants.FEWEST_FOR_UPHEAVAL and lacks_unchanged_camp(overall, changes.inflation * variances):
         return None
     # The mixture can be sure of the wrong camp where many features change together. The median never jumps.
-    gap = np.median(changes.overall[0, changes.is_shared]) - step
+    gap = np.median(overall) - step
     leeway = np.sqrt(max(gap**2 - max(constants.REACH**2 * max(doubt, variance), constants.USUAL_GAP**2), 0))
     excess = variance - 1 / (1 / changes.where_present[1, changes.is_shared]).sum()
     return replace(

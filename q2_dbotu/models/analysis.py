@@ -194,6 +194,7 @@ def fit_latent_model(
             "independent": bool(independent),
             "missing": missing,
             "features": prepared.features,
+            "by_total_reads": facts.FeaturesAsShares() in found,
             "categorical": list(reading.categorical),
             "continuous": list(reading.continuous),
             "ignore": list(reading.ignore),

@@ -37,6 +37,15 @@ class FeaturesAsVariables(Choice):
 
 
 @dataclass(frozen=True)
+class FeaturesAsShares(Caution):
+    def sentence(self) -> str:
+        return (
+            "Too few features stay alike to serve as a reference, so the features are shares of all reads. Report "
+            "their effects as changes in shares: a feature can fall only because others rose."
+        )
+
+
+@dataclass(frozen=True)
 class TableUnused(Caution):
     def sentence(self) -> str:
         return "The model names no feature, so the table was not used."

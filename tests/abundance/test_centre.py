@@ -69,6 +69,15 @@ def test_the_stated_variances_allow_for_subjects_with_slopes_of_their_own():
     assert changes.var() == pytest.approx(variances.mean(), rel=0.25)
 
 
+@pytest.mark.parametrize(("spread", "expected"), [(0.6, (9 / 8 + 1 / 40) / (1 / 8 + 1 / 40) / (112 / 48)), (0.1, 1)])
+def test_the_inflation_is_welchs_variance_over_the_pooled_one_and_at_least_one(spread, expected):
+    is_small = np.arange(48) < 8
+    counts = np.random.default_rng(0).lognormal(8, np.where(is_small, spread, 0.2), (400, 48)).astype(int)
+    model = LinearModel.of(np.column_stack([np.ones(48), is_small]))
+    changes = estimate_changes(counts, np.ones(400, int), Thinning(*np.zeros((2, 48))), model, -1)
+    assert changes.inflation == pytest.approx(expected, rel=0.07)
+
+
 @pytest.mark.parametrize(("n_changed", "expected"), [(0, False), (35, False), (100, True)])
 def test_only_a_study_in_which_nearly_all_features_change_lacks_an_unchanged_camp(n_changed, expected):
     rng = np.random.default_rng(2)

@@ -48,7 +48,7 @@ def test_log_abundances_follow_a_change_and_neither_a_bloom_nor_the_depth(abunda
     top = truth.sum(axis=0).argmax()
     truth[DEEP, top] *= 16
     counts = np.random.default_rng(0).multinomial(np.where(DEEP, 30_000, 1_000), truth / truth.sum(axis=1)[:, None])
-    logs = log_abundances(sparse.csr_matrix(counts), np.arange(60), DESIGN)
+    logs, _ = log_abundances(sparse.csr_matrix(counts), np.arange(60), DESIGN)
     changes = logs[DEEP].mean(axis=0) - logs[~DEEP].mean(axis=0)
     assert changes[top] == pytest.approx(4, abs=0.2)
     assert np.delete(changes, top).mean() == pytest.approx(0, abs=0.08)
@@ -64,9 +64,9 @@ def test_a_lone_control_does_not_change_the_abundances_of_the_others(abundances,
     truth[-1, :60] *= carried_over
     counts = np.random.default_rng(0).multinomial([20_000] * 24 + [depth], truth / truth.sum(axis=1, keepdims=True))
     design = np.column_stack([np.ones(25), groups == 1, groups == 2])
-    logs = log_abundances(sparse.csr_matrix(counts), np.arange(60), design)
+    logs, _ = log_abundances(sparse.csr_matrix(counts), np.arange(60), design)
     assert logs[12:24, 0].mean() - logs[:12, 0].mean() == pytest.approx(3, abs=0.3)
-    assert logs[:-1] == pytest.approx(log_abundances(sparse.csr_matrix(counts[:-1]), np.arange(60), design[:-1]))
+    assert logs[:-1] == pytest.approx(log_abundances(sparse.csr_matrix(counts[:-1]), np.arange(60), design[:-1])[0])
     assert np.isfinite(logs).all()
 
 

@@ -251,6 +251,14 @@ def test_where_every_feature_changes_the_result_is_in_shares(study, fact):
     assert fact(compare_groups(*study(truth, is_b), "group", n_resamples=0), facts.ComparedAsShares)
 
 
+def test_a_small_group_that_varies_more_is_not_taken_for_a_change_in_every_feature(study, fact):
+    is_b = np.arange(48) >= 42
+    for seed in range(4):
+        truth = np.random.default_rng(seed).lognormal(0, np.where(is_b, 1.5, 0.4)[:, None], (48, 100))
+        results = compare_groups(*study(truth, is_b), "group", features=["f00"], n_resamples=0)
+        assert not fact(results, facts.ComparedAsShares)
+
+
 def test_a_single_read_says_nothing_of_abundance_and_many_say_much(study):
     truth = np.random.default_rng(0).lognormal(0, 0.5, (40, 40)) * np.repeat([1, 0.001], 20)
     read = read_study(*study(truth, np.arange(40) % 2, 5_000), Question("group"))

@@ -5,6 +5,7 @@ import pytest
 
 from q2_dbotu.latent import fit_latent_model
 from q2_dbotu.models import facts
+from q2_dbotu.reports.models.methods import methods_paragraph
 from q2_dbotu.study.taxonomy import feature_labels
 
 N = 60
@@ -32,6 +33,24 @@ def test_diet_acts_through_a_taxon_in_one_call(study):
     assert (result.hypotheses["lower"] < [3, -1, -3]).all() and (result.hypotheses["upper"] > [3, -1, -3]).all()
     assert (result.hypotheses["p-resampled"] <= 0.01).all()
     assert facts.FeaturesAsVariables(("4b5e-eb3",), 0) in result.facts
+
+
+def test_the_result_says_when_features_are_shares_of_all_reads(study):
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(200 * rng.lognormal(0, 0.7, (80, N)) * rng.lognormal(0, 1, (80, 1)) ** FIBRE)
+    for table, expected in ((biom.Table(counts, FEATURES, SAMPLES), True), (study[0], False)):
+        result = fit_latent_model(study[1], "f2 ~ diet", table=table, **ANALYTIC)
+        assert (facts.FeaturesAsShares() in result.facts) == expected
+        assert ("shares of all reads" in methods_paragraph(result)) == expected
+
+
+def test_chance_differences_between_subjects_do_not_let_a_bloom_lower_other_features(study):
+    rng, who = np.random.default_rng(0), np.arange(N) % 12
+    cells = rng.lognormal(0, 1, (80, 12))[:, who] * rng.lognormal(0, 0.3, (80, N))
+    cells[0], cells[2] = 1_000**FIBRE, rng.lognormal(0, 0.1, N)
+    table = biom.Table(rng.poisson(100_000 * cells / cells.sum(axis=0)), FEATURES, SAMPLES)
+    result = fit_latent_model(study[1].assign(who=who), "f2 ~ diet", table=table, subject="who", **ANALYTIC)
+    assert result.hypotheses["estimate"].item() == pytest.approx(0, abs=0.4)  # its share falls eightfold
 
 
 def test_depth_alone_moves_no_feature_however_rare(study):

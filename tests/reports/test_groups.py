@@ -322,6 +322,7 @@ def test_no_finding_is_not_called_no_difference(opened):
 def test_a_study_that_cannot_answer_says_so_first(opened):
     report = opened(compare(counts(30), groups=["a"] * 8 + ["b"] * 16, subject="who"))
     assert report.text("#summary > p >> nth=0").startswith("This study has too few subjects to answer")
+    assert "Three subjects in each group, or four" in report.text("#summary")
     assert report.assert_charts_drawn() == ["by-group", "forest", "ordination"]
     assert {row["Adjusted p"] for row in report.rows("tests")} == {"–"}
     assert "Not tested" in report.chart_texts("forest")

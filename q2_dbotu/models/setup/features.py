@@ -62,9 +62,11 @@ def with_features(
             "can't vary. Give the whole table: the other features are what it is measured against."
         )
     values = np.full((len(data), len(features)), np.nan)
-    values[rows] = log_abundances(used, ids.get_indexer(features), design.to_numpy())
+    subjects = pd.factorize(data[reading.subject].iloc[rows])[0] if reading.subject in data else None
+    values[rows], by_shares = log_abundances(used, ids.get_indexer(features), design.to_numpy(), subjects)
     found = facts.FeaturesAsVariables(tuple(features), int((~sequenced).sum() + failed.sum()))
-    return pd.concat([data, pd.DataFrame(values, data.index, features)], axis="columns"), kind, [found]
+    said: list[Fact] = [found, facts.FeaturesAsShares()] if by_shares else [found]
+    return pd.concat([data, pd.DataFrame(values, data.index, features)], axis="columns"), kind, said
 
 
 def _named_features(relations: Sequence[Relation], roles: Roles, data: pd.DataFrame, ids: pd.Index) -> list[str]:

@@ -16,7 +16,7 @@ def answers(findings: Findings) -> list[str]:
     if not findings.is_answered:
         return [
             f"This study has too few subjects to answer, so nothing was tested. {_design(findings)}",
-            "Four subjects in each group, or six that are each seen in both, would be enough for a test. The effects "
+            "Three subjects in each group, or four that are each seen in both, would be enough for a test. The effects "
             "below only describe these samples.",
         ]
     spreads = findings.results.spreads

@@ -48,6 +48,9 @@ def _of_fit(results: FittedModel) -> Iterator[str]:
     if n_lost := (results.left_out["kind"] == "sample").sum():
         yield f"Samples that lacked a required value were excluded ({n_lost:,})."
     if settings["features"]:
-        yield f"Features ({listed(settings['features'])}) entered as log2 abundances, normalised as in compare-groups."
+        scale = (
+            "shares of all reads" if settings.get("by_total_reads") else "abundances, normalised as in compare-groups"
+        )
+        yield f"Features ({listed(settings['features'])}) entered as log2 {scale}."
     if settings["reference_levels"]:
         yield f"The reference levels were {listed(settings['reference_levels'])}."

@@ -41,17 +41,17 @@ def count_at_score(mean: np.ndarray, variance: np.ndarray, score: np.ndarray) ->
     With its score held fixed, a draw grows with its mean, so curves made of such draws never fall. Small means are
     inverted exactly, and others by the Cornish–Fisher expansion.
     """
-    mean = np.maximum(mean, np.zeros_like(score))
+    mean = np.maximum(mean, 0)
     success = bounded(1 - variance / np.maximum(mean, _TINY), _TINY, 1 - _TINY)
-    is_small = mean < _LARGEST_EXACT_MEAN
-    scores = np.broadcast_to(score, mean.shape)
-    if is_small.all():
-        return _invert_binomial(mean.ravel(), success.ravel(), ndtr(scores).ravel()).reshape(mean.shape)
     spread = np.sqrt(mean * (1 - success))
-    skew = (1 - 2 * success) * (score**2 - 1) / 6 * np.minimum(spread, 1)
-    counts = np.floor(mean + spread * score + skew + 0.5)
-    counts[is_small] = _invert_binomial(mean[is_small], success[is_small], ndtr(scores[is_small]))
-    return np.maximum(counts, 0)
+    counts = (1 - 2 * success) * np.minimum(spread, 1) * ((score**2 - 1) / 6)
+    counts += spread * score
+    counts += mean + 0.5
+    np.maximum(np.floor(counts, out=counts), 0, out=counts)
+    if (is_small := (mean > 0) & (mean < _LARGEST_EXACT_MEAN)).any():
+        is_small, mean, success, score = np.broadcast_arrays(is_small, mean, success, score)
+        counts[is_small] = _invert_binomial(mean[is_small], success[is_small], ndtr(score[is_small]))
+    return counts
 
 
 def draw_seen_features(

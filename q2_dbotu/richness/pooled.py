@@ -42,12 +42,11 @@ class Pool:
         self.observed = self._incidence.observed
         self._sizes, self._seed = np.sort(sizes[sizes > 0]), seed
         # How many features of each prevalence each sample holds.
-        cells = (
-            np.repeat(np.arange(self.samples), sizes[sizes > 0]),
-            self._incidence.counts.searchsorted(prevalences[counts.indices]),
-        )
-        shape = (self.samples, self._incidence.counts.size)
-        self._held = scipy.sparse.csr_matrix((np.ones(counts.nnz), cells), shape=shape)
+        places = self._incidence.counts.searchsorted(np.arange(self.samples + 1))[prevalences]
+        cells = (np.ones(counts.nnz), places[counts.indices], np.unique(counts.indptr))
+        # Turning rows into columns puts the cells in order, far sooner than sorting would.
+        self._held = scipy.sparse.csr_matrix(cells, shape=(self.samples, self._incidence.counts.size)).tocsc()
+        self._held.sum_duplicates()
 
     def richness_at(self, n_samples: ArrayLike, credible_level: float) -> np.ndarray:
         """Return the estimate, the lower limit and the upper limit as rows. One sample can't be extrapolated."""
@@ -104,12 +103,13 @@ class Pool:
         # Features that are in every sample say nothing of the rare ones, unless there is nothing else to go by.
         highest = min(_WINDOW_ENDS[-1], max(self.samples - 1, 2))
         expected = laws().features @ _prevalence_chances(self.samples, highest) + 1e-300
+        log_expected, log_prior = np.log(expected), np.log(laws().prior)
         frequencies = self._incidence.frequencies(highest)
         drawn, scales = [], []
         for end in _WINDOW_ENDS:
             in_window, found = expected[:, :end].sum(axis=1), frequencies[:end].sum()
-            fit = np.log(expected[:, :end]) @ frequencies[:end] - found * np.log(in_window)
-            law = draw_indices(rng, np.log(laws().prior) + fit / np.sqrt(self._clumping), N_DRAWS // len(_WINDOW_ENDS))
+            fit = log_expected[:, :end] @ frequencies[:end] - found * np.log(in_window)
+            law = draw_indices(rng, log_prior + fit / np.sqrt(self._clumping), N_DRAWS // len(_WINDOW_ENDS))
             drawn.append(law)
             scales.append(rng.gamma(found / self._clumping + 0.5, self._clumping, law.size) / in_window[law])
         distinct, places = np.unique(np.concatenate(drawn), return_inverse=True)

@@ -195,9 +195,13 @@ class SampleFit:
         """Return the new features that a multiple of the sample's reads would show."""
         if not self.posterior:
             return np.full(3, np.nan)
+        return quantiles(self.gain_draws(multiple), self._level)
+
+    def gain_draws(self, multiple: int) -> np.ndarray:
+        """Return the draws behind `gain_at`, for a sample with a posterior."""
+        assert self.posterior
         if multiple not in self._gains:
-            new = self.posterior.new_features((multiple - 1) * self.sample.reads)
-            self._gains[multiple] = quantiles(new, self._level)
+            self._gains[multiple] = self.posterior.new_features((multiple - 1) * self.sample.reads)
         return self._gains[multiple]
 
     def _interpolate(self, depths: np.ndarray, n_hill: int) -> tuple[np.ndarray, np.ndarray]:
@@ -260,7 +264,9 @@ class SampleFit:
         depths = np.maximum(depths, 1)
         log_hill = log_hill + log_hill_spread(self.sample, depths)[..., None] * self._scores[1]
         log_hill += self._allowance.reassigned * np.log(depths / self.sample.reads)[:, None]
-        return np.exp(bounded(log_hill, 0, np.log(depths)[:, None]))
+        # In place, as these are the largest arrays of a curve.
+        np.minimum(np.maximum(log_hill, 0, out=log_hill), np.log(depths)[:, None], out=log_hill)
+        return np.exp(log_hill, out=log_hill)
 
     def _add_phylogenetic(self, result: Diversity, depths: np.ndarray, phylogenetic: PhylogeneticDiversity) -> None:
         draws = phylogenetic.draws(result.draws[0], self._scores[2])

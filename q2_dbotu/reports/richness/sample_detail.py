@@ -37,7 +37,7 @@ def sample_distributions(fit: SampleFit) -> dict[str, dict[str, object] | None] 
     return {
         "total": _histogram(fit.posterior.total, is_whole=True) if fit.unbounded_chance < 1 else None,
         "share": _histogram(100 * fit.posterior.unseen_share, is_whole=False),
-        "new": _histogram(fit.posterior.new_features(fit.sample.reads), is_whole=True),
+        "new": _histogram(fit.gain_draws(2), is_whole=True),
     }
 
 

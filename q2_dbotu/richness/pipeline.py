@@ -247,8 +247,10 @@ def _cutoff(cells: np.ndarray) -> Cutoff | None:
     start = int(cells[int(_STRAYS * cells.size)])
     start = int(cells[0]) if cells[0] > 0.8 * start else start
     if start > 2:
-        is_abrupt = _is_abrupt(cells, start - 0.5, np.ceil(1.25 * start) - 0.5, 4 * start - 0.5)
-        return Cutoff(start) if is_abrupt else None
+        near = np.ceil(1.25 * start) - 0.5
+        # In a small table, the gradual start of a denoiser's counts is few enough to pass for strays.
+        is_step = 2 * _between(cells, 1, start) < _between(cells, start, near)
+        return Cutoff(start) if is_step and _is_abrupt(cells, start - 0.5, near, 4 * start - 0.5) else None
     # Deblur drops singletons, and then takes reads off what is left, which makes a few again.
     ones, twos, threes = (_between(cells, count, count + 1) for count in (1, 2, 3))
     beside = max(ones, threes)

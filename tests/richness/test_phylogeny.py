@@ -179,3 +179,13 @@ def test_after_a_denoiser_one_rare_feature_on_a_long_branch_does_not_set_the_slo
     fit = fit_richness(table_of({"a": counts}), min_reliable_count=2, phylogeny=root)
     own, deeper = fit["a"].diversity_at([counts.sum(), 4 * counts.sum()])[:, 0].T
     assert np.log(deeper[3] / own[3]) / np.log(deeper[0] / own[0]) < 1.4
+
+
+def test_after_a_denoiser_the_slope_of_pd_on_richness_is_in_doubt(table_of):
+    """On a star with equal branches PD is the richness, so only that doubt parts their draws."""
+    counts = np.geomspace(4, 60, 300).round()
+    star = Tree.from_newick("((" + ",".join(f"f{at}:1" for at in range(299)) + "):0,f299:1);")
+    sample = fit_richness(table_of({"a": counts}), min_reliable_count=2, phylogeny=star)["a"]
+    richness, *_, length = sample.at_depths(9 * counts.sum()).draws[:, 0]
+    spread = np.log(length / richness).std() / np.log(richness.mean() / counts.size)
+    assert spread == pytest.approx(np.hypot(0.2, 0.065), rel=0.1)

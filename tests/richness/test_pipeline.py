@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.linalg import block_diag
 
 from q2_dbotu.richness import compare_richness, estimate_richness, facts, fit_richness
 from q2_dbotu.richness.pipeline import Cutoff, Kind
@@ -121,6 +122,16 @@ def test_common_features_with_stray_singletons_are_not_denoised(table_of):
     assert row[["pipeline", "denoised-probability"]].tolist() == ["complete", 0]
 
 
+def test_a_gradual_start_is_not_a_cut_but_a_step_after_strays_is(table_of):
+    def kind(lowest):
+        counts = np.append(np.repeat([2, 3, 4, 5, 6, 7], lowest), np.geomspace(8, 10**5, 960).round())
+        rows = np.array_split(np.random.default_rng(0).permutation(counts), 10)
+        return fit_richness(table_of(block_diag(*rows))).model.pipeline.kind
+
+    assert kind([3, 4, 15, 15, 15, 15]) is Kind.CUT
+    assert kind([3, 6, 16, 15, 15, 15]) is Kind.DENOISED
+
+
 def test_singletons_that_slip_through_are_measured(table_of, mixed):
     slips = np.random.default_rng(0).random(mixed.shape) < 0.15
     cutoff = fit_richness(table_of(mixed * ((mixed > 1) | slips))).model.pipeline.cutoff
@@ -226,10 +237,12 @@ def test_a_denoised_table_with_leaked_reads_still_grows_as_one(predict):
     assert ratio[0] == pytest.approx(1, abs=0.3)
 
 
-def test_a_cut_at_a_share_is_seen_when_it_took_reads_from_the_deep_samples_alone(table_of, mixed):
-    counts = at_share_of_sample(np.random.default_rng(0).binomial(mixed, 0.08))
-    assert (counts == 1).any()
-    assert fit_richness(table_of(counts)).model.pipeline.kind is Kind.SHARE
+def test_a_cut_at_a_share_is_seen_when_it_took_reads_from_the_deep_samples_alone(table_of):
+    rng = np.random.default_rng(0)
+    abundances = rng.lognormal(0, 2, 1000) * rng.lognormal(0, 1, (16, 1000))
+    counts = rng.multinomial(np.geomspace(200, 3000, 16).astype(int), abundances / abundances.sum(axis=1)[:, None])
+    kinds = [fit_richness(table_of(each)).model.pipeline.kind for each in (counts, at_share_of_sample(counts))]
+    assert kinds == [Kind.COMPLETE, Kind.SHARE]
 
 
 def test_a_high_cut_that_could_be_of_either_kind_is_estimated_midway(table_of, study):
@@ -245,8 +258,18 @@ def test_rarefying_after_a_denoiser_makes_no_difference_between_groups_of_unequa
     assert np.count_nonzero(counts[8:]) > 1.4 * np.count_nonzero(counts[:8])
     table = table_of(counts)
     metadata = pd.DataFrame({"site": np.repeat(["a", "b"], 8)}, table.ids())
-    assert compare_richness(table, metadata, "site", n_resamples=199)["p-adjusted"].min() > 0.05
+    tests = compare_richness(table, metadata, "site", n_resamples=199)
+    assert tests["p-adjusted"].min() > 0.05
+    assert tests["upper"][0] < 5 * tests["estimate"][0]
     assert facts.HiddenDepths() in fit_richness(table).facts
+
+
+def test_rarefied_samples_that_lack_features_at_random_hide_no_depths(table_of):
+    rng = np.random.default_rng(0)
+    abundances = rng.lognormal(0, 1.2, 300) * (rng.random((16, 300)) < np.repeat([0.4, 0.9], 8)[:, None])
+    counts = rng.multinomial(6000, abundances / abundances.sum(axis=1, keepdims=True))
+    pipeline = fit_richness(table_of(counts)).model.pipeline
+    assert (pipeline.kind, pipeline.hides_depths) == (Kind.RAREFIED, False)
 
 
 def test_a_real_difference_is_still_found_after_denoising_and_rarefying(table_of, study):

@@ -73,6 +73,8 @@ class RichnessFit:
         As resolved.
     depth : int or None
         The common depth, unless samples are compared at a common coverage.
+    failure_limit : float
+        The reads below which a sample is taken for a blank or a failure.
     facts : list of Fact
         What holds for the whole table.
     """
@@ -97,8 +99,8 @@ class RichnessFit:
         _require_usable(
             depths.tolist(), f"Cleaning at {self.model.cleaning:g} removed the rest: raise it, or leave it out."
         )
-        self._failure_limit = failure_limit(depths)
-        usable = depths[depths >= self._failure_limit]
+        self.failure_limit = failure_limit(depths)
+        usable = depths[depths >= self.failure_limit]
         self.facts = facts.of_table(self.model, has_one_depth=self.table.kind.rarefied_to is not None)
         self.depth = settings.depth and int(settings.depth)
         if settings.depth is None and settings.coverage is None:
@@ -177,7 +179,7 @@ class RichnessFit:
 
     def is_withheld(self, sample: Sample) -> bool:
         """Tell whether a sample looks like a blank or a failure, and is too shallow for the default depth."""
-        least = min(self._failure_limit, (self.depth or 0) / self.model.pipeline.usual_reach)
+        least = min(self.failure_limit, (self.depth or 0) / self.model.pipeline.usual_reach)
         return self.settings.depth is None and sample.reads < least
 
     def row(self, fit: SampleFit) -> dict[str, object]:

@@ -85,6 +85,9 @@ def test_the_page_agrees_with_its_downloads(open_report, curves_page, table):
     assert first["dose"] == "1"
     assert first["Reads for 99%"].startswith(f"{deeper['reads-needed-lower'][0]:,.0f}")
     assert report.text("#sample-advice") == deeper["advice"][0]
+    gains = deeper.filter(like="gain-from-doubling").div(estimates["observed"].to_numpy(), axis=0)
+    _, least, most = gains.median()
+    assert f"more features ({least:.0%} to {most:.0%})" in report.text("#summary")
     assert estimates["total"].isna().equals(estimates["total-upper"].isna())
     medians = {row["Group"]: float(row["Median richness"]) for row in report.rows("medians")}
     assert medians == pytest.approx(
@@ -253,6 +256,8 @@ def test_a_denoised_table_is_not_called_validated(open_report, tmp_path):
     write_checks_report(tmp_path, check_richness(fit_richness(simulated_table(list("abcde"), fewest_reads=2)), 10))
     report = open_report(tmp_path)
     assert "its own reads can't test that" in report.text("#summary")
+    assert "as few as 71%. That tests the computation" in report.text("#summary")
+    assert "nor its allowance for denoisers" in report.text("#summary")
     assert not [name for name in report.assert_charts_drawn() if name.startswith(("validation", "tuning"))]
     assert "No reads were held out" in report.text("#methods")
 

@@ -81,3 +81,8 @@ def test_simulated_rank_curves_enclose_data_that_follow_the_model(table_of):
     curves = check_richness(fit_richness(table), 10).rank_curves
     inside = curves["observed"].between(curves["simulated-lower"] - 1e-9, curves["simulated-upper"] + 1e-9)
     assert inside.groupby("model").mean().min() > 0.7
+
+
+def test_failed_samples_are_not_checked(table_of, lognormal_study):
+    table = table_of({"blank": [2], "failed": [30, 9, 1], **lognormal_study(2)})
+    assert sorted(check_richness(fit_richness(table, depth=1000), 10).sample_ids) == ["s0", "s1"]

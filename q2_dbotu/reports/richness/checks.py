@@ -142,10 +142,13 @@ def _judged(held: float, cases: int) -> str:
 def _on_calibration(checks: RichnessChecks, n_simulations: int) -> str:
     chosen = checks.fit.model.name
     total, share, new = (f"{coverage(checks.calibration.loc[chosen, quantity])[-1]:.0%}" for quantity in QUANTITIES)
+    untested = chosen == RARE_COUNTS and not checks.fit.model.pipeline.can_be_tested
     return (
         f"In {n_simulations:,} simulations from the model {chosen} itself, its 90% intervals held {total} of the time "
-        f"for the total, {share} for the unseen share and {new} for new features. That tests the computation, not "
-        "whether the model suits your data. The total can't be tested on real data at all."
+        f"for the total, {share} for the unseen share and {new} for new features. Chance alone can give as few as "
+        f"{SCORED_LEVEL - _chance_range(n_simulations):.0%}. That tests the computation, not whether the model suits "
+        f"your data{', nor its allowance for denoisers and filters' * untested}. "
+        "The total can't be tested on real data at all."
     )
 
 

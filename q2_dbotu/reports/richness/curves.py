@@ -186,13 +186,14 @@ def _on_richness(fit: RichnessFit, estimated: pd.DataFrame) -> str:
 
 def _on_sequencing_deeper(fitted: pd.DataFrame, target: str) -> str:
     verdicts = fitted["sequence-deeper"].value_counts().reindex([NO, YES, UNCLEAR], fill_value=0)
-    gain = (fitted["gain-from-doubling"] / fitted["observed"]).median()
-    lower, share, upper = (number(100 * fitted[f"unseen-share{end}"].median()) for end in ("-lower", "", "-upper"))
+    ends = ("-lower", "", "-upper")
+    least, gain, most = ((fitted[f"gain-from-doubling{end}"] / fitted["observed"]).median() for end in ends)
+    lower, share, upper = (number(100 * fitted[f"unseen-share{end}"].median()) for end in ends)
     return (
         f"In the median sample, {share}% of the community ({lower}% to {upper}%) belongs to features that "
-        f"were not seen, and sequencing twice as deep would add {gain:.0%} more features. Of the "
-        f"{counted(len(fitted), 'sample')} with an estimate, {target} coverage is reached in {verdicts[NO]:,}, needs "
-        f"more reads in {verdicts[YES]:,}, and is in doubt in {verdicts[UNCLEAR]:,}."
+        f"were not seen. Sequencing twice as deep would add {gain:.0%} more features ({least:.0%} to {most:.0%}). "
+        f"Of the {counted(len(fitted), 'sample')} with an estimate, {target} coverage is reached in {verdicts[NO]:,}, "
+        f"needs more reads in {verdicts[YES]:,}, and is in doubt in {verdicts[UNCLEAR]:,}."
     )
 
 

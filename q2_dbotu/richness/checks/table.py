@@ -31,7 +31,7 @@ class RichnessChecks:
     Attributes
     ----------
     sample_ids
-        The samples checked: at most 60, spread over the table's depths.
+        The samples checked: at most 60, spread over the table's depths, and none that failed.
     closely_studied
         At most 12 of those. Only they have rank curves, cross-validation, the split to 100 reads, and results under
         the models that were not chosen.
@@ -79,7 +79,8 @@ def check_richness(fit: RichnessFit, n_simulations: int = DEFAULT_SIMULATIONS) -
     """
     n_simulations = checked_whole("n_simulations", n_simulations, *SIMULATION_RANGE)
     models = {name: fit.model if name == fit.model.name else _at_defaults(name, fit) for name in MODELS}
-    usable = {name: sample for name, sample in fit.table.samples.items() if sample.reads >= MIN_READS}
+    fewest_reads = max(fit.failure_limit, MIN_READS)
+    usable = {name: sample for name, sample in fit.table.samples.items() if sample.reads >= fewest_reads}
     samples = spread_by_depth(usable, MAX_SAMPLES)
     few = spread_by_depth(samples, _STUDIED_CLOSELY)
 

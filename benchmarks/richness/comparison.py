@@ -10,7 +10,7 @@ import biom
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr
-from scipy.stats import beta, entropy, lognorm, ttest_ind, weibull_min
+from scipy.stats import beta, entropy, lognorm, ttest_ind, ttest_rel, weibull_min
 
 from benchmarks.common import load_table, parser_with_data, print_table
 from benchmarks.study.asking import CAGES, simulated
@@ -37,6 +37,11 @@ _SKEWED = {
     "Weibull, shape 0.8": weibull_min(0.8),
     "beta(8, 1)": beta(8, 1),
 }
+_PAIRS = (
+    *(("lognormal, σ = 1", *each, False) for each in ((10, 0), (20, 0), (10, 0.5), (10, 0.8), (6, 0))),
+    *((name, 10, 0, False) for name in list(_SKEWED)[1:]),
+    ("lognormal, σ = 1", 10, 0.5, True),
+)
 _READS = 1000
 _COPIES = 10  # of each real sample, which lose different features and reads
 Law = Callable[[np.random.Generator, int], np.ndarray]  # draws samples × measures
@@ -44,7 +49,7 @@ Law = Callable[[np.random.Generator, int], np.ndarray]  # draws samples × measu
 
 def main() -> None:
     parser = parser_with_data(__doc__)
-    parser.add_argument("part", choices=["levels", "power", "limits", "subjects", "cages", "memory"])
+    parser.add_argument("part", choices=["levels", "power", "limits", "pairs", "subjects", "cages", "memory"])
     arguments, rng = parser.parse_args(), np.random.default_rng(0)
     if arguments.part == "levels":
         laws: dict[str, Law] = {"normal": _normal} | {name: partial(_shaped, law) for name, law in _SKEWED.items()}
@@ -62,6 +67,8 @@ def main() -> None:
         print_table("% with a finding / refused (Welch's), by samples of cfs and features that one group lost", [row])
     elif arguments.part == "limits":
         print_table("% with a finding / refused (Welch's), where the test does worst", [_limits(rng)])
+    elif arguments.part == "pairs":
+        print_table("% of paired studies with a finding / refused (the paired t-test's)", _pairs(rng))
     elif arguments.part == "subjects":
         print_table(
             "% with a finding, if a few subjects have most samples", [_lopsided(*each, rng) for each in _LOPSIDED]
@@ -84,20 +91,36 @@ def _power(study: Path, first: int, second: int, lost: float, rng: np.random.Gen
 
 def _limits(rng: np.random.Generator) -> dict[str, object]:
     usual, extreme = (partial(_shaped, lognorm(each)) for each in (1, 1.5))
-    paired = _design(np.repeat(["a", "b"], 10), np.tile(np.arange(10), 2))
-    pairs = (np.r_[usual(rng, 10), 3 * usual(rng, 10)] for _ in range(_STUDIES_OF_SUBJECTS))
     return {
         "One measure, σ = 1.5; 4 + 4; 3×": _level(partial(extreme, count=1), 4, 4, 3, rng),
         "30 measures, σ = 1; 8 + 8; 3×": _level(partial(usual, count=30), 8, 8, 3, rng),
-        "Ten pairs, σ = 1; 3×": f"{100 * np.mean([_smallest_p(paired, each, rng) <= ALPHA for each in pairs]):.1f}",
         "Normal; 4 + 4; 4 SD apart": _rates([(_normal(rng, 4), _normal(rng, 4) + 4) for _ in range(_STUDIES)], rng),
     }
 
 
-def _rates(studies: list[tuple[np.ndarray, np.ndarray]], rng: np.random.Generator) -> str:
-    design = _design(np.repeat(["a", "b"], [len(each) for each in studies[0]]))
+def _pairs(rng: np.random.Generator) -> list[dict[str, object]]:
+    """A pair's values have a `correlation` on the normal scale. The second has three times the spread, or the size."""
+    rows: list[dict[str, object]] = []
+    for name, size, correlation, is_tripled in _PAIRS:
+        law, studies = _SKEWED[name], []
+        for _ in range(_STUDIES_OF_SUBJECTS if is_tripled else _STUDIES):
+            shared = correlation**0.5 * _normal(rng, size)
+            normal = [shared + (1 - correlation) ** 0.5 * _normal(rng, size) for _ in range(2)]
+            first, second = law.ppf(ndtr(normal)) - (0 if is_tripled else law.mean())
+            studies.append((first, 3 * second))
+        found = _rates(studies, rng, is_paired=True)
+        rows.append({"Law": name, "Pairs": size, "Correlation": correlation, "Tripled": is_tripled, "Found": found})
+    return rows
+
+
+def _rates(studies: list[tuple[np.ndarray, np.ndarray]], rng: np.random.Generator, is_paired: bool = False) -> str:
+    sizes = [len(each) for each in studies[0]]
+    design = _design(np.repeat(["a", "b"], sizes), np.tile(np.arange(sizes[0]), 2) if is_paired else None)
     first, second = map(np.array, zip(*studies, strict=True))
-    student, welch = (ttest_ind(first, second, axis=1, equal_var=each).pvalue.min(axis=1) for each in (True, False))
+    if is_paired:
+        student = welch = ttest_rel(first, second, axis=1).pvalue.min(axis=1)
+    else:
+        student, welch = (ttest_ind(first, second, axis=1, equal_var=each).pvalue.min(axis=1) for each in (True, False))
     # No statistic is above Student's, so a study in which that is far from a finding needs no resampling.
     ours = np.ones(len(studies))
     ours[student < 3 * ALPHA] = [

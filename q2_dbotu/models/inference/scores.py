@@ -54,7 +54,11 @@ def subject_scores(
     spreads = np.sqrt(np.einsum("bii->bi", point.omega))
     pulls = np.sign(by_mean @ spreads[:, :, None])[:, :, 0] * np.sqrt(of_mean.clip(0))
     sides = sides_of(summing @ pulls.T, summing @ np.abs(expected).T)
-    return Scores(summing @ values.T, shares, variances, np.clip(np.nan_to_num(taken / whole), 0, 1), sides)
+    negative_shares = (pulls < 0) * information / information.sum(axis=1, keepdims=True)
+    negative = (pulls < 0) * values - negative_shares * values.sum(axis=1, keepdims=True)
+    leverages = np.clip(np.nan_to_num(taken / whole), 0, 1)
+    subtracted = summing @ negative.T, summing @ negative_shares.T
+    return Scores(summing @ values.T, shares, variances, leverages, sides, *subtracted)
 
 
 def _dots(first: np.ndarray, second: np.ndarray) -> np.ndarray:

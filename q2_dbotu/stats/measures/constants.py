@@ -20,6 +20,8 @@ WARINESS = 7.0  # times a shape's variance is added to it, since a few values un
 AT_CHANCE = 0.25  # the share of the allowance made if a family's shapes are just what chance would give
 MOST_INFLATION, LEAST_INFLATION = 100.0, 0.7  # of a variance
 LESSER_STRENGTH = 5.0  # the most for the strength times the excess, in sparse outcomes and within subjects
+# Pairs get no allowance in a direction that needs this many times less than the other. Fitted on lognormal pairs.
+CLEARLY_SAFER = 10.0
 IMBALANCE = 3.0  # about the ratio of a sparse outcome's skewness to its shape, in an Edgeworth term
 EXTREME = 1 / 3  # derived: an exponential law's shape. A longer tail calls for a logarithm
 

@@ -25,6 +25,8 @@ class Scores:
         The share of a value's variance that estimating the other parameters takes away.
     sides
         −1 for a subject whose outcomes are subtracted, as those of a reference group are, and otherwise 1.
+    subtracted, subtracted_shares
+        The parts of `residuals` and of `shares` that come from subtracted samples, such as the first of each pair.
     """
 
     values: np.ndarray
@@ -32,6 +34,8 @@ class Scores:
     variances: np.ndarray
     leverages: np.ndarray
     sides: np.ndarray
+    subtracted: np.ndarray
+    subtracted_shares: np.ndarray
 
     @classmethod
     def joined(cls, parts: Sequence["Scores"]) -> "Scores":
@@ -41,6 +45,18 @@ class Scores:
     def residuals(self) -> np.ndarray:
         """The values, were each hypothesis placed at its estimate."""
         return self.values - self.shares * self.values.sum(axis=0)
+
+    @property
+    def paired_shares(self) -> np.ndarray:
+        """How far each test compares subjects with themselves: 1 for pairs, and 0 between groups of subjects."""
+        return 2 * np.minimum(self.subtracted_shares, self.shares - self.subtracted_shares).sum(axis=0)
+
+    def unpaired(self) -> "Scores":
+        """Return the residuals as if each subject's added samples and its subtracted ones were two subjects."""
+        values = np.vstack([self.residuals - self.subtracted, self.subtracted])
+        shares = np.vstack([self.shares - self.subtracted_shares, self.subtracted_shares])
+        sides, none = np.vstack([np.ones(self.sides.shape), -np.ones(self.sides.shape)]), np.zeros(values.shape)
+        return Scores(values, shares, shares, none, sides, none, none)
 
     def take(self, tests: np.ndarray) -> "Scores":
         return Scores(*(each[:, tests] for each in vars(self).values()))
@@ -64,8 +80,10 @@ def linear_scores(design: np.ndarray, outcomes: np.ndarray, subjects: np.ndarray
     squares = summing @ weights**2
     taken = ((summing @ (weights * nuisance)) ** 2).sum(axis=1, keepdims=True)
     values = summing @ (weights * (outcomes - nuisance @ (nuisance.T @ outcomes)))
+    negative = np.minimum(weights, 0)
+    subtracted = summing @ (negative * (outcomes - basis @ (basis.T @ outcomes))), summing @ negative**2 / squares.sum()
     shares, leverages = squares / squares.sum(), taken / np.maximum(squares, 1e-12 * squares.sum())
-    columns = np.broadcast_arrays(values, shares, shares, leverages, sides_of(summing @ weights, squares))
+    columns = np.broadcast_arrays(values, shares, shares, leverages, sides_of(summing @ weights, squares), *subtracted)
     return Scores(*columns), weights
 
 

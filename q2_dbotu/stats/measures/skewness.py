@@ -11,6 +11,7 @@ from scipy import special
 
 from q2_dbotu.stats.measures.constants import (
     AT_CHANCE,
+    CLEARLY_SAFER,
     EXTREME,
     IMBALANCE,
     LEAST_INFLATION,
@@ -70,10 +71,27 @@ class Sides:
         factors = np.minimum(np.exp(logs), MOST_INFLATION)
         inflations = (factors * self.variances).sum(axis=1) / (self.variances.sum(axis=0) + 1e-300)
         self.inflations = np.maximum(inflations, np.where(self.is_marked, LEAST_INFLATION * ~is_short, 1))
+        if len(paired := np.flatnonzero((scores.paired_shares > NEGLIGIBLE) & ~is_short)):
+            self._allow_for_pairs(scores.take(paired), paired)
         # By chance alone, a sparse feature's few high values make a small group seem higher more often than lower.
         imbalances = tails * (scores.sides * np.abs(scores.variances) ** 1.5).sum(axis=0)
         lopsided = IMBALANCE * (own * imbalances - 1 / self.sizes.sum(axis=0)).clip(0)
         self.pooled_inflations = np.maximum(self.inflations, 1) * (1 + self.is_sparse * lopsided)
+
+    def _allow_for_pairs(self, scores: Scores, tests: np.ndarray) -> None:
+        """Differences can hide a skew that the samples show, so pairs get some of the allowance of unpaired groups.
+
+        They get less as pairing removes more of the variance, and none for a rise of the clearly wider side, which is
+        how skewed outcomes really change.
+        """
+        unpaired = scores.unpaired()
+        apart = Sides(unpaired, unpaired.values**2, False)
+        left = (scores.residuals**2).sum(axis=0) / (apart.variances.sum(axis=0) + 1e-300)
+        needed = apart.inflations * np.minimum(CLEARLY_SAFER / apart.inflations[::-1], 1)
+        factors = np.maximum(needed, 1) ** (np.minimum(left, 1) * scores.paired_shares)
+        own = self.inflations[:, tests]
+        self.inflations[:, tests] = np.maximum(own, np.minimum(own, 1) * factors)
+        self.is_extreme[tests] |= apart.is_extreme
 
 
 def _excess_shapes(shapes: np.ndarray, doubts: np.ndarray) -> np.ndarray:

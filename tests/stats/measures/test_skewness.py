@@ -116,3 +116,34 @@ def test_a_small_group_that_seems_narrow_still_has_the_long_tail_of_the_large_on
     values[40:] *= 5
     if_higher, if_lower = evidence_of(values, 40).standard_errors[:, 0]
     assert student < if_higher < 1.2 * student < if_lower / 1.3
+
+
+def paired_evidence(values):
+    n = len(values) // 2
+    return Evidence(linear_scores(np.c_[np.ones(2 * n), np.repeat([0, 1], n)], values, np.tile(np.arange(n), 2))[0])
+
+
+def share_found_in_pairs(studies, rng):
+    return np.mean([flip_singly(paired_evidence(each), 99, rng).adjusted.p_values.min() <= 0.05 for each in studies])
+
+
+def test_skewed_pairs_with_unequal_spread_are_not_found_to_differ():
+    rng = np.random.default_rng(0)
+    studies = (np.exp(correlated(rng, 250, 40, 3)) - np.exp(0.5)) * np.repeat([1, 3], 20)[:, None]
+    assert share_found_in_pairs(studies, rng) <= 0.065  # the paired t-test has 0.13
+
+
+def test_pairs_have_the_allowance_of_two_groups_unless_pairing_removes_the_skew():
+    rng = np.random.default_rng(0)
+    values = np.exp(stats.norm.ppf((np.arange(12) + 0.5) / 12))[:, None]
+    unrelated = np.r_[values, values[::-1]]
+    assert paired_evidence(unrelated).sides.inflations == pytest.approx(evidence_of(unrelated, 12).sides.inflations)
+    assert paired_evidence(unrelated).sides.inflations.min() > 3
+    alike = np.r_[values, values + 0.1 * rng.permutation(np.linspace(-1, 1, 12))[:, None]]
+    assert paired_evidence(alike).sides.inflations == pytest.approx(1, abs=0.01)
+
+
+def test_a_rise_of_the_far_wider_side_of_pairs_needs_no_allowance():
+    values = np.exp(stats.norm.ppf((np.arange(12) + 0.5) / 12))[:, None]
+    if_higher, if_lower = paired_evidence(np.r_[values, 3 * values[::-1]]).sides.inflations[:, 0]
+    assert if_higher < 1 < 3 < if_lower

@@ -70,18 +70,17 @@ def judge_effects(
         p_values = np.minimum([flip_singly(each, n_resamples, rng).adjusted.p_values.min() for each in own], adjusted)
         columns = {"p-value": p_values, "p-adjusted": adjusted}
         tests = pd.DataFrame({"measure": list(measures), "comparison": ANY} | columns).reindex(columns=tests.columns)
-    means = group_means(design, measures, ratios)
-    return tests.join(means.T.add_prefix("mean[").add_suffix("]"), on="measure"), facts
+    if levels := design.levels.get(design.question.group):
+        means = group_means(measures, design.columns[design.question.group], design.subjects, ratios).loc[levels]
+        tests = tests.join(means.T.add_prefix("mean[").add_suffix("]"), on="measure")
+    return tests, facts
 
 
-def group_means(design: Design, measures: pd.DataFrame, ratios: bool) -> pd.DataFrame:
+def group_means(measures: pd.DataFrame, groups: np.ndarray, subjects: np.ndarray, ratios: bool) -> pd.DataFrame:
     """Return groups × measures, with each subject counted once. For `ratios` the means are geometric."""
-    group = design.question.group
-    if group not in design.levels:
-        return measures.iloc[:0]
     values = np.log(measures) if ratios else measures
-    means = values.groupby([design.columns[group], design.subjects]).mean().groupby(level=0).mean()
-    return (np.exp(means) if ratios else means).loc[design.levels[group]]
+    means = values.groupby([groups, subjects]).mean().groupby(level=0).mean()
+    return np.exp(means) if ratios else means
 
 
 def name_of(contrast: Contrast, ratios: bool = False) -> str:

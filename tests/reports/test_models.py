@@ -156,3 +156,8 @@ def test_in_any_graph_a_number_touches_its_own_line_only_and_no_line_crosses_a_b
 
     assert [touching(centre, (15, 7)) for centre in placed.numbers] == [[place] for place in range(len(edges))]
     assert not any(touching((box.x, box.y), (BOX_WIDTH / 2 - 0.1, box.height / 2)) for box in placed.boxes.values())
+
+
+def test_an_interaction_is_told_as_a_change_of_an_effect(data):
+    result = fit_latent_model(data, "a ~ group + age + group:age", hypotheses=["group:age"], n_resamples=0)
+    assert "each predictor changes the other's effect by" in " ".join(answers(read_findings(result)))

@@ -16,7 +16,8 @@ def compared(question, ratios=False):
     shares = rng.lognormal(0, 1, (24, 200)) * (np.arange(200) < np.where(habitats == "palm", 100, 200)[:, None])
     counts = rng.multinomial(2000, shares / shares.sum(axis=1, keepdims=True))
     table = biom.Table(counts.T, [f"f{row}" for row in range(200)], [f"s{row:02}" for row in range(24)])
-    return compare(table, pd.DataFrame({"habitat": habitats}, table.ids()), question, Settings(), 199, ratios)
+    metadata = pd.DataFrame({"habitat": habitats, "visit": ["pre", "post"] * 12}, table.ids())
+    return compare(table, metadata, question, Settings(), 199, ratios)
 
 
 @pytest.mark.parametrize("ratios", [False, True])
@@ -40,3 +41,14 @@ def test_any_difference_is_told_by_the_groups_means(open_report, tmp_path):
     assert "Richness differs among the groups" in report.text("#summary")
     assert "features in palm to" in report.text("#summary")
     assert list(report.rows("tests")[0]) == ["Measure", "p-value", "Adjusted p-value"]
+
+
+def test_an_interaction_is_worded_and_has_each_groups_mean_at_each_visit(open_report, tmp_path):
+    comparison = compared(Question("habitat", interaction="visit"))
+    write_comparison_report(tmp_path, comparison)
+    report = open_report(tmp_path)
+    assert report.rows("tests")[0]["Comparison"] == "mouth - gut: change from pre to post"
+    *_, last = rows = report.rows("means")
+    assert [row["Group"] for row in rows[:3]] == ["gut, pre", "gut, post", "mouth, pre"]
+    expected = comparison.estimates["richness"].iloc[17::2].mean()
+    assert (last["Samples"], float(last["Richness"])) == ("4", pytest.approx(expected, rel=0.005))

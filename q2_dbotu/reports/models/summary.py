@@ -154,7 +154,7 @@ def _effect(test: pd.Series, results: FittedModel) -> str:
         return f"the estimate is {estimate} (95% interval {lower} to {upper})"
     role, column, level = results.variables.loc[test["predictor"], ["role", "column", "level"]]
     if role == "covariate" and not column:
-        return f"the interaction is {estimate} (95% interval {lower} to {upper})"
+        return f"each predictor changes the other's effect by {estimate} (95% interval {lower} to {upper})"
     size, way = estimate.removeprefix("-"), "higher" if test["estimate"] >= 0 else "lower"
     where = f"in {level} than in {_baseline(test, results)}" if level else f"for each unit of {test['predictor']}"
     if others := _moderators(test, results):

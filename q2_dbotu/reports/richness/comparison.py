@@ -1,5 +1,7 @@
 """The report of compare-richness."""
 
+from dataclasses import replace
+from math import prod
 from pathlib import Path
 
 import numpy as np
@@ -29,13 +31,15 @@ from q2_dbotu.reports.richness.methods import (
     standard_of,
 )
 from q2_dbotu.richness.comparison import RichnessComparison
-from q2_dbotu.richness.effects import ANY, name_of
+from q2_dbotu.richness.effects import ANY, group_means, name_of
 from q2_dbotu.stats.max_test import ALPHA
+from q2_dbotu.study.coding import Term
 from q2_dbotu.study.design import Contrast, Design
 
 _MOST_FINDINGS_WORDED = 6
 _MOST_ERROR_BARS = 100
 _MOST_DIFFERENCES_DRAWN = 20  # of each measure
+_WIDTH = 0.6  # of a group in a chart, where groups are 1 apart
 _GOLDEN = 0.618  # spreads dots evenly, however many there are
 
 
@@ -45,12 +49,12 @@ def write_comparison_report(output_dir: Path | str, comparison: RichnessComparis
     level, question = percent(comparison.fit.settings.credible_level), design.question
     samples = comparison.estimates.loc[design.sample_ids]
     names = {measure: _capitalised(MEASURE_NAMES[measure]) for measure in comparison.fit.measures}
-    means, is_any = _means(comparison), question.comparisons == ANY
+    means, is_any = _means(comparison, samples), question.comparisons == ANY
     charts = {
-        measure: _samples_chart(design, samples, measure, f"{name} at {standard}", means.loc[measure])
+        measure: _samples_chart(design, samples, measure, f"{name} at {standard}", means)
         for measure, name in names.items()
     }
-    charts["reads"] = _samples_chart(design, samples, "reads", "Reads", pd.Series(dtype=float))
+    charts["reads"] = _samples_chart(design, samples, "reads", "Reads", means.iloc[:0])
     charts |= {f"{measure}-effects": _effects_chart(comparison, measure) for measure in names if not is_any}
     tables = {"tests": _tests_table(comparison, level)}
     if not means.empty:
@@ -89,11 +93,23 @@ def write_comparison_report(output_dir: Path | str, comparison: RichnessComparis
     return cautions
 
 
-def _means(comparison: RichnessComparison) -> pd.DataFrame:
-    """Return measures × groups."""
-    levels = comparison.design.levels.get(comparison.design.question.group, [])
-    means = comparison.tests.drop_duplicates("measure").set_index("measure")[[f"mean[{level}]" for level in levels]]
-    return means.set_axis(levels, axis="columns")
+def _means(comparison: RichnessComparison, samples: pd.DataFrame) -> pd.DataFrame:
+    """Return a row for each group, or with an interaction for each group at each of its levels. A number has none.
+
+    Beside the measures are the subjects' `count`, and the `left` and `right` ends of the bar that marks the mean.
+    """
+    design, measures = comparison.design, samples[list(comparison.fit.measures)]
+    if design.question.group not in design.levels:
+        return measures.iloc[:0]
+    columns = [name for name in design.question.tested if name in design.levels]
+    names = pd.MultiIndex.from_product([design.levels[name] for name in columns])
+    codes = names.get_indexer(pd.MultiIndex.from_arrays([design.columns[name] for name in columns]))
+    means = group_means(measures, codes, design.subjects, comparison.ratios)
+    n_parts = prod(names.levshape[1:])
+    places, parts = np.divmod(means.index.to_numpy(), n_parts)
+    left, right = (places + _WIDTH * ((parts + end) / n_parts - 0.5) for end in (0, 1))
+    means = means.assign(count=pd.Series(design.subjects).groupby(codes).nunique(), left=left, right=right)
+    return means.set_axis([", ".join(each) for each in names[means.index]])
 
 
 def _findings(comparison: RichnessComparison, means: pd.DataFrame, level: str) -> list[str]:
@@ -126,7 +142,7 @@ def _findings(comparison: RichnessComparison, means: pd.DataFrame, level: str) -
         elif question.interaction:
             sentences.append(f"{name}: the groups change differently with {question.interaction} ({p_value}).")
         else:
-            own = means.loc[test["measure"]]
+            own = means[test["measure"]]
             sentences.append(
                 f"{name} differs among the groups ({p_value}). Their means run from {number(own.min())} "
                 f"{MEASURE_UNITS[test['measure']]} in {own.idxmin()} to {number(own.max())} in {own.idxmax()}."
@@ -145,8 +161,8 @@ def _effect(contrast: Contrast, test: pd.Series, ratios: bool) -> tuple[str, str
         where = f"in {group.level} {than} in {group.reference}" if group.level else f"for each unit of {group.column}"
         return f"{amount} {where}", f"{lower} to {upper}"
     effect = f"the effect of {group.level} against {group.reference}" if group.level else f"the slope of {group.column}"
-    where = f"from {change.reference} to {change.level}" if change.level else f"with each unit of {change.column}"
-    return f"{effect} changes {where} by {f'a factor of {size}' if ratios else f'{size} {unit}'}", f"{lower} to {upper}"
+    amount = f"a factor of {size}" if ratios else f"{size} {unit}"
+    return f"{effect} changes {_along(change)} by {amount}", f"{lower} to {upper}"
 
 
 def _methods(comparison: RichnessComparison) -> str:
@@ -174,7 +190,7 @@ def _methods(comparison: RichnessComparison) -> str:
 def _tests_table(comparison: RichnessComparison, level: str) -> Table:
     tests, how = comparison.tests, "divided by" if comparison.ratios else "minus"
     effects = [
-        Column("Comparison", tests["comparison"]),
+        Column("Comparison", tests["comparison"].map(_labels(comparison))),
         Column("Estimate", tests["estimate"], "number", f"The first group {how} the second, or the slope"),
         Column("From", tests["lower"], "number", f"Lower limit of the {level} interval"),
         Column("To", tests["upper"], "number", f"Upper limit of the {level} interval"),
@@ -191,9 +207,22 @@ def _tests_table(comparison: RichnessComparison, level: str) -> Table:
 
 
 def _means_table(design: Design, means: pd.DataFrame, names: dict[str, str]) -> Table:
-    sizes = Column("Subjects" if design.question.subject else "Samples", list(design.group_sizes().values()), "integer")
-    columns = (Column(name, means.loc[measure], "number") for measure, name in names.items())
-    return Table([Column("Group", means.columns), sizes, *columns])
+    sizes = Column("Subjects" if design.question.subject else "Samples", means["count"], "integer")
+    columns = (Column(name, means[measure], "number") for measure, name in names.items())
+    return Table([Column("Group", means.index), sizes, *columns])
+
+
+def _labels(comparison: RichnessComparison) -> dict[str, str]:
+    """Word each comparison's name, as in "drug - placebo: change from before to after"."""
+    labels = {}
+    for contrast in comparison.design.contrasts:
+        alone, change = name_of(replace(contrast, interaction=None), comparison.ratios), contrast.interaction
+        labels[name_of(contrast, comparison.ratios)] = f"{alone}: change {_along(change)}" if change else alone
+    return labels
+
+
+def _along(change: Term) -> str:
+    return f"from {change.reference} to {change.level}" if change.level else f"with each unit of {change.column}"
 
 
 def _effects_chart(comparison: RichnessComparison, measure: str) -> Chart:
@@ -202,14 +231,14 @@ def _effects_chart(comparison: RichnessComparison, measure: str) -> Chart:
     group = comparison.design.question.group
     title = "Ratio" if comparison.ratios else f"Difference in {MEASURE_UNITS[measure]}"
     title += "" if group in comparison.design.levels else f" for each unit of {group}"
-    return forest_plot(shown.rename(columns={"comparison": "label"}), title, comparison.ratios)
+    return forest_plot(shown.assign(label=shown["comparison"].map(_labels(comparison))), title, comparison.ratios)
 
 
 def _capitalised(text: str) -> str:
     return text[0].upper() + text[1:]
 
 
-def _samples_chart(design: Design, samples: pd.DataFrame, column: str, title: str, means: pd.Series) -> Chart:
+def _samples_chart(design: Design, samples: pd.DataFrame, column: str, title: str, means: pd.DataFrame) -> Chart:
     """Plot a column against the group, coloured by the interaction's levels if it has any."""
     group, interaction = design.question.group, design.question.interaction
     coloured_by = interaction if interaction and interaction in design.levels else group
@@ -220,7 +249,7 @@ def _samples_chart(design: Design, samples: pd.DataFrame, column: str, title: st
     if levels := design.levels.get(group):
         within = np.arange(len(x)) * _GOLDEN % 1
         within = (colours + 0.2 + 0.6 * within) / len(names) if coloured_by != group else within
-        x = pd.Index(levels).get_indexer(x) + 0.6 * (within - 0.5)
+        x = pd.Index(levels).get_indexer(x) + _WIDTH * (within - 0.5)
         axis = {"tickvals": list(range(len(levels))), "ticktext": levels, "range": [-0.5, len(levels) - 0.5]}
         layout["xaxis"] = axis | {"showgrid": False}
     traces = []
@@ -233,8 +262,8 @@ def _samples_chart(design: Design, samples: pd.DataFrame, column: str, title: st
             trace["error_y"] = {"array": above, "arrayminus": below, "color": colour, "thickness": 1, "width": 0}
         traces.append(trace)
     layout["shapes"] = [
-        {"type": "line", "x0": place - 0.35, "x1": place + 0.35, "y0": mean, "y1": mean, "line": {"width": 2}}
-        for place, mean in enumerate(means)
+        {"type": "line", "x0": row["left"], "x1": row["right"], "y0": row[column], "y1": row[column]}
+        for _, row in means.iterrows()
     ]
     return Chart(
         traces, x=group, y=title, layout=layout | {"yaxis": {"rangemode": "tozero"}}, title=f"{title} by {group}"

@@ -193,7 +193,8 @@ class VariancesAtZero(Caution):
     def sentence(self) -> str:
         return (
             f"The variance {name_some(self.names)} is at its boundary: it was estimated as zero. That is common with "
-            "few subjects or weakly correlated outcomes. If the measures of fit are poor too, the model may be wrong."
+            "few subjects, with weakly correlated outcomes, or if one column nearly repeats others. If the measures of "
+            "fit are poor too, the model may be wrong."
         )
 
 

@@ -9,6 +9,8 @@ from scipy import stats
 from q2_dbotu.latent import fit_latent_model
 from q2_dbotu.models import facts
 from q2_dbotu.models.setup.logs import have_short_tails
+from q2_dbotu.stats.measures.flips import Evidence
+from q2_dbotu.stats.measures.scores import linear_scores
 
 ANALYTIC = {"n_resamples": 0, "score_tests": False}
 
@@ -95,3 +97,35 @@ def test_features_and_outcomes_piled_at_either_end_have_short_tails():
     smooth = np.arange(20.0)
     outcomes = np.c_[smooth, smooth, smooth.clip(min=8), smooth.clip(max=12)]
     assert have_short_tails(list("abcd"), outcomes, ["b"]).tolist() == [False, True, True, True]
+
+
+def test_nobody_is_advised_to_adjust_for_the_models_own_columns_under_other_names():
+    rng, dose = np.random.default_rng(0), np.linspace(1, 5, 40)
+    crp, richness, age = dose + rng.uniform(size=(3, 40))
+    bounds = {"richness-lower": richness - 1, "richness-upper": richness + 1}
+    data = pd.DataFrame({"dose": dose, "crp": crp, "richness": richness, "age": age} | bounds)
+    for model in ("log(crp) + richness ~ dose", "crp + log(richness) ~ log2(dose)"):
+        result = fit_latent_model(data, model, n_resamples=0, score_tests=False)
+        assert [each.column for each in result.design.associated] == ["age"]
+
+
+def test_skewed_pairs_are_asked_for_logarithms_although_their_differences_are_symmetric():
+    values = np.exp(stats.norm.ppf((np.arange(20) + 0.5) / 20))
+    data = pd.DataFrame({"y": np.r_[values, values[::-1] + 2.1], "visit": np.repeat(["pre", "post"], 20)})
+    data["who"] = [f"m{at % 20}" for at in range(40)]
+    assert stats.ttest_rel(data["y"][:20], data["y"][20:]).pvalue < 0.01
+    with pytest.raises(ValueError, match=r"log\(y\)"):
+        fit_latent_model(data, "y ~ visit", subject="who")
+    assert fit_latent_model(data, "log(y) ~ visit", subject="who").hypotheses["p-resampled"].item() < 0.01
+
+
+@pytest.mark.parametrize("model", ["y ~ visit", "y ~ visit; z ~ 1; y ~~ 0*z"], ids=["as fitted", "refitted"])
+def test_a_model_allows_for_skewed_pairs_as_least_squares_does(model):
+    visit, who = np.repeat([0, 1], 12), np.tile(np.arange(12), 2)
+    values = np.exp(stats.norm.ppf((np.arange(12) + 0.5) / 12))
+    y = np.r_[2 * values, values[::-1] + 30]
+    data = pd.DataFrame({"y": y, "z": np.sin(np.arange(24)), "visit": visit, "who": who})
+    expected = Evidence(linear_scores(np.c_[np.ones(24), visit], y[:, None], who)[0])
+    assert expected.sides.inflations[0] > 3
+    found = fit_latent_model(data, model, subject="who", n_resamples=99).hypotheses
+    assert found["robust-statistic"].item() == pytest.approx(expected.statistics.item(), rel=0.05)

@@ -5,6 +5,7 @@ from scipy import stats
 
 from q2_dbotu.latent import fit_latent_model
 from q2_dbotu.models import facts
+from q2_dbotu.models.inference import profile
 
 SHARED = "eta =~ y1 + y2 + y3 + y4; y1 + y2 + y3 + y4 ~ group + age"
 ANALYTIC = {"n_resamples": 0, "score_tests": False}
@@ -80,3 +81,13 @@ def test_outcomes_never_measured_together_leave_their_covariance_undetermined(st
     result = fit_latent_model(study.assign(y1=study["y1"].mask(odd), y2=study["y2"].where(odd)), "y1 + y2 ~ group")
     assert facts.Undetermined(("y1~~y2",)) in result.facts
     assert result.hypotheses["se"].between(0.1, 1).all()
+
+
+def test_a_quick_refit_that_does_not_settle_gives_way_to_the_exact_one(holed, monkeypatch):
+    def tested():
+        result = fit_latent_model(holed, "eta =~ y1 + y2 + y3 + y4; eta ~ group", n_resamples=99, score_tests=False)
+        return result.hypotheses[["robust-statistic", "lower", "upper"]].to_numpy()
+
+    quick = tested()
+    monkeypatch.setattr(profile, "_QUICK_STEPS", 0)
+    assert tested() == pytest.approx(quick, rel=0.005)

@@ -121,3 +121,12 @@ def test_columns_become_groupings_as_the_tests_read_them():
     assert (len(names["barcode"]), found[-1].names) == (26, ["all samples"])
     assert "group" not in names
     assert "lacks 1" in cautions[0] and "'Ctl', 'ctl'" in cautions[1]
+
+
+def test_dropping_samples_does_not_check_the_design_again(simulate, read):
+    study = read(simulate(group=GROUP, run=np.repeat(["r1", "r2"], 12)))
+    leaves_a_run_to_each_group = [f"s{at:03}" for at in (*range(1, 12, 2), *range(12, 24, 2))]
+    fewer = study.without(leaves_a_run_to_each_group, "no estimate")
+    assert (len(fewer.design.sample_ids), fewer.summary.left_out) == (12, (("no estimate", 12),))
+    with pytest.raises(ValueError, match=r"'run'.*confounded"):
+        read(simulate(group=fewer.groups, run=np.repeat(["r1", "r2"], 6)))

@@ -20,7 +20,7 @@ def with_logarithms(data: pd.DataFrame, names: Iterable[str], features: Collecti
     logs = {}
     for name in dict.fromkeys(names):
         if name not in data.columns and (written := re.fullmatch(LOGARITHM, name)):
-            column = written["of"].strip("`")
+            column = unlogged(name)
             if column in features and column not in data.columns:
                 raise ValueError(f"The feature {column!r} is already a log2 abundance. Write it without {name}.")
             if column not in data.columns:
@@ -29,6 +29,11 @@ def with_logarithms(data: pd.DataFrame, names: Iterable[str], features: Collecti
                 )
             logs[name] = _logarithms(data, column, written["function"], float(written["added"] or 0))
     return pd.concat([data, pd.DataFrame(logs, data.index)], axis="columns") if logs else data
+
+
+def unlogged(name: str) -> str:
+    """Return the column that `name` is the logarithm of, or else `name`."""
+    return written["of"].strip("`") if (written := re.fullmatch(LOGARITHM, name)) else name
 
 
 def have_short_tails(names: Sequence[str], outcomes: np.ndarray, features: Collection[str]) -> np.ndarray:

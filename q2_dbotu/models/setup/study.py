@@ -12,6 +12,7 @@ from q2_dbotu.common.facts import Fact
 from q2_dbotu.common.messages import name_some, suggest
 from q2_dbotu.models import facts
 from q2_dbotu.models.constants import FEWEST_CLUSTERS, FEWEST_VALUES, MANY_LEFT_OUT, MAX_COVARIATES, MAX_SAMPLES
+from q2_dbotu.models.setup.logs import unlogged
 from q2_dbotu.models.setup.values import mean_filled, require_usable_values
 from q2_dbotu.models.setup.variables import Columns, Predictor, Roles, Variables, require_size
 from q2_dbotu.stats.collinearity import require_subjects
@@ -132,9 +133,12 @@ def checked_summary(
         outcomes = mean_filled(study.outcomes)
         return outcomes - study.design @ np.linalg.lstsq(study.design, outcomes, rcond=None)[0]
 
-    is_outcome = metadata.columns.isin([name for name in study.variables.outcomes if name not in read])
+    # An outcome's limits, and the column behind a logarithm, go with the predictors and are nothing to adjust for.
+    own = {*study.variables.outcomes, *map(unlogged, [*study.variables.outcomes, *read])}
+    own |= {f"{name}-{limit}" for name in own for limit in ("lower", "upper")}
+    is_own = metadata.columns.isin(own - {*read, reading.subject})
     by_id = metadata.index.get_indexer(np.sort(study.data.index.to_numpy()))
-    rows = metadata.take(np.flatnonzero(~is_outcome), axis=1).take(by_id)
+    rows = metadata.take(np.flatnonzero(~is_own), axis=1).take(by_id)
     checked = check_design(rows, reading, list(study.data.columns), terms, subjects, residuals)
     names = dict.fromkeys(name for each in tested for name in each)
     uses = [ColumnUse(name, "outcome", "number") for name in study.variables.outcomes]

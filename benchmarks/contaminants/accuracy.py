@@ -11,6 +11,7 @@ from benchmarks.contaminants.studies import (
     SCORED,
     UNSEEN,
     Scored,
+    blooms,
     filled,
     kept_reads,
     lost,
@@ -72,6 +73,10 @@ def main() -> None:
         cases += [
             ("true, with reagent and leaks that follow the habitat", own_lost(study, own, Constants()))
             for study, own in poor_habitats(arguments.data, names, 100)
+        ]
+        cases += [
+            ("true, while one organism blooms", own_lost(study, own, Constants()))
+            for study, own in blooms(arguments.data, names, 100)
         ]
         for study, n_sources in filled(arguments.data, names, 100):
             kept = study.by_library(kept_reads(study, Constants()))[:n_sources] / study.depth[:n_sources]

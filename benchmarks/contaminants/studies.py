@@ -157,6 +157,24 @@ def poor_habitats(data: Path, names: Sequence[str], seed: int) -> Iterator[tuple
         yield study, own[study.library, study.feature]
 
 
+def blooms(data: Path, names: Sequence[str], seed: int) -> Iterator[tuple[Libraries, np.ndarray]]:
+    """Yield 30 samples in which one organism grows up to a hundredfold, and each count's own.
+
+    The other organisms keep their numbers, so their shares fall with the concentration just as the reagents' do.
+    """
+    rng = np.random.default_rng(seed)
+    for name in 2 * list(names):
+        counts = _some_samples(data / name, rng, 30)
+        n, depths = len(counts), counts.sum(axis=1)
+        dna = 1 + np.exp(rng.uniform(-2, 4.6, n))
+        own = np.c_[rng.binomial(counts.astype(int), 1 / dna[:, None]), rng.poisson(depths * (1 - 1 / dna))]
+        reads = np.r_[0.05 * depths / dna * rng.lognormal(0, 0.25, n), np.full(4, 1000)]
+        reagents = rng.poisson(np.outer(reads, rng.dirichlet(np.ones(25))) * rng.gamma(4, 0.25, (n + 4, 25)))
+        mixed = np.c_[np.pad(own, ((0, 4), (0, 0))), reagents]
+        study = _libraries(mixed[:n], mixed[n:], 6 * dna * rng.lognormal(0, 0.3, n))
+        yield study, np.pad(own, ((0, 4), (0, 25)))[study.library, study.feature]
+
+
 def own_lost(study: Libraries, own: np.ndarray, constants: Constants) -> float:
     return 100 * own[kept_reads(study, constants) == 0].sum() / own.sum()
 

@@ -25,7 +25,6 @@ class Blanks:
     recurs: np.ndarray
     is_marker: np.ndarray
     is_source: np.ndarray  # the sample may be what leaked into them
-    follows_dna: bool  # the markers' share of a sample falls as its concentration rises
     support: str
 
 
@@ -35,13 +34,13 @@ def read_blanks(study: Libraries, constants: Constants) -> Iterator[tuple[np.nda
     if not (has_reads.any() and study.is_sample.any()):
         return
     dna = _dna_over_blanks(study)
-    # Well-supplied samples show what is real. The quarter with most DNA always count, and shallow ones weigh less.
+    # Well-supplied samples show what is real. The quarter with most DNA always count.
     is_supplied = study.is_sample & ~(dna < min(constants.dilute, pd.Series(dna[study.is_sample]).quantile(0.75)))
-    weights = is_supplied * np.minimum(study.depth, np.median(study.depth[is_supplied]))
     # Cross-talk gives every blank the samples' pooled make-up, in which the organisms of a few samples stand out.
     pooled = study.by_feature(study.reads * is_supplied[study.library]) / (study.depth @ is_supplied)
-    of_most = np.maximum(_upper_share(study, weights, constants.exempt), constants.enrichment * pooled)
-    upper = _upper_share(study, weights, 0), of_most
+    supplied = study.at(is_supplied[study.library])
+    of_most = np.maximum(_upper_share(supplied, constants.exempt), constants.enrichment * pooled)
+    upper = supplied.largest_by_feature(supplied.share), of_most
     in_blanks = study.at(study.is_blank[study.library])
     for run, cells in pd.Series(study.library).groupby(study.run[study.library]).indices.items():
         in_run = study.run == run
@@ -67,15 +66,13 @@ def _read_run(
     covered = samples.by_library(samples.share * (samples.share < constants.diluted * level[samples.feature]))
     is_alike = (covered > constants.covered * (mean @ recurs or 1)) & ~(dna < constants.dilute)
     is_real = is_alike & (samples.depth > constants.deep * np.average(blanks.depth, weights=weights))
-    of_all, of_most = (
-        upper[0],
-        np.maximum(upper[1], samples.largest_by_feature(samples.share * is_real[samples.library])),
-    )
+    of_all, of_most = upper
+    of_most = np.maximum(of_most, samples.largest_by_feature(samples.share * is_real[samples.library]))
     # A splash hits one blank, so only a feature that recurs may be outdone by a few samples.
     is_marker = mean > constants.enrichment * np.where(repeated > of_most, of_most, of_all)
     shares = samples.by_library(samples.share * is_marker[samples.feature])
-    is_source = is_alike & (shares > constants.least_marked * (mean @ is_marker))
-    is_source |= shares * dna > constants.dilute  # it had too much DNA to hold so much reagent
+    has_too_much_dna = shares * dna > constants.dilute  # to hold so much reagent
+    is_source = (is_alike | has_too_much_dna) & (shares > constants.least_marked * (mean @ is_marker))
 
     # Real organisms get into blanks too, so ask for a second sign that the markers are reagent.
     def is_enough(parts: np.ndarray) -> bool:  # one organism alone is no sign
@@ -94,7 +91,6 @@ def _read_run(
         recurs=recurs,
         is_marker=is_marker,
         is_source=is_source & (support != UNCONFIRMED),
-        follows_dna=follows_dna,
         support=support,
     )
 
@@ -107,14 +103,10 @@ def _dna_over_blanks(study: Libraries) -> np.ndarray:
     return (amounts / (of_blanks.median() if len(of_blanks) else amounts.min())).to_numpy()
 
 
-def _upper_share(study: Libraries, weights: np.ndarray, exempt: float) -> np.ndarray:
-    """Return the largest share of each feature once the top libraries, up to `exempt` of the weight, are passed."""
-    order = study.by_falling_share
-    passed = np.cumsum(weights[study.library[order]])
-    starts = np.r_[0, np.cumsum(study.by_feature(weights[study.library]))][study.feature[order]]
-    counts = np.zeros(len(order), dtype=bool)
-    counts[order] = passed - starts > exempt * weights.sum()
-    return study.largest_by_feature(study.share * counts)
+def _upper_share(samples: Libraries, exempt: float) -> np.ndarray:
+    """Return each feature's largest share of a sample, once its top samples, `exempt` of them all, are passed over."""
+    place = pd.Series(samples.share).groupby(samples.feature).rank(method="first", ascending=False).to_numpy()
+    return samples.largest_by_feature(samples.share * (place > exempt * samples.has_counts.sum()))
 
 
 def _falls(shares: np.ndarray, amounts: np.ndarray, constants: Constants) -> bool:

@@ -39,12 +39,9 @@ class Constants:
     count_slack: float = 0.6  # in one
     undercount: float = 4.0  # but a marker that falls with the others may be this many times its share; fitted
 
-    # Features that rise and fall with the markers
-    least_samples: int = 8  # that hold such a feature; a convention
+    # Features that rise with the load
     rise: float = 3.09  # the score of a rising share: a one-sided p-value of 0.001; a convention
     least_in_blanks: float = 2 / 3  # of the features that rise, or else a habitat goes with the reagents; fitted
-    steady: float = 0.8  # the most spread in the log of a feature's ratio to the markers; fitted
-    steadier: float = 1.6  # the least by which the log of its share varies more; fitted
 
     # Reagent features that the blanks missed
     least_explained: float = 0.4  # of the counts like theirs; fitted, and under a half as the estimate runs low

@@ -53,11 +53,6 @@ class Libraries:
         return self.reads / self.depth[self.library]
 
     @cached_property
-    def by_falling_share(self) -> np.ndarray:
-        """The order of the counts by feature and, within a feature, from its largest share down."""
-        return np.lexsort((-self.share, self.feature))
-
-    @cached_property
     def sample_share(self) -> np.ndarray:
         """Each feature's mean share of a sample."""
         return self.mean_share(self.is_sample)

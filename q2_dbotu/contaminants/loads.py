@@ -9,7 +9,6 @@ from q2_dbotu.contaminants.blanks import AGREEMENT, Blanks
 from q2_dbotu.contaminants.constants import Constants
 from q2_dbotu.contaminants.libraries import Libraries
 
-_ROUNDS = 3
 _LEAST_PART = 0.2  # of the reagents, the least that any markers are taken to be, so that a load stays finite
 
 
@@ -18,23 +17,17 @@ class Loads:
     shown: np.ndarray  # each count's reads that show its sample's load
     by_others: np.ndarray  # for each count, the load by the other features, so that no organism vouches for itself
     share: np.ndarray  # each library's load, over its reads
-    needed: np.ndarray  # for each feature, the share of the reagents that would explain all its reads
-    fits: np.ndarray  # that is near enough to its share of the blanks
-    is_bound: np.ndarray  # it keeps a fixed ratio to the markers
+    fits: np.ndarray  # for each feature: the share of the reagents that would explain its reads is near the blanks'
 
 
 def measure_loads(run: Libraries, blanks: Blanks, constants: Constants) -> Loads:
     """`run` has the counts of the samples that the blanks belong to."""
     # What one blank alone holds may be a splash, and a share beyond that of any blank is more likely the sample's own.
     is_gauge = blanks.is_marker & (blanks.recurs | (blanks.support != AGREEMENT))
-    capped = is_gauge[run.feature] * np.minimum(run.reads, blanks.highest[run.feature] * run.depth[run.library])
-    shown = capped
-    for _ in range(_ROUNDS):
-        is_bound = (blanks.is_marker | blanks.follows_dna) & _in_fixed_ratio(run, shown, constants)
-        shown = np.where(is_bound[run.feature], run.reads, capped)
+    shown = is_gauge[run.feature] * np.minimum(run.reads, blanks.highest[run.feature] * run.depth[run.library])
     # A marker that doesn't fit lives in the samples too, and would overstate their loads.
-    is_left = _scaled(run, blanks, shown, blanks.is_marker, is_bound, constants).fits | is_bound
-    return _scaled(run, blanks, shown * is_left[run.feature], blanks.is_marker & is_left, is_bound, constants)
+    fits = _scaled(run, blanks, shown, blanks.is_marker, constants).fits
+    return _scaled(run, blanks, shown * fits[run.feature], blanks.is_marker & fits, constants)
 
 
 def caught(run: Libraries, blanks: Blanks, sizes: np.ndarray) -> float:
@@ -44,9 +37,7 @@ def caught(run: Libraries, blanks: Blanks, sizes: np.ndarray) -> float:
     return max(again / sizes.sum(), _LEAST_PART)
 
 
-def _scaled(
-    run: Libraries, blanks: Blanks, shown: np.ndarray, is_marker: np.ndarray, is_bound: np.ndarray, constants: Constants
-) -> Loads:
+def _scaled(run: Libraries, blanks: Blanks, shown: np.ndarray, is_marker: np.ndarray, constants: Constants) -> Loads:
     """Scale the reads that show a load up by their part of the reagents."""
     total, marked, part = run.by_library(shown), blanks.mean @ is_marker, caught(run, blanks, blanks.mean)
     rest = part * np.maximum(marked - blanks.mean * is_marker, _LEAST_PART)
@@ -63,17 +54,4 @@ def _scaled(
         doubted.share * ~is_high
     )
     share = np.minimum(total / max(marked * part, 1e-12) / np.maximum(run.depth, 1), 1)
-    return Loads(shown, by_others, share, needed, fits, is_bound)
-
-
-def _in_fixed_ratio(run: Libraries, shown: np.ndarray, constants: Constants) -> np.ndarray:
-    """Find the features of most samples that keep their ratio to the markers' reads, as an organism keeps its share."""
-    is_common = (run.n_holders >= constants.least_samples) & (2 * run.n_holders > run.has_counts.sum())
-    cells, n = is_common[run.feature], np.maximum(run.n_holders, 2)
-    common, others = run.at(cells), run.by_library(shown)[run.library[cells]] - shown[cells] + 1
-
-    def spread(logs: np.ndarray) -> np.ndarray:
-        return np.sqrt(common.by_feature((logs - (common.by_feature(logs) / n)[common.feature]) ** 2) / (n - 1))
-
-    of_ratio = spread(np.log(common.reads / others))
-    return (of_ratio < constants.steady) & (spread(np.log(common.share)) > constants.steadier * of_ratio)
+    return Loads(shown, by_others, share, fits)

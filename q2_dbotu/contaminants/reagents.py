@@ -64,14 +64,14 @@ def find_reagents(study: Libraries, constants: Constants) -> Reagents:
 def _judge(run: Libraries, blanks: Blanks, constants: Constants) -> tuple[np.ndarray, ...]:
     """Return the `rises`, `is_marked`, `is_missed`, `chance` and `share` of a run whose blanks are believed."""
     feature, loads = run.feature, measure_loads(run, blanks, constants)
-    is_known, rises = blanks.is_marker & (loads.fits | loads.is_bound), _rise(run, loads.share) > constants.rise
-    is_missed = _explained(run, blanks, is_known | loads.is_bound, loads.shown, constants) > constants.least_explained
-    # The organisms of a habitat with little DNA rise too. But most are not in the blanks, or they outweigh the load.
-    in_blanks, unknown = rises & (blanks.mean > 0), rises & ~is_known & ~loads.is_bound
-    if in_blanks.sum() > constants.least_in_blanks * rises.sum() and loads.needed @ unknown < 1:
+    is_known, rises = blanks.is_marker & loads.fits, _rise(run, loads.share) > constants.rise
+    is_missed = _explained(run, blanks, is_known, loads.shown, constants) > constants.least_explained
+    in_blanks = rises & (blanks.mean > 0)
+    # The organisms of a habitat with little DNA rise too, but most are not in the blanks.
+    if in_blanks.sum() > constants.least_in_blanks * rises.sum():
         is_known |= in_blanks & loads.fits
     is_low = np.sqrt(run.reads / loads.by_others) < np.sqrt(blanks.level[feature]) + constants.count_slack
-    is_reagent = (is_known | is_missed & loads.fits)[feature] & is_low | loads.is_bound[feature]
+    is_reagent = (is_known | is_missed & loads.fits)[feature] & is_low
 
     usual = loads.by_others * blanks.level[feature] + 1e-12
     high, low = (np.log((run.reads + half) / usual) / constants.reagent_spread for half in (0.5, -0.5))

@@ -66,7 +66,7 @@ def remove_contaminants(
     concentration
         A column of DNA concentrations, measured before the libraries were evened out. Cells may be empty.
     run
-        A column of sequencing runs. Each run has its own rate of cross-talk, and relies most on its own blanks.
+        A column of sequencing runs. Each has its own rate of cross-talk and, given three blanks, uses only its own.
 
     Raises
     ------

@@ -5,10 +5,11 @@ from enum import IntEnum
 
 import numpy as np
 
+from q2_dbotu.common.progress import progress_bar
 from q2_dbotu.contaminants.constants import Constants
 from q2_dbotu.contaminants.libraries import Libraries
 from q2_dbotu.contaminants.reagents import Reagents, find_reagents
-from q2_dbotu.contaminants.strays import find_strays
+from q2_dbotu.contaminants.strays import ROUNDS, find_strays
 
 
 class Source(IntEnum):
@@ -29,9 +30,11 @@ class Verdicts:
 
 
 def judge(study: Libraries, constants: Constants) -> Verdicts:
-    reagents = find_reagents(study, constants)
-    in_blank, is_reagent = study.is_blank[study.library], reagents.is_marked | reagents.is_missed
-    strays = find_strays(study, ~in_blank & ~is_reagent, reagents.chance, constants)
+    with progress_bar("Removing contaminants", 1 + ROUNDS, "steps") as bar:
+        reagents = find_reagents(study, constants)
+        bar.update()
+        in_blank, is_reagent = study.is_blank[study.library], reagents.is_marked | reagents.is_missed
+        strays = find_strays(study, ~in_blank & ~is_reagent, reagents.chance, constants, bar.update)
     sources = np.select(
         [in_blank, is_reagent, strays.is_stray & strays.is_cross_talk, strays.is_stray],
         [Source.BLANK, Source.REAGENT, Source.CROSS_TALK, Source.BACKGROUND],

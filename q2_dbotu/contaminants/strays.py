@@ -4,6 +4,7 @@ Each count has two explanations. Either the feature lives in the sample, as the 
 is absent and the reads strayed. Both, and the rate of cross-talk, are learnt in turn from the table.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,7 @@ from scipy import special
 from q2_dbotu.contaminants.constants import Constants
 from q2_dbotu.contaminants.libraries import Libraries
 
-_ROUNDS = 12
+ROUNDS = 12
 # Weak priors, in samples, for what a feature's other samples can't say: that it occurs, and at what share.
 _NOVELTY, _USUAL_SHARE = 0.05, 0.3
 _MOST_CERTAIN = 0.99  # the chance of presence
@@ -28,7 +29,13 @@ class Strays:
     rates: np.ndarray
 
 
-def find_strays(study: Libraries, is_open: np.ndarray, with_reagent: np.ndarray, constants: Constants) -> Strays:
+def find_strays(
+    study: Libraries,
+    is_open: np.ndarray,
+    with_reagent: np.ndarray,
+    constants: Constants,
+    on_round: Callable[[], object],
+) -> Strays:
     """Judge the counts that are still open. `with_reagent` is each one's chance of arising as the blanks' reads did."""
     own = 1.0 * is_open
     logs = np.log(study.reads / np.maximum(study.by_library(study.reads * own), 1)[study.library])  # reagent aside
@@ -36,7 +43,7 @@ def find_strays(study: Libraries, is_open: np.ndarray, with_reagent: np.ndarray,
     rates = np.full(len(study.depth), constants.first_rate)
     shape = constants.stray_shape
     ways = special.binom(study.reads + shape - 1, shape - 1)
-    for step in range(_ROUNDS):
+    for step in range(ROUNDS):
         of_count, of_any = _own_chances(study, logs, own, constants.own_spread)
         # A feature that strayed everywhere would seem to live everywhere, so the first round has no prevalence.
         present = _presence(study, own, of_any, constants) if step else np.full(len(own), constants.first_presence)
@@ -53,6 +60,7 @@ def find_strays(study: Libraries, is_open: np.ndarray, with_reagent: np.ndarray,
         run_rates = np.minimum(run_rates, constants.most_rate)
         rates = (strayed + constants.prior_strays) / (exposed + constants.prior_strays / (run_rates[study.run] + _TINY))
         rates = np.minimum(rates, constants.most_rate)
+        on_round()
     is_known = np.bincount(study.run, exposed) > constants.least_exposed * np.bincount(study.run, study.depth)
     run_rates[~is_known] = np.nan
     return Strays(is_open & (own < 0.5), by_talk >= with_reagent, run_rates)

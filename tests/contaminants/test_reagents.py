@@ -6,6 +6,7 @@ from scipy import stats
 
 from q2_dbotu.contaminants.blanks import _chance_of_trend, _upper_share
 from q2_dbotu.contaminants.libraries import Libraries
+from q2_dbotu.reports.contaminants.prose import summary
 
 REAL, REAGENT = slice(100), slice(100, None)
 DILUTION = np.geomspace(0.02, 0.4, 12)
@@ -31,7 +32,8 @@ def test_one_blank_needs_concentrations_that_bear_it_out(contaminated):
     concentration = np.r_[1 / DILUTION, 1]
     assert not study.kept(concentration=concentration)[REAGENT].any()
     assert lost(study, study.kept(), REAGENT) == 0
-    assert "`concentration`" in study.clean().notes[0]
+    (note,) = study.clean().notes
+    assert "`concentration`" in note
     rising = study.clean(concentration=np.r_[100 * DILUTION, 0.1])
     assert set(rising.samples["blank-support"]) == {"unconfirmed"}
     assert set(rising.features["verdict"][REAGENT]) <= {"suspect", "kept"}
@@ -63,7 +65,7 @@ def test_samples_that_may_have_filled_the_blanks_are_kept_and_named(contaminated
     kept, cleaning = study.kept(), study.clean()
     assert (kept[REAGENT, :2] == study.counts[REAGENT, :2]).all() and not kept[REAGENT, 2:].any()
     assert cleaning.samples["reagent-share"].isna().tolist() == [True] * 2 + [False] * 42
-    assert "2 of the samples, which look like the blanks: 's0', 's1'." in cleaning.notes[0]
+    assert "samples that look like the blanks: 's0', 's1'." in cleaning.notes[0]
     assert "`concentration`" in cleaning.notes[0]
 
 
@@ -165,7 +167,8 @@ def test_each_run_is_judged_by_its_own_blanks(contaminated, study):
 def test_a_run_without_blanks_borrows_the_others(contaminated):
     cleaning = contaminated().clean(run=["b"] * 8 + ["a"] * 26)
     assert not cleaning.features["kept-reads"][REAGENT].any()
-    assert "judged by the other runs' blanks: 'b'" in cleaning.notes[0]
+    assert "judged by the other runs' blanks: 'b'" in summary(cleaning.evidence)[1]
+    assert cleaning.notes == ()
 
 
 @pytest.mark.parametrize("reads", [0, 3])
@@ -203,7 +206,7 @@ def test_the_upper_share_passes_over_the_exempt_samples(contaminated):
     study = contaminated(n_blanks=0)
     falling = -np.sort(-study.counts / study.counts.sum(axis=0), axis=1)
     libraries = Libraries.of(study.table.matrix_data, np.zeros(30, bool), np.zeros(30, int), np.full(30, np.nan))
-    assert _upper_share(libraries, np.ones(30), 0.11) == pytest.approx(falling[:, 3])
+    assert _upper_share(libraries, 0.11) == pytest.approx(falling[:, 3])
 
 
 def test_the_sample_that_splashed_a_blank_keeps_the_organisms_that_only_it_has(contaminated):
@@ -260,13 +263,6 @@ def test_an_organism_of_the_reagents_that_also_lives_in_the_samples_is_kept(cont
     assert cleaning.samples["reagent-share"][:30].max() < 0.04
 
 
-def test_a_reagent_that_the_blanks_undercount_still_goes_if_it_follows_the_others(contaminated):
-    study = contaminated(np.geomspace(0.002, 0.03, 30))
-    study.counts[100, :30] = study.counts[101:, :30].sum(axis=0) * 2
-    study.counts[100, 30:] = 150
-    assert not study.kept()[100].any()
-
-
 def test_samples_with_much_dna_are_not_reagent_though_part_of_them_is_in_every_blank(contaminated):
     study = contaminated([0.4] * 2 + [0.005] * 38)  # the "reagents" are here those two samples' organisms
     rich, poor = (study.kept(concentration=np.r_[dna, dna, np.full(38, 50), np.ones(4)]) for dna in (50, 1.5))
@@ -282,16 +278,21 @@ def test_the_relatives_of_a_sample_that_filled_the_blanks_keep_their_reads(conta
     assert lost(study, study.kept(), REAGENT) < 0.01
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_main_reagent_that_the_blanks_lack_goes_from_a_dilution_series_by_its_fixed_ratio(contaminated, seed):
-    shares, rng = np.geomspace(0.002, 0.3, 16), np.random.default_rng(seed)
-    study = contaminated(shares, seed=seed)
-    study.counts[:2, :16] = rng.poisson(4000 * shares * np.exp(np.outer([0.3, 0.95], [1, -1] * 8))) + 1
-    study.counts[:2, 16:] = 0
-    kept = study.kept(concentration=np.r_[1 / shares, np.ones(4)])
-    assert not kept[0].any()
-    assert lost(study, kept, 1) < 0.05  # it follows the reagents too, but as loosely as an organism would
-    assert lost(study, study.kept(), 0) < 0.05  # and without concentrations, the markers might be organisms
+@pytest.mark.parametrize("shares", [np.geomspace(0.002, 0.2, 16), np.repeat([0.008, 0.08], 8)])
+def test_an_organism_that_no_blank_holds_is_kept_though_it_keeps_a_fixed_ratio_to_the_reagents(contaminated, shares):
+    """As does one that keeps its numbers while others bloom, or one of the group that has less DNA."""
+    study = contaminated(shares)
+    study.counts[0] = np.r_[np.round(4000 * shares), np.zeros(4)]
+    cleaning = study.clean(concentration=np.r_[1 / shares, np.ones(4)])
+    assert cleaning.features.loc["f0", ["verdict", "n-removed"]].tolist() == ["suspect", 0]
+    assert not cleaning.features["kept-reads"][REAGENT].any()
+
+
+def test_blanks_whose_concentration_reads_near_zero_dont_stop_the_cleaning(contaminated):
+    study = contaminated([0.08] * 15 + [0.01] * 15)
+    cleaning = study.clean(concentration=np.r_[np.repeat([1.2, 10], 15), 0, 0, 0.01, 0.02])
+    assert not cleaning.features["kept-reads"][REAGENT].any()
+    assert cleaning.notes == ()
 
 
 @pytest.mark.parametrize(("n_in_habitat", "is_removed"), [(0, True), (12, False)])
@@ -324,7 +325,8 @@ def test_concentrations_dont_confirm_a_blank_by(contaminated, kind):
 def test_samples_far_deeper_than_the_blanks_that_they_resemble_make_no_markers(contaminated):
     cleaning = contaminated([0.95] * 2 + [0.02] * 38).clean()
     assert not cleaning.features["reagent-reads"].any()
-    assert "could not be told from real organisms" in cleaning.notes[0]
+    (note,) = cleaning.notes
+    assert "could not be told from real organisms" in note
 
 
 def test_an_organism_doesnt_vouch_for_its_own_count(contaminated):

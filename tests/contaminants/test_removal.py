@@ -122,6 +122,12 @@ def test_blanks_that_were_not_named_are_pointed_out_but_mocks_are_not(contaminat
     assert not cleaning.features["reagent-reads"].any()
 
 
+def test_a_slow_cleaning_shows_its_progress(contaminated, monkeypatch, capsys):
+    monkeypatch.setattr("q2_dbotu.common.progress.QUIET_SECONDS", 0)
+    contaminated().clean()
+    assert "Removing contaminants" in capsys.readouterr().err
+
+
 def test_one_sample_is_left_as_it_is():
     table = biom.Table(np.array([[500], [1], [0]]), ["a", "b", "never seen"], ["s"])
     assert remove_contaminants(table).table == table

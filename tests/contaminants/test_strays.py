@@ -8,6 +8,7 @@ from scipy import stats
 from q2_dbotu.contaminants.constants import Constants
 from q2_dbotu.contaminants.libraries import Libraries
 from q2_dbotu.contaminants.strays import _own_chances, _presence, _supplies
+from q2_dbotu.reports.contaminants.prose import summary
 
 
 def with_cross_talk(own, rate, rng):
@@ -73,7 +74,7 @@ def test_mixing_beyond_the_limit_is_reported(study):
     rng = np.random.default_rng(0)
     cleaning = study(with_cross_talk(habitats(rng), 0.04, rng)).clean()
     assert set(cleaning.samples["cross-talk-rate"]) == {0.02}
-    assert "Cross-talk reached 2%" in cleaning.notes[0]
+    assert "estimated at 2% or more." in summary(cleaning.evidence)[2]
 
 
 def test_a_count_is_judged_by_a_logistic_law_about_the_other_samples(study):

@@ -80,6 +80,7 @@ def test_evidence_saved_in_the_first_format_opens_whole():
         ("samples.tsv", lambda text: text.replace("kept-reads", "kept"), "lacks the columns 'kept-reads'"),
         ("samples.tsv", lambda text: text.splitlines()[0], "samples.tsv has no rows"),
         ("samples.tsv", lambda text: "", "samples.tsv is damaged"),
+        ("samples.tsv", lambda text: "\x89HDF\r\n\x1a\n\0\xff", "samples.tsv is damaged"),
         ("features.tsv", lambda text: text.replace("2400", "-1"), "no whole number, for '001'"),
         ("settings.json", lambda text: text[:20], "settings.json is damaged"),
         ("settings.json", lambda text: json.dumps({"format": 2}), "later release"),
@@ -88,7 +89,7 @@ def test_evidence_saved_in_the_first_format_opens_whole():
 def test_damaged_evidence_is_refused(outputs, tmp_path, name, damage, message):
     outputs.evidence.export_data(tmp_path)
     (tmp_path / name).chmod(0o600)
-    (tmp_path / name).write_text(damage((tmp_path / name).read_text()))
+    (tmp_path / name).write_text(damage((tmp_path / name).read_text()), encoding="latin-1")
     with pytest.raises(ValidationError, match=message):
         qiime2.Artifact.import_data("ContaminantEvidence", tmp_path)
     with pytest.raises(ValueError, match=message):

@@ -32,6 +32,14 @@ def test_the_report_shows_blanks_samples_and_each_features_evidence(tmp_path, op
     assert "'=1+1" in page.download("samples.tsv")
 
 
+def test_a_sample_that_was_kept_for_looking_like_the_blanks_is_listed_first(tmp_path, open_report):
+    cleaning = cleaned(list("abcdefg"))
+    cleaning.samples.loc["c", "resembles"] = "the blanks"
+    write_contaminants_report(tmp_path, cleaning)
+    rows = open_report(tmp_path).rows("samples")
+    assert [(row["Sample"], row["Reagent"]) for row in rows[:2]] == [("c", "0.621%"), ("b", "6.67%")]
+
+
 def test_a_report_of_nothing_removed_says_what_was_not_looked_for(tmp_path, open_report):
     write_contaminants_report(tmp_path, remove_contaminants(biom.Table(COUNTS[:, :5], list("abc"), list("vwxyz"))))
     page = open_report(tmp_path)

@@ -25,8 +25,8 @@ _PARAMETER_HELP = {
         "reagents from real organisms in the blanks. Not Ct values or logarithms. Cells may be empty."
     ),
     "run": (
-        "The metadata column of sequencing runs. Each run gets its own rate of cross-talk, and relies most on its own "
-        "blanks."
+        "The metadata column of sequencing runs. Each run gets its own rate of cross-talk. One with three blanks or "
+        "more is judged by its own alone."
     ),
 }
 _OUTPUTS = {

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from q2_dbotu.common.messages import name_some
 from q2_dbotu.contaminants import Evidence
 from q2_dbotu.contaminants.blanks import AGREEMENT, CONCENTRATION, UNCONFIRMED
 from q2_dbotu.contaminants.constants import Constants
@@ -18,7 +19,7 @@ SOURCES = {
 }
 VERDICTS = {
     MARKER: "Common in the blanks, or rises with what they hold. Removed wherever the sample's reagent explains it.",
-    MISSED: "The blanks hold little or none of it, but it keeps a fixed ratio to the reagents, or is just as scarce.",
+    MISSED: "The blanks hold little or none of it, but most features this scarce are reagents that they missed.",
     STRAY: "Removed from the samples where cross-talk or background explains it better than living there.",
     SUSPECT: "More common in the blanks, or in the samples with more reagent. It may be real, and so was kept.",
 }
@@ -52,8 +53,8 @@ def methods(evidence: Evidence) -> str:
     if signs := [words for sign, words in _SUPPORT.items() if sign in support]:
         sentences.append(
             f"The controls were accepted because {', or '.join(signs)} {cite('davis2018')}. These features measured "
-            "each sample's share of reagent. Counts that this share explained were removed, as were features that "
-            "the controls missed but that followed them, or resembled them in abundance. Organisms that were real in "
+            "each sample's share of reagent. Counts that this share explained were removed, as were scarce features "
+            "where most such were estimated to be reagents that the controls missed. Organisms that were real in "
             "other samples were removed as background where they were no more abundant than the controls predicted."
         )
     if UNCONFIRMED in support:
@@ -98,6 +99,9 @@ def _use_of_blanks(samples: pd.DataFrame, blanks: pd.DataFrame) -> str:
     given += f" ({n_empty:,} with almost no reads)" if n_empty else ""
     n_measured = samples["concentration"].notna().sum()
     given += f" and the DNA concentrations of {counted(n_measured, 'sample')}." if n_measured else "."
+    with_blanks = blanks.loc[blanks["resembles"] != EMPTY, "run"]
+    if without := [run for run in samples.loc[~samples["run"].isin(with_blanks), "run"].unique() if run]:
+        given += f" Runs that have no blank with reads were judged by the other runs' blanks: {name_some(without)}."
     signs = [words for sign, words in _SUPPORT.items() if (samples["blank-support"] == sign).any()]
     if not signs:
         return f"{given} Nothing confirms that the blanks hold reagent, so most of their features were kept."
@@ -111,7 +115,8 @@ def _cross_talk(samples: pd.DataFrame) -> str:
     if not samples["cross-talk-reads"].any():
         return "No cross-talk was found. A denoiser that drops single reads hides most of it."
     low, high = percent(rates.min()), percent(rates.max())
-    span = high if low == high else f"{low} to {high}, by run"
+    high += " or more" if rates.max() >= Constants.most_rate else ""
+    span = high if high.startswith(low) else f"{low} to {high}, by run"
     return (
         f"The rate of cross-talk, the share of reads that strayed to another sample, is estimated at {span}. Those "
         "that strayed to a sample where their organism lives can't be removed."

@@ -144,8 +144,9 @@ def _run_column(libraries: pd.DataFrame) -> list[Column]:
 
 
 def _sample_table(samples: pd.DataFrame, has_blanks: bool) -> Table:
-    shares = _shares(samples)
-    samples = samples.loc[shares.index]
+    # Those like the blanks lost the least, but need the reader's attention most.
+    samples = samples.loc[_shares(samples).index].sort_values("resembles", ascending=False, kind="stable")
+    shares = _shares(samples).loc[samples.index]
     sources = list(prose.SOURCES) if has_blanks else ["cross-talk-reads"]
     signs = [samples["resembles"] == LIKE_BLANKS, samples["reagent-share"] > 0.5]
     notes = np.select(signs, ["like the blanks, and kept", "mostly reagent"], "")

@@ -69,7 +69,7 @@ def implanted(data: Path, sources: list[Source], scenarios: list[Scenario], n_ea
         for number in range(n_each):
             rng = np.random.default_rng([number, *repr(scenario).encode()])
             trial = _implant(rng.permutation(pools[number % len(pools)]), scenario, rng)
-            if trial.counts.size:  # six very unlike samples may share no feature
+            if trial.counts.shape[1] > 3:  # six very unlike samples may share hardly any feature
                 yield trial
 
 

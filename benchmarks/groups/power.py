@@ -36,7 +36,8 @@ def by_method(method: str, trials: list[Trial]) -> list[Verdicts]:
 def among_few_subjects(data: Path, n_each: int) -> None:
     rows = []
     for name, scenario in implants.FEW_SUBJECTS.items():
-        trials = list(implants.implanted(data, implants.SHAPED_THE_METHOD + implants.HELD_OUT, [scenario], n_each))
+        n_trials = n_each if scenario.kind else 8 * n_each  # three against three is quick, and nearest its limit
+        trials = list(implants.implanted(data, implants.SHAPED_THE_METHOD + implants.HELD_OUT, [scenario], n_trials))
         rows += [
             {"Design": name, "Method": each, **scores(trials, by_method(each, trials))}
             for each in ("compare-groups", "limma")

@@ -38,8 +38,6 @@ class Normalisation:
         Whether the sizes are reads for each unit of load.
     variance
         Of the sizes' slope along the last tested column: how unsure it is what "no change" means.
-    excess_variance
-        What that is beyond the error of the sizes themselves, which each feature's own variance includes.
     leeway
         How far that slope is, beyond chance, from the median feature's. A finding must hold that far either way.
     """
@@ -50,7 +48,6 @@ class Normalisation:
     is_denoised: bool
     by_loads: bool = False
     variance: float = 0.0
-    excess_variance: float = 0.0
     leeway: float = 0.0
 
     def resized(self, sizes: np.ndarray, model: LinearModel) -> "Normalisation":
@@ -173,10 +170,8 @@ def _centred(start: Normalisation, voters: np.ndarray, model: LinearModel, colum
     # The mixture can be sure of the wrong camp where many features change together. The median never jumps.
     gap = np.median(overall) - step
     leeway = np.sqrt(max(gap**2 - max(constants.REACH**2 * max(doubt, variance), constants.USUAL_GAP**2), 0))
-    excess = variance - 1 / (1 / changes.where_present[1, changes.is_shared]).sum()
     return replace(
         shifted(shift),
         variance=max(start.variance, variance / span**2),
-        excess_variance=max(start.excess_variance, excess / span**2),
         leeway=max(start.leeway, leeway / span),
     )

@@ -95,7 +95,7 @@ class Comparison:
             scores *= presence.share_shown()
             values = [_shrunk(scores, normalisation.leeway * np.sqrt(precisions)), precisions]
             for test, usual in zip(abundances, self._usual, strict=True):
-                slopes = test.observed_slopes(usual, normalisation.excess_variance)
+                slopes = test.observed_slopes(usual, normalisation.variance)
                 slopes = replace(slopes, estimates=_shrunk(slopes.estimates, normalisation.leeway))
                 scores, precisions = test.scores(slopes)
                 values += [scores * test.share_shown(), precisions]

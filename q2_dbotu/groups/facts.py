@@ -38,8 +38,8 @@ class UnevenDepths(Caution):
         return (
             f"The groups were sequenced to different depths: a median of {self.fewest_reads:,.0f} reads in "
             f"{self.shallowest!r} and {self.most_reads:,.0f} in {self.deepest!r}. The tests allow for that, so a rare "
-            "feature may be in more samples of the deeper group and be no finding. They can't allow for whatever set "
-            "the depths, such as the sequencing run."
+            "feature may be in more samples of the deeper group and be no finding. If the groups were extracted or "
+            "sequenced apart, give that batch as a covariate."
         )
 
 
@@ -61,7 +61,7 @@ class FeaturesTested(Choice):
 
 
 @dataclass(frozen=True)
-class ConstantFeatures(Caution):
+class ConstantFeatures(Choice):
     features: tuple[str, ...]
 
     def sentence(self) -> str:
@@ -111,7 +111,8 @@ class ComparedAsShares(Caution):
     def sentence(self) -> str:
         return (
             f"In {_tests(self.comparisons)}, too few features stay alike to serve as a reference. The results there "
-            "are changes in shares of all reads, and a feature can fall only because others rose."
+            "are changes in shares of all reads, and a feature can fall only because others rose. Report them as "
+            "such, or give loads or spike-ins."
         )
 
 
@@ -207,7 +208,8 @@ class FewArrangements(Caution):
         return (
             f"In {_tests(self.comparisons)}, the subjects are too few for permutations alone. The p-values also "
             "assume that logarithms of abundance are about normal, and borrow the variance of other features. Only "
-            "large changes can be found, and a false finding is a little likelier than usual."
+            "large changes can be found. Look at each finding's plot: a feature that one group merely lacks can split "
+            "so few subjects by chance, and needs confirming in more."
         )
 
 

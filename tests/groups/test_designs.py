@@ -1,5 +1,7 @@
 """Gradients, interactions, covariates and subjects, and designs in which plain permutations give false findings."""
 
+from dataclasses import replace
+
 import biom
 import numpy as np
 import pandas as pd
@@ -257,6 +259,17 @@ def test_a_small_group_that_varies_more_is_not_taken_for_a_change_in_every_featu
         truth = np.random.default_rng(seed).lognormal(0, np.where(is_b, 1.5, 0.4)[:, None], (48, 100))
         results = compare_groups(*study(truth, is_b), "group", features=["f00"], n_resamples=0)
         assert not fact(results, facts.ComparedAsShares)
+
+
+def test_the_whole_uncertainty_of_the_reference_is_added_to_each_variance(study):
+    truth = np.random.default_rng(0).lognormal(0, 0.5, (40, 6))
+    read = read_study(*study(truth, np.arange(40) % 2), Question("group"))
+    (member,) = score_members(read, np.arange(6), contrasts_by_test(read.design), int)
+    unsure = member.comparisons[0]
+    assert unsure.normalisation.variance > 0.5**2 / 40 / 6  # that of the mean of six features
+    unsure.normalisation, added = replace(unsure.normalisation, variance=0.0), unsure.normalisation.variance
+    with_it, without = (1 / each.scores.abundance_precision for each in (member.observed[0], unsure.observed(int)))
+    assert with_it - without == pytest.approx(added, rel=0.01)
 
 
 def test_a_single_read_says_nothing_of_abundance_and_many_say_much(study):

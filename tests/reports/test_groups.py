@@ -272,7 +272,9 @@ def test_slopes_and_interactions_are_drawn_against_the_number(opened, options, c
     assert sentence in report.text("#summary")
     slope, size = results.hypotheses["estimate"].iloc[0], report.rows("tests")[0]["Size"]
     assert size == number(2 ** (11 * slope))
-    assert re.search(f"as age goes from 0.5 to 11.5.* is {size} .* {number(slope)} per unit", report.text("#summary"))
+    verb = "is multiplied by" if "interaction" in options else "is"
+    said = f"[Aa]s age goes from 0.5 to 11.5.* {verb} {size} .* {number(slope)} per unit"
+    assert re.search(said, report.text("#summary"))
     traces, lines = report.traces("by-group")[:n_traces], marked(report, "fitted")
     assert sorted(x for trace in traces for x in trace["x"]) == AGE.tolist()
     slopes = [np.log2(line["y"][1] / line["y"][0]) / 11 for line in lines]

@@ -78,13 +78,16 @@ class Findings:
         """Say what a test's ratio compares, as in "Patient / Control" or "as age goes from 20 to 70"."""
         if self.is_of_groups:
             return f"{test['level']} / {test['reference']}"
-        unit = self._course("group", "", "")
+        return ", its change ".join(self.courses(test))
+
+    def courses(self, test: pd.Series) -> list[str]:
+        """Say how the group runs from one side of a test to the other, and then how any interaction does."""
+        first = self._course("group", "", "")
         if test["level"]:
-            unit = f"{self.settings['group']} {test['level']} / {test['reference']}"
+            first = f"{self.settings['group']} {test['level']} / {test['reference']}"
         if self.settings["interaction"] is None:
-            return unit
-        course = self._course("interaction", test["interaction-reference"], test["interaction-level"])
-        return f"{unit}, its change {course}"
+            return [first]
+        return [first, self._course("interaction", test["interaction-reference"], test["interaction-level"])]
 
     def directions(self, level: str | pd.Series, interaction_level: str | pd.Series) -> list[str | pd.Series]:
         """Word a rise and a fall, for one test or for a column of them."""

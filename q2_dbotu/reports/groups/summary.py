@@ -187,6 +187,9 @@ def _effect(test: pd.Series, findings: Findings) -> str:
         return ""
     estimate, lower, upper = test[RATIO]
     start = f"The {test['ratio-of']}{'' if findings.is_of_groups else f', {findings.unit(test)},'} is"
+    if findings.settings["interaction"] is not None:
+        of_group, change = findings.courses(test)
+        start = f"A{change[1:]}, the {test['ratio-of']} ({of_group}) is multiplied by"
     if np.isnan(estimate):
         limit, other = (f"least {number(lower)}", "upper") if lower else (f"most {number(upper)}", "lower")
         return f"{start} at {limit} (95% limit); the data set no {other} limit."

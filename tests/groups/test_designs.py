@@ -261,10 +261,38 @@ def test_a_small_group_that_varies_more_is_not_taken_for_a_change_in_every_featu
         assert not fact(results, facts.ComparedAsShares)
 
 
+def scored(inputs, **design):
+    read = read_study(*inputs, Question("group", **design))
+    return score_members(read, np.arange(read.counts.shape[1]), contrasts_by_test(read.design), int)[0]
+
+
+@pytest.mark.parametrize(
+    ("n_each", "subject", "may_beat", "overall_weight"),
+    [(3, None, 0.1, 0.5), (4, None, 0.05, 0.5), (4, "who", 0.2, 1), (5, "who", 0.2, 1), (6, "who", 0.05, 0.5)],
+)
+def test_only_the_smallest_designs_get_their_own_rules(abundances, study, n_each, subject, may_beat, overall_weight):
+    who = {"who": np.arange(2 * n_each) // 2} if subject else {}
+    member = scored(study(abundances(2 * n_each), list("ab" * n_each), **who), subject=subject)
+    assert 0.05 * member.leniency == pytest.approx(may_beat)
+    assert member.observed[0].scores.overall_prior == pytest.approx(overall_weight, abs=0.01)
+
+
+def test_the_usual_variance_is_not_learnt_from_features_of_a_read_or_two(study):
+    truth = np.random.default_rng(0).lognormal(0, 1, (20, 200)) * np.repeat([1, 0.001], 100)
+    assert scored(study(truth, np.arange(20) % 2)).observed[0].typical_variance == pytest.approx(1, rel=0.2)
+
+
+def test_a_chance_difference_in_depth_does_not_lift_all_rare_features(study):
+    truth = np.random.default_rng(0).lognormal(0, 0.3, (40, 200)) * np.repeat([1, 0.003], 100)
+    depths = 20_000 * np.exp(np.repeat(np.linspace(-2, 2, 20), 2) + 0.5 * (np.arange(40) % 2))
+    member = scored(study(truth, np.arange(40) % 2, depths.astype(int), ids=[f"{each:03}" for each in range(200)]))
+    assert (member.comparisons[0].normalisation.thinning.keep == 1).all()
+    assert abs(member.observed[0].scores.presence[0, 100:].mean()) < 0.4
+
+
 def test_the_whole_uncertainty_of_the_reference_is_added_to_each_variance(study):
     truth = np.random.default_rng(0).lognormal(0, 0.5, (40, 6))
-    read = read_study(*study(truth, np.arange(40) % 2), Question("group"))
-    (member,) = score_members(read, np.arange(6), contrasts_by_test(read.design), int)
+    member = scored(study(truth, np.arange(40) % 2))
     unsure = member.comparisons[0]
     assert unsure.normalisation.variance > 0.5**2 / 40 / 6  # that of the mean of six features
     unsure.normalisation, added = replace(unsure.normalisation, variance=0.0), unsure.normalisation.variance
@@ -274,8 +302,7 @@ def test_the_whole_uncertainty_of_the_reference_is_added_to_each_variance(study)
 
 def test_a_single_read_says_nothing_of_abundance_and_many_say_much(study):
     truth = np.random.default_rng(0).lognormal(0, 0.5, (40, 40)) * np.repeat([1, 0.001], 20)
-    read = read_study(*study(truth, np.arange(40) % 2, 5_000), Question("group"))
-    (member,) = score_members(read, np.arange(40), contrasts_by_test(read.design), int)
+    member = scored(study(truth, np.arange(40) % 2, 5_000))
     abundant, rare = np.split(member.observed[0].scores.abundance_precision[0], 2)
     assert np.median(abundant) == pytest.approx(40 / 0.5**2, rel=0.25)
     assert np.median(rare) < 5

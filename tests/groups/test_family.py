@@ -74,3 +74,11 @@ def test_features_that_neither_group_of_a_pair_has_are_not_counted_as_tests(abun
     truth[:20, 30:] = 0
     tests = compare_groups(*study(truth, groups), "group", n_resamples=0).hypotheses.query("`n-detected` > 0")
     assert tests["p-bonferroni"].to_numpy() == pytest.approx(np.minimum(70 * tests["p-value"], 1))
+
+
+def test_among_few_subjects_both_the_arrangements_and_the_formula_must_pass():
+    member = normal_member(np.array([2.0, *np.zeros(9)]), 5.0)
+    member.are_few, member.leniency, beaten = lambda _: True, 4.0, 1 - (1 - 2 * stats.norm.sf(2)) ** 10
+    for by_formula, expected in ((1e-6, beaten / 4), (0.02, 10 * 0.02)):
+        member.p_values = lambda p=by_formula: np.array([[p, *np.ones(9)]])
+        assert adjust([member], [4_000], 0, int).resampled[0, 0] == pytest.approx(expected, rel=0.06)

@@ -12,7 +12,7 @@ from q2_dbotu.study.coding import MAX_LEVELS, Column, Tested, columns_of
 from q2_dbotu.study.controls import require_no_controls
 from q2_dbotu.study.facts import ColumnsIgnored, TheseSubjectsAlone
 from q2_dbotu.study.names import Meaning, names_cohorts, names_subjects
-from q2_dbotu.study.partitions import Partition, lie_within, partitions_of
+from q2_dbotu.study.partitions import Partition, distinct_rows, lie_within, partitions_of
 from q2_dbotu.study.question import Handling
 from q2_dbotu.study.refusal import FaultError
 from q2_dbotu.study.summary import Association
@@ -92,7 +92,7 @@ def _require_runs(
     known = [_indicators(each) for each in batches if each in ignored]
     for run in runs:
         for term in terms:
-            chance = chance_of_imbalance(_indicators(run), term.matrix, np.hstack([term.given, *known]), subjects)
+            chance = _chance_of_run(run, term.matrix, np.hstack([term.given, *known]), subjects)
             if chance < _RUN_LEVEL / (len(runs) * len(terms)):
                 shown = f"= {chance:.1g}" if chance >= 0.001 else "< 0.001"
                 raise FaultError(
@@ -102,6 +102,18 @@ def _require_runs(
                     {"covariates": (run.name,)},
                     [run.name],
                 )
+
+
+def _chance_of_run(run: Partition, tested: np.ndarray, given: np.ndarray, subjects: np.ndarray) -> float:
+    """Return the p-value of a batch going with the tested columns."""
+    indicators = _indicators(run)
+    if subjects.max() < 2 * indicators.shape[1] and lie_within(
+        subjects, np.unique(tested, axis=0, return_inverse=True)[1].ravel()
+    ):
+        # So many batches would explain any grouping of so few subjects, so count each subject once in each batch.
+        rows = distinct_rows(subjects, run.codes)
+        indicators, tested, given, subjects = indicators[rows], tested[rows], given[rows], np.arange(len(rows))
+    return chance_of_imbalance(indicators, tested, given, subjects)
 
 
 def _is_cohort(column: Partition, groups: Sequence[np.ndarray]) -> bool:

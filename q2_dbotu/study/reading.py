@@ -205,7 +205,8 @@ def _read(given: _Given, question: Question, checked: Checked | None = None) -> 
             metadata, question, question.columns, terms, design.subjects, lambda: given.profiles(counts)
         )
     lost = [cause_of(reason) for reason in reasons.values() if reason != NOT_CHOSEN]
-    if len(lost) > max(1, _MANY_LEFT_OUT * (len(lost) + len(frame))):
+    is_said = set(lost) == {NOT_IN_METADATA}  # they have a caution of their own
+    if len(lost) > max(1, _MANY_LEFT_OUT * (len(lost) + len(frame))) and not is_said:
         more.append(said.ManyLeftOut(len(lost), len(lost) + len(frame), pd.Series(lost).mode()[0]))
     return Study(
         counts,

@@ -334,3 +334,11 @@ def test_a_model_with_blocks_is_asked_for_them_too():
     with pytest.raises(DesignError) as refusal:
         fit_latent_model(data, "y ~ group + block", hypotheses="y ~ group")
     assert refusal.value.options == {"subject": "block"}
+
+
+def test_runs_are_checked_even_if_there_are_as_many_as_subjects(simulate, asked):
+    site, rng = np.arange(48) // 6, np.random.default_rng(0)
+    apart = np.where(site < 4, rng.integers(0, 4, 48), rng.integers(3, 8, 48))
+    assert asked(simulate(group=GROUP, site=site, run=apart), subject="site") == {"covariates": ("run",)}
+    mixed = (simulate(group=GROUP, site=site, run=rng.integers(0, 8, 48)) for _ in range(40))
+    assert sum(bool(asked(inputs, subject="site")) for inputs in mixed) <= 2

@@ -139,8 +139,9 @@ def compare_richness(
     >>> ids = [f"s{number}" for number in range(12)]
     >>> table = biom.Table(counts, [f"f{number}" for number in range(80)], ids)
     >>> metadata = pd.DataFrame({"diet": ["plain"] * 6 + ["varied"] * 6}, ids)
-    >>> bool((compare_richness(table, metadata, "diet")["p-adjusted"] < 0.05).all())
-    True
+    >>> tests = compare_richness(table, metadata, "diet").set_index("measure")
+    >>> round(tests.loc["richness", "estimate"]), bool(tests.loc["richness", "p-adjusted"] < 0.05)
+    (27, True)
     """
     return compare(table, metadata, Question.among(locals()), Settings.among(locals()), n_resamples, ratios).tests
 

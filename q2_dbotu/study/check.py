@@ -107,9 +107,7 @@ def _require_runs(
 def _chance_of_run(run: Partition, tested: np.ndarray, given: np.ndarray, subjects: np.ndarray) -> float:
     """Return the p-value of a batch going with the tested columns."""
     indicators = _indicators(run)
-    if subjects.max() < 2 * indicators.shape[1] and lie_within(
-        subjects, np.unique(tested, axis=0, return_inverse=True)[1].ravel()
-    ):
+    if subjects.max() < 2 * indicators.shape[1] and lie_within(subjects, tested):
         # So many batches would explain any grouping of so few subjects, so count each subject once in each batch.
         rows = distinct_rows(subjects, run.codes)
         indicators, tested, given, subjects = indicators[rows], tested[rows], given[rows], np.arange(len(rows))

@@ -100,7 +100,8 @@ def partitions_of(metadata: pd.DataFrame, categorical: tuple[str, ...]) -> list[
 
 
 def lie_within(smaller: np.ndarray, larger: np.ndarray) -> bool:
-    of_smaller = np.empty(smaller.max() + 1, dtype=larger.dtype)
+    """Tell whether samples that share a code of `smaller` share their value, or their row, of `larger`."""
+    of_smaller = np.empty((smaller.max() + 1, *larger.shape[1:]), dtype=larger.dtype)
     of_smaller[smaller] = larger
     return bool((of_smaller[smaller] == larger).all())
 

@@ -34,7 +34,7 @@ def log_folds(kind: str, counts: np.ndarray, rng: np.random.Generator) -> np.nda
 
 
 def run(data: Path, n_trials: int = 180) -> None:
-    pools = [implants.pool(data, source)[0] for source in implants.SHAPED_THE_METHOD + implants.HELD_OUT]
+    pools = [implants.pool(data, source)[0] for source in implants.SHAPED_THE_METHOD + implants.SPARSER]
     pools = [counts for counts in pools if len(counts) >= len(GROUPS)]
     rows = []
     for kind in (

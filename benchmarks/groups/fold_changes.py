@@ -44,7 +44,7 @@ def simulated(n_trials: int) -> None:
 
 def in_real_samples(data: Path, n_trials: int) -> None:
     rows = []
-    for sources, name in ((implants.SHAPED_THE_METHOD, "Shaped the method"), (implants.HELD_OUT, "Held out")):
+    for sources, name in ((implants.SHAPED_THE_METHOD, "Shaped the method"), (implants.SPARSER, "Sparser")):
         covered: dict[bool, list[bool]] = {True: [], False: []}
         for seed in range(n_trials):
             rng, groups = np.random.default_rng(seed), np.arange(40) % 2

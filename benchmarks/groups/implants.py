@@ -19,9 +19,16 @@ SHAPED_THE_METHOD: list[Source] = [
         for name in ("kim-adenomas", "turnbaugh-obesity", "qin-cirrhosis", "gastrectomy", "ravel-vaginal")
     ),
 ]
-HELD_OUT: list[Source] = [
+SPARSER: list[Source] = [
     *(("mackerel", "sample_type", (site,)) for site in ("fish digesta", "fish pyloric caeca")),
     *((name, "", ()) for name in ("atacama", "soilrep")),
+]
+# No changes were put into these samples before the method was settled.
+HELD_OUT: list[Source] = [
+    ("udca-trial", "visit", ("pre",)),
+    ("wirbel", "group", ("CTR",)),
+    *((name, "", ()) for name in ("vandeputte", "bean-rhizosphere")),
+    *((f"case-control/{name}", "", ()) for name in ("gevers-ileum", "throat-smoking")),
 ]
 _MOST_FEATURES = 300
 

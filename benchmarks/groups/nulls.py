@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import load_table
-from benchmarks.groups.implants import HELD_OUT, SHAPED_THE_METHOD, pool
+from benchmarks.groups.implants import SHAPED_THE_METHOD, SPARSER, pool
 from benchmarks.groups.studies import Trial, log_normal_abundances, real_study, sequence, with_loads
 
 Draw = Callable[[np.random.Generator], Trial]
@@ -171,6 +171,18 @@ def wider_spread(sizes: list[int], ratio: float, rng: np.random.Generator) -> Tr
     return Trial(counts, groups, changed=(counts == 0).any(axis=0))
 
 
+def patchy_spread(sizes: list[int], ratio: float, share: float, least: float, rng: np.random.Generator) -> Trial:
+    """A `share` of the features vary more in the second group. Each is in at `least` some share of the subjects.
+
+    The samples are so deep that a feature is missed only where it is absent.
+    """
+    groups, is_wider = np.repeat([0, 1], sizes), rng.random(100) < share
+    noise = rng.normal(0, rng.uniform(0.4, 1, 100), (len(groups), 100)) * ratio ** np.outer(groups, is_wider)
+    is_present = rng.random(noise.shape) < rng.uniform(least, 1, 100)
+    counts = sequence(rng, np.exp(rng.normal(0, 1.2, 100) + noise) * is_present, 10**8)
+    return Trial(counts, groups, changed=(is_present & (counts == 0)).any(axis=0))
+
+
 def phyla(rng: np.random.Generator) -> Trial:
     groups, changed = np.arange(40) >= 20, np.arange(6) == rng.integers(6)
     abundances = [0.5, 0.35, 0.06, 0.05, 0.03, 0.01] * rng.lognormal(0, 0.5, (40, 6)) * 8.0 ** np.outer(groups, changed)
@@ -230,7 +242,7 @@ def settings(data: Path) -> dict[str, dict[str, Draw]]:
         for share in (25, 50, 100)
     }
     quarter, half, whole = np.split(pd.concat(runs).fillna(0).to_numpy(int), len(runs))
-    pools = [pool(data, source)[0] for source in SHAPED_THE_METHOD + HELD_OUT]
+    pools = [pool(data, source)[0] for source in SHAPED_THE_METHOD + SPARSER]
     crohn, loads = with_loads(data)[::2]
     pairs, clusters = np.repeat(np.arange(12), 2), np.repeat(np.arange(32), [1] * 8 + [4] * 24)
     partly = np.r_[pairs[:16], 8:39], np.r_[np.tile([0, 1], 8), np.arange(31) >= 6]
@@ -312,7 +324,12 @@ def settings(data: Path) -> dict[str, dict[str, Draw]]:
             "40 + 10": partial(wider_spread, [40, 10], 2),
             "30 + 6": partial(wider_spread, [30, 6], 2),
         },
-        "Three times the spread": {"40 + 8": partial(wider_spread, [40, 8], 3)},
+        "Three times the spread": {
+            "40 + 8": partial(wider_spread, [40, 8], 3),
+            "30 + 8, in a fifth of the features": partial(patchy_spread, [30, 8], 3, 0.2, 1),
+            "20 + 20, patchy": partial(patchy_spread, [20, 20], 3, 1, 0.15),
+            "20 + 20, patchy, in a fifth of the features": partial(patchy_spread, [20, 20], 3, 0.2, 0.15),
+        },
         "Blooms": {
             "one of six phyla 8-fold": phyla,
             "the top taxon 30-fold": partial(bloom, 60, 1, 30, 1.0),

@@ -37,7 +37,7 @@ def among_few_subjects(data: Path, n_each: int) -> None:
     rows = []
     for name, scenario in implants.FEW_SUBJECTS.items():
         n_trials = n_each if scenario.kind else 8 * n_each  # three against three is quick, and nearest its limit
-        trials = list(implants.implanted(data, implants.SHAPED_THE_METHOD + implants.HELD_OUT, [scenario], n_trials))
+        trials = list(implants.implanted(data, implants.SHAPED_THE_METHOD + implants.SPARSER, [scenario], n_trials))
         rows += [
             {"Design": name, "Method": each, **scores(trials, by_method(each, trials))}
             for each in ("compare-groups", "limma")
@@ -47,7 +47,7 @@ def among_few_subjects(data: Path, n_each: int) -> None:
 
 def among_six_groups(data: Path, n_trials: int) -> None:
     trials = list(
-        implants.implanted(data, implants.SHAPED_THE_METHOD + implants.HELD_OUT, [implants.SIX_GROUPS], n_trials)
+        implants.implanted(data, implants.SHAPED_THE_METHOD + implants.SPARSER, [implants.SIX_GROUPS], n_trials)
     )
     rows = [
         {
@@ -62,6 +62,7 @@ def among_six_groups(data: Path, n_trials: int) -> None:
 def run(data: Path, n_each: int = 32) -> None:
     tables = {
         "Implants in the studies that shaped the method": (implants.SHAPED_THE_METHOD, implants.OF_TWO_GROUPS),
+        "Implants in sparser studies, which also shaped it": (implants.SPARSER, implants.OF_TWO_GROUPS),
         "Implants in studies held out": (implants.HELD_OUT, implants.OF_TWO_GROUPS),
         "Implants with a tenfold difference in depth": (implants.SHAPED_THE_METHOD, implants.UNEQUAL_DEPTH),
     }
@@ -78,7 +79,7 @@ def run(data: Path, n_each: int = 32) -> None:
 
     rows = []
     for scenario in implants.OTHER_DESIGNS:
-        trials = list(implants.implanted(data, implants.SHAPED_THE_METHOD + implants.HELD_OUT, [scenario], 16 * n_each))
+        trials = list(implants.implanted(data, implants.SHAPED_THE_METHOD + implants.SPARSER, [scenario], 16 * n_each))
         rows.append({"Design": scenario.kind, **scores(trials, by_method("compare-groups", trials))})
     print_table("Implants in other designs", rows)
     among_few_subjects(data, 4 * n_each)

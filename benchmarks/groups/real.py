@@ -3,35 +3,42 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from benchmarks.common import load_table, load_tsv, parser_with_data, print_table
 from benchmarks.groups.power import by_method
 from benchmarks.groups.studies import Trial, Verdicts, verdicts, with_loads
 
-# A folder, any cohort in it, and the two groups.
-SHAPED_THE_METHOD = [
-    *(("wirbel", cohort, "CTR", "CRC") for cohort in ("FR-CRC", "CN-CRC")),
-    ("vandeputte", "Disease", "Healthy", "CD"),
-    ("case-control/gevers-ileum", "", "no", "CD"),
-    ("case-control/qin-cirrhosis", "", "Healthy", "Cirrhosis"),
-    ("case-control/throat-smoking", "", "NonSmoker", "Smoker"),
+# A folder, a query that picks its samples, a column and the two groups.
+Source = tuple[str, str, str, str, str]
+
+SHAPED_THE_METHOD: list[Source] = [
+    *(("wirbel", f"cohort == '{each}-CRC'", "group", "CTR", "CRC") for each in ("FR", "CN", "DE", "US", "AT")),
+    ("vandeputte", "cohort == 'Disease'", "group", "Healthy", "CD"),
+    ("case-control/gevers-ileum", "", "group", "no", "CD"),
+    ("case-control/qin-cirrhosis", "", "group", "Healthy", "Cirrhosis"),
+    ("case-control/throat-smoking", "", "group", "NonSmoker", "Smoker"),
+    ("case-control/gastrectomy", "", "group", "Healthy", "Gastrectomy"),
+    ("case-control/ravel-vaginal", "", "group", "low", "high"),
+    ("case-control/turnbaugh-obesity", "", "group", "Lean", "Obese"),
+    ("case-control/kim-adenomas", "", "group", "Control", "Adenoma"),
 ]
-HELD_OUT = [
-    *(("wirbel", cohort, "CTR", "CRC") for cohort in ("DE-CRC", "US-CRC", "AT-CRC")),
-    ("case-control/gastrectomy", "", "Healthy", "Gastrectomy"),
-    ("case-control/ravel-vaginal", "", "low", "high"),
-    ("case-control/turnbaugh-obesity", "", "Lean", "Obese"),
-    ("case-control/kim-adenomas", "", "Control", "Adenoma"),
+# Their labels had no part in any choice.
+HELD_OUT: list[Source] = [
+    ("cfs", "", "group", "Control", "Patient"),
+    ("mackerel", "", "sample_type", "fish gill", "fish skin"),
+    ("he-infants", "month == '4'", "group", "Breast milk", "Standard infant formula"),
+    ("atacama", "", "Vegetation", "no", "yes"),
 ]
 _MOST_FEATURES = 600  # or two studies of thousands would decide the totals
 
 
-def whole_and_halves(data: Path, source: tuple[str, str, str, str], n_splits: int) -> list[Trial]:
-    folder, cohort, *groups = source
+def whole_and_halves(data: Path, source: Source, n_splits: int) -> list[Trial]:
+    folder, query, column, *groups = source
     table, rng = load_table(data / folder), np.random.default_rng(0)
     metadata = load_tsv(data / folder / "metadata.tsv").loc[table.ids()]
-    rows = (metadata["group"].isin(groups) & (metadata["cohort"] == cohort if cohort else True)).to_numpy()
-    counts, labels = table.matrix_data.T.tocsr()[rows], metadata["group"].to_numpy()[rows] == groups[1]
+    rows = (metadata[column].isin(groups) & (metadata.eval(query) if query else True)).to_numpy()
+    counts, labels = table.matrix_data.T.tocsr()[rows], metadata[column].to_numpy()[rows] == groups[1]
     prevalent = np.flatnonzero(counts.getnnz(axis=0) >= len(labels) / 10)
     counts = counts[:, np.sort(rng.permutation(prevalent)[:_MOST_FEATURES])].toarray().astype(np.int64)
     is_deep = counts.sum(axis=1) >= min(500, np.median(counts.sum(axis=1)) / 2)
@@ -43,27 +50,30 @@ def whole_and_halves(data: Path, source: tuple[str, str, str, str], n_splits: in
     return [Trial(counts[part] * ((counts[part] > 0).mean(axis=0) >= 0.1), labels[part]) for part in parts]
 
 
-def counted(found: list[Verdicts]) -> list[float]:
+def counted(found: list[Verdicts]) -> dict[str, float]:
     """A finding in one half replicates if the other has an unadjusted p-value of 0.05 or less, and the same sign."""
     whole, *halves = found
-    others = [halves[place ^ 1] for place in range(len(halves))]
-    in_halves = np.array([each.q_values <= 0.05 for each in halves])
-    agree = np.array([np.sign(each.scores) * other.scores >= 1.96 for each, other in zip(halves, others, strict=True)])
-    by_half = [in_halves.sum() / len(halves), (in_halves & agree).sum() / len(halves)]
-    return [(whole.p_values <= 0.05).sum(), (whole.q_values <= 0.05).sum(), *by_half]
+    in_halves, scores = np.array([each.q_values <= 0.05 for each in halves]), np.array([each.scores for each in halves])
+    agree = np.sign(scores) * scores[np.arange(len(halves)) ^ 1] >= 1.96
+    return {
+        "At FWER": (whole.p_values <= 0.05).sum(),
+        "At FDR": (whole.q_values <= 0.05).sum(),
+        "In a half": in_halves.sum() / len(halves),
+        "Replicated": (in_halves & agree).sum() / len(halves),
+        "Found both ways": ((in_halves & (scores > 0)).any(axis=0) & (in_halves & (scores < 0)).any(axis=0)).sum(),
+    }
 
 
 def run(data: Path, n_splits: int = 5) -> None:
-    rows, columns = [], ("At FWER", "At FDR", "In a half", "Replicated")
-    for name, sources in (("Shaped the method", SHAPED_THE_METHOD), ("Held out", HELD_OUT)):
-        trials = [trial for source in sources for trial in whole_and_halves(data, source, n_splits)]
+    for name, sources in (("that shaped the method", SHAPED_THE_METHOD), ("held out", HELD_OUT)):
+        trials, rows = [trial for source in sources for trial in whole_and_halves(data, source, n_splits)], []
         for method in ("compare-groups", "LinDA"):
             found, step = by_method(method, trials), 1 + 2 * n_splits
-            totals = np.sum([counted(found[start : start + step]) for start in range(0, len(found), step)], axis=0)
-            rows.append(
-                {"Studies": name, "Method": method, **dict(zip(columns, totals.round().astype(int), strict=True))}
-            )
-    print_table("Findings with real labels", rows)
+            studies = [counted(found[start : start + step]) for start in range(0, len(found), step)]
+            counts = pd.DataFrame(studies, [" ".join(source[:2]) for source in sources])
+            counts.loc["All"] = counts.sum()
+            rows += counts.round().astype(int).assign(Method=method).reset_index(names="Study").to_dict("records")
+        print_table(f"Findings with real labels, in the studies {name}", rows)
 
     counts, groups, loads = with_loads(data)
     found = [verdicts(Trial(counts, groups, each), 0, 999) for each in ({}, {"load": loads})]

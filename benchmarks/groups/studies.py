@@ -103,7 +103,7 @@ def real_study(folder: Path, column: str = "", values: tuple[str, ...] = ()) -> 
     table = load_table(folder)
     counts, labels = table.matrix_data.T.tocsr(), np.full(table.shape[1], "")
     if column:
-        labels = load_tsv(folder / "metadata.tsv").loc[table.ids(), column].to_numpy()
+        labels = load_tsv(folder / "metadata.tsv")[column].reindex(table.ids(), fill_value="").to_numpy()
         counts, labels = counts[np.isin(labels, values)], labels[np.isin(labels, values)]
     return counts[:, counts.getnnz(axis=0) > 1].toarray().astype(np.int64), labels
 

@@ -85,9 +85,9 @@ def _abundance_slopes(seen: Detections, model: LinearModel, column: int) -> tupl
     if model.subjects is not None and model.subjects.repeat:
         fit = Regression(seen.chances, seen.logs, model, noise)
         # If each subject has a slope of its own, the features scatter further, and would seem to fall into camps.
-        robust, robust_df = fit.robust_variance()
-        ratios = robust / (fit.covariances[:, -1, -1] * variances * (1 - fit.correlations))
-        variances = variances * max(1, np.average(ratios, weights=robust_df + TINY))
+        robust = fit.sandwich()
+        ratios = robust.variances / (fit.covariances[:, -1, -1] * variances * (1 - fit.correlations))
+        variances = variances * max(1, np.average(ratios, weights=robust.df + TINY))
     precisions = 1 / (fit.covariances[:, column, column] * variances * (1 - fit.correlations))
     return fit.coefficients[:, column], precisions, information, spreads
 

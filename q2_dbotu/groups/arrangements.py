@@ -67,6 +67,11 @@ class Arrangements:
         """Each subject's mean squared coefficient, over the arrangements."""
         return self.moves * (self.permuted @ self.permuted) / max(self.moves.sum(), 1) + self.flipped**2
 
+    @property
+    def mean_cubes(self) -> np.ndarray:
+        """Each subject's mean cubed coefficient, which is zero for two equal groups."""
+        return self.moves * np.round((self.permuted**3).sum() / max(self.moves.sum(), 1), 9)
+
     def are_few(self, n_comparisons: int) -> bool:
         """Tell whether the arrangements alone could give no finding, since too many of them repeat the data."""
         return self.are_enough and self.count < constants.AMPLE_ARRANGEMENTS * n_comparisons

@@ -124,8 +124,9 @@ def compare_groups(
         logit P(detected)                = Z a + x b
         E[log(count / size) | detected]  = Z c + x d
 
-    The normal scores z of b and d are ranked by B(b) / 4 + B(d) / 4 + B(both) / 2, where
-    B = exp(z² v / (2 + 2v)) / sqrt(1 + v) is a Bayes factor [1]_ and v is the prior's variance over the estimate's.
+    Features are ranked by a weighted mean of B(b), B(d) and B(both), where B = exp(z² v / (2 + 2v)) / sqrt(1 + v) is a
+    Bayes factor [1]_, z a normal score, and v the prior's variance over the estimate's. The weights start at a quarter,
+    a quarter and a half, and move towards the kinds of change that the other features show.
     Permutations of x give step-down p-values [2]_ and adaptive q-values [3]_.
 
     References

@@ -33,6 +33,16 @@ class Observed:
     typical_variance: float
 
 
+@dataclass(frozen=True)
+class _Block:
+    """The tests of the features at some `places`, and the share of a change that their counts show."""
+
+    places: np.ndarray
+    presence: PresenceTest
+    abundances: list[AbundanceTest]
+    responses: np.ndarray
+
+
 class Comparison:
     """A contrast of the `features`, which are rows of `counts` (all features × the contrast's samples).
 
@@ -87,33 +97,40 @@ class Comparison:
         The scores are lowered wherever the arrangements would understate their noise.
         """
         normalisation, arrangements, rows = self.normalisation, self.arrangements, []
-        for presence, abundances in self._tests(normalisation.averaged, advance):
-            scores, precisions = presence.scores(arrangements.observed[None])
+        for block in self._tests(normalisation.averaged, advance):
+            scores, precisions = block.presence.scores(arrangements.observed[None])
             if self.contrast.interaction is not None and arrangements.subjects.repeat:
                 # A small group's own fit can understate how much its subjects' trends vary.
-                scores *= presence.share_pooled()
-            scores *= presence.share_shown()
-            values = [_shrunk(scores, normalisation.leeway * np.sqrt(precisions)), precisions]
-            for test, usual in zip(abundances, self._usual, strict=True):
+                scores *= block.presence.share_pooled()
+            scores *= block.presence.share_shown()
+            values = [block.responses[None], _shrunk(scores, normalisation.leeway * np.sqrt(precisions)), precisions]
+            for test, usual in zip(block.abundances, self._usual, strict=True):
                 slopes = test.observed_slopes(usual, normalisation.variance)
                 slopes = replace(slopes, estimates=_shrunk(slopes.estimates, normalisation.leeway))
-                scores, precisions = test.scores(slopes)
-                values += [scores * test.share_shown(), precisions]
+                values += [slopes.normal_scores() * test.share_shown(), slopes.precisions]
             rows.append(values)
-        return Observed(
-            Scores(*np.concatenate(rows, axis=-1), overall_prior=self._overall_prior), self._usual[0].variance
-        )
+        responses, *parts = np.concatenate(rows, axis=-1)
+        whole = Scores(*parts, responses=responses, overall_prior=self._overall_prior)
+        return Observed(whole.with_learnt_priors(), self._usual[0].whole_variance)
 
-    def resampled(self, coefficients: np.ndarray, rng: np.random.Generator, advance: Advance) -> Iterator[Scores]:
-        """Yield the scores of some arrangements, a block of features at a time.
+    def resampled(
+        self, coefficients: np.ndarray, kind_priors: np.ndarray, rng: np.random.Generator, advance: Advance
+    ) -> Iterator[Scores]:
+        """Yield the scores of some arrangements, a block of features at a time, with the `kind_priors` of the data.
 
         They are of one thinning. Averages would not be exchangeable, since they are quieter in deep samples.
         """
-        for presence, abundances in self._tests(lambda counts: self.normalisation.drawn(counts, rng), advance):
-            values = [*presence.scores(coefficients)]
-            for test, usual in zip(abundances, self._usual, strict=True):
-                values += test.scores(test.slopes(coefficients, usual))
-            yield Scores(*values, overall_prior=self._overall_prior)
+        for block in self._tests(lambda counts: self.normalisation.drawn(counts, rng), advance):
+            values = [*block.presence.scores(coefficients)]
+            for test, usual in zip(block.abundances, self._usual, strict=True):
+                slopes = test.slopes(coefficients, usual.variance, usual.df)
+                values += [slopes.normal_scores(), slopes.precisions]
+            yield Scores(
+                *values,
+                responses=block.responses.astype(coefficients.dtype),
+                kind_priors=kind_priors[:, block.places].astype(coefficients.dtype),
+                overall_prior=self._overall_prior,
+            )
 
     @cached_property
     def _usual(self) -> list[Usual]:
@@ -127,25 +144,21 @@ class Comparison:
         counts = self.counts[prevalent[:: -(-len(prevalent) // constants.PANEL)]].toarray()
         return [test.usual() for test in self._abundance_tests(counts, self.normalisation.averaged(counts))]
 
-    def _tests(
-        self, detect: Callable[[np.ndarray], Detections], advance: Advance
-    ) -> Iterator[tuple[PresenceTest, list[AbundanceTest]]]:
-        for rows in self.blocks(self.features):
-            detections = detect(counts := self.counts[rows].toarray())
-            yield (
+    def _tests(self, detect: Callable[[np.ndarray], Detections], advance: Advance) -> Iterator[_Block]:
+        for places in self.blocks(np.arange(len(self.features))):
+            detections = detect(counts := self.counts[self.features[places]].toarray())
+            yield _Block(
+                places,
                 PresenceTest(detections, self._adjusted, self.arrangements),
                 self._abundance_tests(counts, detections),
+                self.normalisation.thinning.responses(detections),
             )
-            advance(len(rows))
+            advance(len(places))
 
     def _abundance_tests(self, counts: np.ndarray, detections: Detections) -> list[AbundanceTest]:
         """Return the test where present and, among few subjects, that of all samples."""
-        responses = self.normalisation.thinning.responses(detections)
-        tests = [AbundanceTest(detections, self._adjusted, self.arrangements, responses)]
-        if self.has_overall_score:
-            lifted = self.normalisation.lifted(counts, detections)
-            tests.append(AbundanceTest(lifted, self._adjusted, self.arrangements, is_complete=True))
-        return tests
+        lifted = [self.normalisation.lifted(counts, detections)] if self.has_overall_score else []
+        return [AbundanceTest(each, self._adjusted, self.arrangements) for each in (detections, *lifted)]
 
 
 def _shrunk(values: np.ndarray, by: np.ndarray | float) -> np.ndarray:

@@ -24,7 +24,6 @@ PADDING = 0.25  # chosen: samples added for each column of the design, to keep t
 DEPTH_PENALTY = 4.0  # chosen: the prior precision of a feature's slope on the log depth that thinning leaves
 LEAST_DISPERSION = 0.5  # chosen: of the binomial's variance
 INESTIMABLE = 1e-3  # for single precision: the share of a column's information that the covariates must leave
-SPREAD_PRIOR_DF = 6  # chosen: the weight of the usual ratio of two groups' spreads in a feature's own
 PANEL = 128  # for speed: the features from which the usual variance is learnt
 LOPSIDED = 0.2  # derived: half the skewness of one sample against two
 MOST_WEIGHT = 2.0  # chosen on subjects with slopes of their own: no subject counts for more typical ones than this
@@ -33,6 +32,7 @@ MOST_WEIGHT = 2.0  # chosen on subjects with slopes of their own: no subject cou
 # of the tested column, and the prior chances of a change in presence, in abundance, and in both.
 PRESENCE_PRIOR, ABUNDANCE_PRIOR = 0.3, 0.3
 KIND_PRIORS = (0.25, 0.25, 0.5)
+KIND_PRIOR_FINDINGS = 2  # chosen among 1, 2 and 4, which differ little: those chances weigh as much as so many findings
 FEW_SUBJECTS = 16  # derived: a clean split in presence then scores under 4, which hardly survives an adjustment
 OVERALL_PRIOR = 0.5  # chosen on three against three: the weight of the score of all samples among so few subjects
 OVERALL_PRIOR_IN_FEW_PAIRS = 0.999  # chosen on four pairs, where broken pairs make the score where present erratic

@@ -180,6 +180,7 @@ def _cautious_variances(fit: Regression, dispersions: np.ndarray | float = 1.0, 
 
     The model doubts that a subject's samples can be very alike, so enough subjects' own differences are left to speak.
     """
-    robust, df = fit.robust_variance()
+    sandwich = fit.sandwich()
+    robust, df = sandwich.variances, sandwich.df
     floored = np.maximum(robust, dispersions * fit.covariances[:, -1, -1] * (1 - fit.correlations))
     return np.where(is_within & (df >= _AMPLE_DF), [robust, df], [floored, df + _MODEL_DF])

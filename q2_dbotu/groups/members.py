@@ -10,7 +10,7 @@ from scipy import special
 from q2_dbotu.abundance.normalisation import normalise
 from q2_dbotu.groups import constants
 from q2_dbotu.groups.comparison import Advance, Comparison, Observed
-from q2_dbotu.groups.evidence import LEAST_P, Scores, bayes_line, log_sum
+from q2_dbotu.groups.evidence import LEAST_P, Scores, log_bayes_factor, log_sum
 from q2_dbotu.groups.terms import joint_model
 from q2_dbotu.stats.max_test import ALPHA
 from q2_dbotu.study.design import Contrast
@@ -76,8 +76,8 @@ class Member:
         seed, first = rng.integers(2**63), self.comparisons[0]
         drawn = [each.arrangements.draw(size, np.random.default_rng(seed + 1)) for each in self.comparisons]
         streams = [
-            each.resampled(own, np.random.default_rng(seed), advance)
-            for each, own in zip(self.comparisons, drawn, strict=True)
+            each.resampled(own, observed.scores.kind_priors, np.random.default_rng(seed), advance)
+            for each, own, observed in zip(self.comparisons, drawn, self.observed, strict=True)
         ]
         factors, sums, start = np.empty((size, len(first.features)), dtype=np.float32), np.zeros(size), 0
         for scores in zip(*streams, strict=True):
@@ -95,15 +95,16 @@ class Member:
     def _joined(self, scores: Sequence[Scores]) -> tuple[np.ndarray, np.ndarray]:
         """Return log Bayes factors and squared scores. Either one group stands out, or all differ a little."""
         if len(scores) == 1:
-            return scores[0].log_bayes_factors(), scores[0].both ** 2
+            return scores[0].log_bayes_factors(), scores[0].both_squared
         # Weighted so, the squared scores of each group against the rest add up to that of an analysis of variance.
         rests = [np.float32(1 - each.share_in_level) for each in self.comparisons]
-        squares = np.sum([rest * each.both**2 for rest, each in zip(rests, scores, strict=True)], axis=0)
+        squares = np.sum([rest * each.both_squared for rest, each in zip(rests, scores, strict=True)], axis=0)
         signal = np.mean([each.signal for each in scores], axis=0)
-        offset, slope = bayes_line(1 - constants.ONE_GROUP_PRIOR, signal / (len(scores) - 1), len(scores) - 1)
+        df = len(scores) - 1
+        of_all = log_bayes_factor(squares, signal / df, df) + math.log(1 - constants.ONE_GROUP_PRIOR)
         prior = math.log(constants.ONE_GROUP_PRIOR / len(scores))
         of_one = prior + log_sum([each.log_bayes_factors() for each in scores])
-        return log_sum([of_one, offset + slope * squares]), squares
+        return log_sum([of_one, of_all]), squares
 
 
 def score_members(study: Study, features: np.ndarray, tests: list[list[Contrast]], advance: Advance) -> list[Member]:

@@ -49,6 +49,7 @@ def _tests(results: GroupComparison) -> Iterator[str]:
         "For each feature, a logistic score test of presence and a moderated t test of log abundance where present "
         "were combined in an approximate Bayes factor [@wakefield2009]"
         + (", with a second t test that included the zeros." if settings["with_overall_score"] else ".")
+        + (" Its prior for each kind of change was learnt from the other features." if settings["n_resamples"] else "")
     )
     if settings["comparisons"] == "any" and len(settings["levels"]) > 2:
         yield "The factors of each group against the rest were averaged with that of a difference among all groups."

@@ -12,29 +12,51 @@ import numpy as np
 from q2_dbotu.abundance.thinning import Detections
 from q2_dbotu.groups import constants
 from q2_dbotu.groups.arrangements import Arrangements
-from q2_dbotu.stats.regression import TINY, LinearModel, Regression, logistic_regression, variance_prior
+from q2_dbotu.stats.regression import (
+    TINY,
+    LinearModel,
+    Regression,
+    Sandwich,
+    least_squares_fit,
+    logistic_regression,
+    variance_prior,
+)
+
+_LEAST_EXCESS = 0.03  # for single precision; it lowers a score by half a per cent
 
 
 @dataclass(frozen=True)
 class Slopes:
-    """Estimates and their precisions, arrangements × features, and each feature's df."""
+    """Estimates and their precisions, arrangements × features; and each feature's df and largest squared score."""
 
     estimates: np.ndarray
     precisions: np.ndarray
     df: np.ndarray
+    ceilings: np.ndarray
 
     def normal_scores(self) -> np.ndarray:
         squares = (self.df - 0.5) * np.log(1 + self.estimates**2 * self.precisions / self.df)
-        return np.copysign(np.sqrt(squares), self.estimates)
+        return np.copysign(np.sqrt(np.minimum(squares, self.ceilings)), self.estimates)
 
 
 @dataclass(frozen=True)
 class Usual:
-    """What the features have in common: a prior for their variances, and the ratio of robust to pooled ones."""
+    """What the features have in common.
+
+    Attributes
+    ----------
+    variance, df
+        The prior of their variances: those within subjects, if every subject is compared with itself.
+    whole_variance
+        The typical variance between the samples of different subjects.
+    spreads
+        The variance at each subject's value of the tested column, as a multiple of the pooled one.
+    """
 
     variance: float
     df: float
-    ratio: float
+    whole_variance: float
+    spreads: np.ndarray
 
 
 class _ScoreTest:
@@ -79,12 +101,21 @@ class PresenceTest(_ScoreTest):
         padding = constants.PADDING * n_columns / n_samples
         super().__init__(logistic_regression(detections.chances, model, padding), arrangements)
         self.dispersions = np.maximum(self.dispersions, constants.LEAST_DISPERSION * (1 - self.fit.correlations))
+        weights, information = self.fit.weights, self._parts.information / (1 - self.fit.correlations[:, None])
+        rarities = -(weights * np.tanh(self.fit.fitted / 2)).sum(axis=1) / weights.sum(axis=1)
+        spreads = information @ arrangements.mean_squares + TINY
+        self._skews = rarities * (information @ arrangements.mean_cubes) / spreads**1.5
 
     def scores(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return normal scores, and the precisions of the log odds ratios."""
         scores, information = self._scores(coefficients)
         dispersions = self.dispersions.astype(scores.dtype)
-        return scores / np.sqrt(information * dispersions), information / dispersions
+        scores /= np.sqrt(information * dispersions)
+        if self._skews.any():
+            # A rare feature falls in a small group by chance more often than a normal score allows: use Poisson's tail.
+            excess = np.maximum(scores * self._skews.astype(scores.dtype), _LEAST_EXCESS)
+            scores *= np.sqrt(2 * ((1 + excess) * np.log(1 + excess) - excess)) / excess
+        return scores, information / dispersions
 
     def share_pooled(self) -> np.ndarray:
         """Return the pooled spread as a share, at most 1, of that of the subjects who weigh most in the data."""
@@ -94,66 +125,60 @@ class PresenceTest(_ScoreTest):
 
 
 class AbundanceTest(_ScoreTest):
-    """The moderated t test of log abundance, among the samples that show a feature: all, if it `is_complete`.
+    """The moderated t test of log abundance, among the samples that show a feature."""
 
-    `responses` are the shares of a true change that each feature's slope shows.
-    """
-
-    def __init__(
-        self,
-        detections: Detections,
-        model: LinearModel,
-        arrangements: Arrangements,
-        responses: np.ndarray | float = 1.0,
-        is_complete: bool = False,
-    ) -> None:
-        self._detections, self._responses = detections, responses
+    def __init__(self, detections: Detections, model: LinearModel, arrangements: Arrangements) -> None:
+        self._detections = detections
         super().__init__(self._regression(model), arrangements)
-        # The prior is for the whole variance or, if every subject is compared with itself, for that within subjects.
-        self._unit = 1 - self.fit.correlations * (not is_complete or arrangements.moves.any())
+        # A change within subjects lowers the fitted correlation, and so would raise its own feature's prior.
+        self._unit = 1 - self.fit.correlations * arrangements.moves.any()
         weights = self._parts.information * arrangements.mean_squares
         shown = np.minimum(arrangements.subjects.sum(detections.chances), 1) + TINY
         self._df = self._free * weights.sum(axis=1) / ((weights**2 / shown).sum(axis=1) + TINY)
+        # Many arrangements split the few subjects that show a feature as cleanly as the data do, however far apart.
+        self._ceilings = (self._df + 1) / np.maximum(1 - shown.mean(axis=1) ** 2, TINY)
 
-    def slopes(self, coefficients: np.ndarray, usual: Usual) -> Slopes:
+    def slopes(self, coefficients: np.ndarray, prior_variance: float, prior_df: float) -> Slopes:
         estimates, information, squares = self._fitted(coefficients)
-        squares += (usual.df * usual.variance * self._unit).astype(squares.dtype)
-        df = (np.maximum(self._df - 1, 0) + usual.df).astype(squares.dtype)
-        return Slopes(estimates, information * df / squares, df)
-
-    def scores(self, slopes: Slopes) -> tuple[np.ndarray, np.ndarray]:
-        """Return normal scores, and the precisions of the true log fold changes."""
-        return slopes.normal_scores(), slopes.precisions * np.square(self._responses, dtype=slopes.precisions.dtype)
+        squares += (prior_df * prior_variance * self._unit).astype(squares.dtype)
+        df = (np.maximum(self._df - 1, 0) + prior_df).astype(squares.dtype)
+        return Slopes(estimates, information * df / squares, df, self._ceilings.astype(squares.dtype))
 
     def usual(self) -> Usual:
         """Learn what these features have in common, from the data as observed."""
-        observed, df = self._arrangements.observed[None], np.maximum(self._df - 1, TINY)
-        prior = variance_prior(self._fitted(observed)[2][0] / df / self._unit, df)
-        variances, robust_df = self.robust_variances
-        ratios = variances * self.slopes(observed, Usual(*prior, 1.0)).precisions[0]
-        return Usual(*prior, max(1.0, float(np.average(ratios, weights=robust_df + TINY))))
+        observed, df, robust = self._arrangements.observed, np.maximum(self._df - 1, TINY), self.sandwich
+        within = self._fitted(observed[None])[2][0] / df
+        prior = variance_prior(within / self._unit, df)
+        weights = np.sqrt(robust.df @ robust.shares + TINY)
+        ratios = (robust.df * self.slopes(observed[None], *prior).precisions[0]) @ robust.parts / weights**2
+        # A parabola gives two groups a spread each, and lets a number's be widest at either end or both.
+        spreads = least_squares_fit(np.vander(observed, 3) * weights[:, None], ratios * weights) / weights
+        whole = variance_prior(within / (1 - self.fit.correlations), df)[0]
+        return Usual(*prior, whole, np.maximum(spreads, TINY))
 
     def observed_slopes(self, usual: Usual, added: float) -> Slopes:
         """Allow for unequal spread, and for the `added` variance of the normalisation.
 
-        Each ratio of the robust variance to the pooled one is shrunk to the usual ratio, and never falls below it. The
-        more it exceeds 1, the more the variance rests on the few samples that weigh most, as Welch's does.
+        The pooled variance is raised as far as the feature's own robust one exceeds it, or as the usual spreads of the
+        subjects that show it imply. The df are Satterthwaite's: fewer, as far as few subjects then carry the variance.
         """
-        pooled = self.slopes(self._arrangements.observed[None], usual)
+        pooled = self.slopes(self._arrangements.observed[None], usual.variance, usual.df)
         if not self._arrangements.moves.any():  # flipped signs keep each subject's own spread
             return replace(pooled, precisions=1 / (1 / pooled.precisions + added))
-        variances, df = self.robust_variances
-        weight = constants.SPREAD_PRIOR_DF
-        ratios = np.maximum((df * variances * pooled.precisions[0] + weight * usual.ratio) / (df + weight), usual.ratio)
-        left = 1 / (1 / ratios / pooled.df + (1 - 1 / ratios) / np.minimum(df + 1, pooled.df))
-        return Slopes(pooled.estimates, 1 / (ratios / pooled.precisions + added), left)
+        robust, unmoderated = self.sandwich, self.slopes(self._arrangements.observed[None], usual.variance, TINY)
+        # That a feature varies more than most is no fault of the design, and the arrangements show it too.
+        own = robust.variances * np.minimum(pooled.precisions, unmoderated.precisions)[0]
+        ratios = np.maximum(own, robust.shares @ usual.spreads).clip(1)
+        df = pooled.df * usual.spreads.mean() ** 2 / np.mean(usual.spreads**2)
+        df = np.maximum(1 / (1 / ratios / df + (1 - 1 / ratios) / np.minimum(robust.df + 1, df)), 1)
+        return replace(pooled, precisions=1 / (ratios / pooled.precisions + added), df=df)
 
     @cached_property
-    def robust_variances(self) -> tuple[np.ndarray, np.ndarray]:
-        """The variances of the observed slopes if the spread may follow the design, and their df."""
+    def sandwich(self) -> Sandwich:
+        """The variances of the observed slopes if the spread may follow the design."""
         arrangements = self._arrangements
         column = arrangements.pattern * arrangements.observed[arrangements.subjects.codes]
-        return self._regression(self.fit.model.extended(column)).robust_variance()
+        return self._regression(self.fit.model.extended(column)).sandwich()
 
     def _fitted(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the slopes, their information, and the sums of squares that they leave."""

@@ -134,6 +134,19 @@ class SubjectScores:
         return np.maximum(self.information - (self.overlaps**2).sum(axis=0) - self.level_overlaps**2, 0)
 
 
+@dataclass(frozen=True)
+class Sandwich:
+    """Each subject's part in a robust variance, and its share if the model holds (features × subjects), with the df."""
+
+    parts: np.ndarray
+    shares: np.ndarray
+    df: np.ndarray
+
+    @property
+    def variances(self) -> np.ndarray:
+        return self.parts.sum(axis=1)
+
+
 class Regression:
     """Generalised least squares of `values` / `weights` on a model.
 
@@ -190,17 +203,18 @@ class Regression:
         information = subjects.sum(weighted * column)
         return SubjectScores(scores, squares, information, (whitening @ overlaps).transpose(1, 0, 2), level_overlaps)
 
-    def robust_variance(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return the last coefficient's variance by the subjects' own residuals, and its degrees of freedom.
+    def sandwich(self) -> Sandwich:
+        """Return the last coefficient's variance by the subjects' own residuals.
 
-        This is the sandwich, corrected for leverage so that it is unbiased if the model holds. For two groups it is
-        Welch's variance.
+        It is corrected for leverage, so that it is unbiased if the model holds. For two groups it is Welch's variance.
         """
         parts = self.by_subject(self._within_levels(self.covariances[:, -1]))
         free = np.maximum(parts.free_information, (1 - _MOST_LEVERAGE) * parts.information)
-        variances = (parts.squares * parts.information / (free + TINY**2)).sum(axis=1)
-        return variances, parts.information.sum(axis=1) * free.sum(axis=1) / (
-            (parts.information**2).sum(axis=1) + TINY**2
+        total = parts.information.sum(axis=1)
+        return Sandwich(
+            parts.squares * parts.information / (free + TINY**2),
+            parts.information / (total[:, None] + TINY**2),
+            total * free.sum(axis=1) / ((parts.information**2).sum(axis=1) + TINY**2),
         )
 
     def dispersion_within(self) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Sums and means over each subject's samples."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy import sparse
 
@@ -16,7 +18,6 @@ class Subjects:
         _, codes, self.sizes = np.unique(labels, return_inverse=True, return_counts=True)
         self.repeat = len(self.sizes) < len(labels)
         self.codes = codes if self.repeat else np.arange(len(labels))
-        self._summing = summing_matrix(self.codes)
 
     def sum(self, values: np.ndarray) -> np.ndarray:
         if not self.repeat:
@@ -29,6 +30,10 @@ class Subjects:
     def vary(self, values: np.ndarray) -> np.ndarray:
         """Tell for each subject whether its samples differ in `values`."""
         return self.sum(np.abs(values - self.mean(values)[..., self.codes])) > _ROUNDING * np.abs(values).max()
+
+    @cached_property
+    def _summing(self) -> sparse.csr_matrix:
+        return summing_matrix(self.codes)
 
 
 def summing_matrix(subjects: np.ndarray) -> sparse.csr_matrix:

@@ -26,15 +26,3 @@ def moderated_t(logs, column, design, typical_variance, prior_df):
     df = len(logs) - whole.shape[1] + prior_df
     variance = (squares + prior_df * typical_variance) / df * np.linalg.inv(whole.T @ whole)[-1, -1]
     return coefficients[-1], coefficients[-1] / np.sqrt(variance), df
-
-
-def log_bayes_factor(presence, abundance, presence_variance, abundance_variance):
-    """Take the ratio of normal densities, given each score's prior variance under a change."""
-    scores, both = np.array([presence, abundance]), np.sqrt([presence_variance, abundance_variance])
-    changes = [np.diag([presence_variance, 0]), np.diag([0, abundance_variance]), np.outer(both, both)]
-
-    def density(covariance):
-        return np.exp(-scores @ np.linalg.solve(covariance, scores) / 2) / np.sqrt(np.linalg.det(covariance))
-
-    mixed = np.dot([0.25, 0.25, 0.5], [density(np.eye(2) + change) for change in changes])
-    return np.log(mixed / density(np.eye(2)))

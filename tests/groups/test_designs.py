@@ -303,7 +303,8 @@ def test_the_whole_uncertainty_of_the_reference_is_added_to_each_variance(study)
 def test_a_single_read_says_nothing_of_abundance_and_many_say_much(study):
     truth = np.random.default_rng(0).lognormal(0, 0.5, (40, 40)) * np.repeat([1, 0.001], 20)
     member = scored(study(truth, np.arange(40) % 2, 5_000))
-    abundant, rare = np.split(member.observed[0].scores.abundance_precision[0], 2)
+    scores = member.observed[0].scores
+    abundant, rare = np.split((scores.responses**2 * scores.abundance_precision)[0], 2)
     assert np.median(abundant) == pytest.approx(40 / 0.5**2, rel=0.25)
     assert np.median(rare) < 5
 

@@ -8,14 +8,13 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 from q2_dbotu.abundance.thinning import Detections
 from q2_dbotu.groups.arrangements import arrange
 from q2_dbotu.groups.comparison import Comparison
-from q2_dbotu.groups.evidence import Scores
 from q2_dbotu.groups.members import score_members
-from q2_dbotu.groups.scores import AbundanceTest, PresenceTest, Usual
+from q2_dbotu.groups.scores import AbundanceTest, PresenceTest
 from q2_dbotu.groups.terms import contrasts_by_test
 from q2_dbotu.stats.regression import PRIOR_DF, LinearModel, Regression, variance_prior
 from q2_dbotu.stats.subjects import Subjects
@@ -93,13 +92,13 @@ def test_a_factor_of_many_levels_gives_the_fit_and_scores_of_its_indicators(samp
     for kind in (PresenceTest, AbundanceTest):
         tests = [kind(detections(1, 0.8), model, arrangements) for model in (fast, replace(fast, levels=None))]
         np.testing.assert_allclose(*(test._scores(coefficients) for test in tests), rtol=1e-3, atol=1e-3)
-    np.testing.assert_allclose(*(test.robust_variances for test in tests), rtol=1e-3)
+    np.testing.assert_allclose(*((test.sandwich.variances, test.sandwich.df) for test in tests), rtol=1e-3)
 
 
 def test_the_abundance_score_of_two_groups_is_a_moderated_t():
     _, arrangements, model = laid_out(QUESTIONS["groups"])
     data = detections(2, 0.6)
-    slopes = AbundanceTest(data, model, arrangements).slopes(arrangements.observed[None], Usual(1.3, PRIOR_DF, 1))
+    slopes = AbundanceTest(data, model, arrangements).slopes(arrangements.observed[None], 1.3, PRIOR_DF)
     for feature, seen in enumerate(data.chances > 0):
         slope, t, df = plain.moderated_t(
             data.logs[feature, seen], arrangements.column[seen], model.design[seen], 1.3, PRIOR_DF
@@ -120,32 +119,78 @@ def test_the_presence_score_of_two_equal_groups_is_pearsons():
 def test_the_robust_variance_of_two_groups_is_welchs():
     values, groups = np.random.default_rng(0).normal(size=(1, 20)), np.arange(20) < 5
     model = LinearModel(np.column_stack([np.ones(20), groups]), np.zeros(2), Subjects(np.arange(20)))
-    variance = Regression(np.ones((1, 20)), values, model).robust_variance()[0].item()
+    variance = Regression(np.ones((1, 20)), values, model).sandwich().variances.item()
     assert variance == pytest.approx(values[0, :5].var(ddof=1) / 5 + values[0, 5:].var(ddof=1) / 15, rel=1e-4)
 
 
-def test_the_bayes_factor_is_a_ratio_of_densities():
-    scores = Scores(*np.array([2.5, 7.0, -1.0, 30.0]).reshape(4, 1, 1))
-    expected = plain.log_bayes_factor(2.5, -1.0, 0.3 * 7, 0.3 * 30)
-    assert scores.log_bayes_factors().item() == pytest.approx(expected, abs=1e-3)
-
-
-@pytest.mark.parametrize(("of_presence", "of_abundance"), [(5, 20), (10, 0.5), (0, 20), (8, 0)])
-def test_the_unadjusted_p_value_is_uniform_for_normal_scores(of_presence, of_abundance):
-    first, second = np.random.default_rng(0).normal(size=(2, 1, 10_000))
-    p_values = Scores(first, np.full_like(first, of_presence), second, np.full_like(first, of_abundance)).p_values()
-    assert stats.kstest(p_values[0], "uniform").statistic < 0.02
-    assert (p_values <= 0.01).mean() == pytest.approx(0.01, abs=0.003)
+def scores_of(kind, groups, logs, seen=True, subjects=None):
+    frame = pd.DataFrame({"arm": groups, "who": subjects}).rename(index=str)
+    design = build_design(frame, Question("arm", subject=None if subjects is None else "who"))
+    arrangements, seen = arrange(design, design.contrasts[0]), seen * np.ones(logs.shape)
+    model = LinearModel.of(design.contrasts[0].nuisance, arrangements.subjects)
+    return kind(Detections(seen, seen * logs, seen * logs**2), model, arrangements), arrangements.observed[None]
 
 
 def test_a_far_wider_spread_leaves_about_the_df_of_the_small_group():
-    frame = pd.DataFrame({"arm": np.repeat(["a", "b"], [60, 8])}).rename(index=str)
-    design = build_design(frame, Question("arm"))
-    arrangements = arrange(design, design.contrasts[0])
     logs = np.random.default_rng(0).normal(0, np.repeat([1, 30], [60, 8]), (50, 68))
-    model = LinearModel.of(design.contrasts[0].nuisance, arrangements.subjects)
-    test = AbundanceTest(Detections(np.ones(logs.shape), logs, logs**2), model, arrangements)
+    test, _ = scores_of(AbundanceTest, np.repeat(["a", "b"], [60, 8]), logs)
     assert 7 <= np.median(test.observed_slopes(test.usual(), 0).df) < 12  # Welch's is 7, and the pooled 66
+
+
+def test_equal_groups_of_unequal_spread_have_satterthwaites_share_of_the_df():
+    logs = np.random.default_rng(0).normal(0, np.repeat([1, 3], 20), (200, 40))
+    test, observed = scores_of(AbundanceTest, np.repeat(["a", "b"], 20), logs)
+    usual = test.usual()
+    assert usual.spreads == pytest.approx(np.repeat([1, 9], 20) / 5, rel=0.1)
+    shares = test.observed_slopes(usual, 0).df / test.slopes(observed, usual.variance, usual.df).df
+    assert shares == pytest.approx((1 + 9) ** 2 / (2 * (1 + 81)), rel=0.1)
+
+
+def test_a_feature_that_few_of_the_wider_group_show_has_that_groups_variance():
+    rng, groups = np.random.default_rng(0), np.repeat(["a", "b"], 20)
+    logs, seen = rng.normal(0, np.repeat([1, 3], 20), (200, 40)), np.ones((200, 40))
+    logs[0, 20:], seen[0, 22:] = 0, 0  # its own two samples happen to agree
+    test, observed = scores_of(AbundanceTest, groups, logs, seen)
+    usual = test.usual()
+    raised = test.slopes(observed, usual.variance, usual.df).precisions / test.observed_slopes(usual, 0).precisions
+    assert raised[0, 0] == pytest.approx((1 / 20 + 9 / 2) / (5 / 20 + 5 / 2), rel=0.1)
+
+
+def test_a_feature_of_its_own_wide_spread_in_a_small_group_gets_welchs_variance():
+    logs, groups = np.random.default_rng(0).normal(size=(200, 38)), np.repeat(["a", "b"], [30, 8])
+    logs[0, 30:] *= 4
+    logs[1] *= 4
+    test, observed = scores_of(AbundanceTest, groups, logs)
+    usual = test.usual()
+    raised = test.slopes(observed, usual.variance, usual.df).precisions / test.observed_slopes(usual, 0).precisions
+    first, second = (np.square(stats.ttest_ind(logs[:2, :30], logs[:2, 30:], 1, equal)[0]) for equal in (True, False))
+    assert raised[0, :2] == pytest.approx(np.maximum(first / second, 1), rel=0.05)
+
+
+def test_a_patchy_feature_gives_no_more_evidence_than_a_clean_split_of_its_samples():
+    groups = np.arange(60) % 2
+    logs = np.tile(100.0 * groups, (2, 1)) + np.random.default_rng(0).normal(size=60)
+    test, observed = scores_of(AbundanceTest, groups, logs, np.arange(60) < [[10], [60]])
+    patchy, complete = test.slopes(observed, 1.0, PRIOR_DF).normal_scores()[0]
+    assert patchy == pytest.approx(stats.norm.isf(1 / special.comb(10, 5)), rel=0.25)
+    assert complete > 15
+
+
+def test_a_rare_feature_in_a_small_group_has_about_fishers_p_value():
+    groups, seen = np.arange(100) < 8, np.isin(np.arange(100), [0, 1, 2, 3, 50, 51])[None]
+    test, observed = scores_of(PresenceTest, groups, np.zeros((1, 100)), seen)
+    mid_p = stats.hypergeom.sf([3, 4], 100, 6, 8).mean()
+    assert test.scores(observed)[0].item() == pytest.approx(stats.norm.isf(mid_p), rel=0.1)  # Pearson's is 5.5
+
+
+def test_the_prior_for_pairs_is_of_the_variance_within_them_whatever_a_features_change():
+    rng, visits, who = np.random.default_rng(0), np.arange(24) % 2, np.arange(24) // 2
+    logs = rng.normal(0, 2, (200, 12))[:, who] + rng.normal(0, 0.5, (200, 24))
+    logs[1] = logs[0] + 3 * visits
+    test, _ = scores_of(AbundanceTest, visits, logs, subjects=who)
+    usual = test.usual()
+    assert (usual.variance, usual.whole_variance) == pytest.approx((0.25, 1.4), rel=0.3)
+    assert np.divide(*test.observed_slopes(usual, 0).precisions[0, :2]) == pytest.approx(1, abs=0.01)
 
 
 @pytest.mark.parametrize("prior_df", [3, 10])

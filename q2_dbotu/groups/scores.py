@@ -4,6 +4,7 @@ The covariates are fitted once, without the tested column. An arrangement's scor
 its coefficients with arrays of subjects × features.
 """
 
+import itertools
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -21,8 +22,6 @@ from q2_dbotu.stats.regression import (
     logistic_regression,
     variance_prior,
 )
-
-_LEAST_EXCESS = 0.03  # for single precision; it lowers a score by half a per cent
 
 
 @dataclass(frozen=True)
@@ -101,20 +100,14 @@ class PresenceTest(_ScoreTest):
         padding = constants.PADDING * n_columns / n_samples
         super().__init__(logistic_regression(detections.chances, model, padding), arrangements)
         self.dispersions = np.maximum(self.dispersions, constants.LEAST_DISPERSION * (1 - self.fit.correlations))
-        weights, information = self.fit.weights, self._parts.information / (1 - self.fit.correlations[:, None])
-        rarities = -(weights * np.tanh(self.fit.fitted / 2)).sum(axis=1) / weights.sum(axis=1)
-        spreads = information @ arrangements.mean_squares + TINY
-        self._skews = rarities * (information @ arrangements.mean_cubes) / spreads**1.5
 
     def scores(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return normal scores, and the precisions of the log odds ratios."""
         scores, information = self._scores(coefficients)
         dispersions = self.dispersions.astype(scores.dtype)
         scores /= np.sqrt(information * dispersions)
-        if self._skews.any():
-            # A rare feature falls in a small group by chance more often than a normal score allows: use Poisson's tail.
-            excess = np.maximum(scores * self._skews.astype(scores.dtype), _LEAST_EXCESS)
-            scores *= np.sqrt(2 * ((1 + excess) * np.log(1 + excess) - excess)) / excess
+        if self._arrangements.skewness:
+            scores = self._by_likelihood_ratio(scores)
         return scores, information / dispersions
 
     def share_pooled(self) -> np.ndarray:
@@ -122,6 +115,22 @@ class PresenceTest(_ScoreTest):
         weights = self._arrangements.observed**2
         pooled = self.dispersions * (self._parts.free_information @ weights)
         return np.sqrt(np.minimum((pooled + TINY) / (self._parts.squares @ weights + TINY), 1))
+
+    def _by_likelihood_ratio(self, scores: np.ndarray) -> np.ndarray:
+        """Take each score as Pearson's, of a 2 × 2 table of subjects, and return the root of that table's G statistic.
+
+        A rare feature falls in a small group by chance more often than Pearson's score allows. The table's margins are
+        as skewed as the tested column and the feature's presence.
+        """
+        fit, n_subjects = self.fit, len(self._arrangements.moves)
+        rarities = -(fit.weights * np.tanh(fit.fitted / 2)).sum(axis=1) / fit.weights.sum(axis=1)
+        skewness = rarities / np.sqrt(self._parts.information.mean(axis=1) / (1 - fit.correlations))
+        halves = np.zeros_like(scores)
+        for row, column in itertools.product(_two_values(self._arrangements.skewness), _two_values(skewness)):
+            expected = n_subjects / (1 + row**2) / (1 + column**2)
+            ratios = np.maximum(1 + scores * (row * column / n_subjects**0.5).astype(scores.dtype), TINY)
+            halves += expected.astype(scores.dtype) * (ratios * np.log(ratios) - (ratios - 1))
+        return np.copysign(np.sqrt(2 * np.maximum(halves, 0)), scores)
 
 
 class AbundanceTest(_ScoreTest):
@@ -194,3 +203,9 @@ class AbundanceTest(_ScoreTest):
         chances, logs = self._detections.chances, self._detections.logs
         plain = Regression(chances, logs, model.without_subjects())
         return Regression(chances, logs, model, self._detections.noise(plain.fitted))
+
+
+def _two_values(skewness: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
+    """Return the values of a standardised yes-or-no variable of that skewness. Each has the chance 1 / (1 + value²)."""
+    high = np.exp(np.arcsinh(skewness / 2))
+    return high, -1 / high

@@ -319,3 +319,11 @@ def test_rare_features_leave_four_pairs_most_of_the_power_of_a_known_variance(st
         n_found += len(found(results))
         n_known += (np.abs(differences) / (0.6 / np.sqrt(2)) > 4.3).sum()
     assert n_found >= 0.8 * n_known
+
+
+@pytest.mark.parametrize("sizes", [(20, 5), (30, 4)])
+def test_a_taxon_that_all_of_a_small_group_have_and_no_other_is_found(sizes, study, found):
+    rng, groups = np.random.default_rng(0), np.repeat(["a", "b"], sizes)
+    truth = rng.lognormal(size=(len(groups), 200))
+    truth[groups == "a", 0] = 0
+    assert found(compare_groups(*study(truth, groups), "group")) == ["f00"]

@@ -176,11 +176,25 @@ def test_a_patchy_feature_gives_no_more_evidence_than_a_clean_split_of_its_sampl
     assert complete > 15
 
 
-def test_a_rare_feature_in_a_small_group_has_about_fishers_p_value():
-    groups, seen = np.arange(100) < 8, np.isin(np.arange(100), [0, 1, 2, 3, 50, 51])[None]
-    test, observed = scores_of(PresenceTest, groups, np.zeros((1, 100)), seen)
-    mid_p = stats.hypergeom.sf([3, 4], 100, 6, 8).mean()
-    assert test.scores(observed)[0].item() == pytest.approx(stats.norm.isf(mid_p), rel=0.1)  # Pearson's is 5.5
+@pytest.mark.parametrize("table", [[[4, 4], [2, 90]], [[6, 0], [0, 12]], [[1, 7], [38, 2]], [[9, 21], [6, 4]]])
+def test_the_presence_score_of_unequal_groups_is_the_root_of_the_g_statistic(table):
+    groups, seen = (np.repeat(each, np.ravel(table)) for each in (list("bbaa"), [1, 0, 1, 0]))
+    test, observed = scores_of(PresenceTest, groups, np.zeros((1, len(groups))), seen[None])
+    g = stats.chi2_contingency(table, correction=False, lambda_="log-likelihood")[0]
+    for kind in (np.float64, np.float32):
+        score = test.scores(observed.astype(kind))[0].item()
+        assert score == pytest.approx(np.sign(np.linalg.det(table)) * np.sqrt(g), rel=0.1)
+
+
+def test_an_interactions_presence_score_is_the_same_whichever_way_time_runs():
+    frame = pd.DataFrame({"arm": np.arange(40) < 8, "age": np.random.default_rng(0).normal(size=40)}).rename(index=str)
+    scores = []
+    for each in (frame, frame.assign(age=-frame["age"])):
+        design = build_design(each, Question("arm", interaction="age"))
+        arrangements = arrange(design, design.contrasts[0])
+        model = LinearModel.of(design.contrasts[0].nuisance, arrangements.subjects)
+        scores.append(PresenceTest(detections(0, 0.2), model, arrangements).scores(arrangements.observed[None])[0])
+    assert scores[0] == pytest.approx(-scores[1])
 
 
 def test_the_prior_for_pairs_is_of_the_variance_within_them_whatever_a_features_change():

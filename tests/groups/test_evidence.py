@@ -68,3 +68,13 @@ def test_an_arrangement_that_repeats_the_data_is_ranked_as_they_are(study, monke
     monkeypatch.setattr(Arrangements, "draw", lambda self, *_: self.observed[None])
     assert member.observed[0].scores.kind_priors[0, -1] == pytest.approx((2 + 0.5) / (2 + 2), abs=0.1)
     assert member.resampled(1, False, rng, int)[0][0, -3:] == pytest.approx(member.statistics()[0][0, -3:], abs=0.05)
+
+
+def test_an_arrangement_that_repeats_the_data_ranks_rare_features_as_they_do(study, monkeypatch):
+    rng = np.random.default_rng(0)
+    table, metadata = study(rng.lognormal(0, 0.5, (40, 100)), np.arange(40) % 2, 200)
+    read = read_study(table, metadata, Question("group"))
+    (member,) = score_members(read, np.arange(100), contrasts_by_test(read.design), int)
+    monkeypatch.setattr(Arrangements, "draw", lambda self, *_: self.observed[None])
+    assert np.median(member.observed[0].scores.responses) < 0.6
+    assert np.median(np.abs(member.resampled(1, False, rng, int)[0] - member.statistics()[0])) < 0.1

@@ -231,3 +231,32 @@ def test_an_unsure_reference_moves_every_effect_towards_none_by_its_leeway(abund
     unsure = Comparison(sure.counts, sure.features, read.design, sure.contrast, normalisation).observed(int).scores
     expected = np.abs(observed.scores.abundance) - 0.05 * np.sqrt(observed.scores.abundance_precision)
     assert np.abs(unsure.abundance) == pytest.approx(np.maximum(expected, 0), abs=0.1)
+
+
+def test_a_wide_spread_in_the_large_group_leaves_the_pooled_variance():
+    logs = np.random.default_rng(0).normal(0, np.repeat([3, 1], [30, 8]), (100, 38))
+    test, observed = scores_of(AbundanceTest, np.repeat(["a", "b"], [30, 8]), logs)
+    usual = test.usual()
+    pooled = test.slopes(observed, usual.variance, usual.df).precisions
+    assert test.observed_slopes(usual, 0).precisions == pytest.approx(pooled, rel=0.01)
+
+
+def test_a_spread_that_is_widest_at_both_ends_of_a_number_is_learnt():
+    doses = np.linspace(-2, 2, 60)
+    variances = (1 + doses**2) / np.mean(1 + doses**2)
+    test, _ = scores_of(AbundanceTest, doses, np.random.default_rng(0).normal(0, np.sqrt(variances), (300, 60)))
+    assert test.usual().spreads == pytest.approx(variances, rel=0.15)
+
+
+def test_the_prior_for_groups_of_subjects_is_of_the_whole_variance():
+    rng, who = np.random.default_rng(0), np.arange(120) // 2
+    logs = rng.normal(size=(100, 60))[:, who] + rng.normal(size=(100, 120))
+    assert scores_of(AbundanceTest, who % 2, logs, subjects=who)[0].usual().variance == pytest.approx(2, rel=0.15)
+
+
+def test_the_effects_in_pairs_get_the_whole_variance_as_their_prior(study):
+    rng, who = np.random.default_rng(0), np.arange(80) // 2
+    truth = rng.lognormal(0, 0.5, (40, 60))[who] * rng.lognormal(0, 0.5, (80, 60))
+    read = read_study(*study(truth, np.arange(80) % 2, 500_000, who=who), Question("group", subject="who"))
+    (member,) = score_members(read, np.arange(2), contrasts_by_test(read.design), int)
+    assert member.observed[0].typical_variance == pytest.approx(0.5, rel=0.2)

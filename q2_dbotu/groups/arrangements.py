@@ -68,9 +68,9 @@ class Arrangements:
         return self.moves * (self.permuted @ self.permuted) / max(self.moves.sum(), 1) + self.flipped**2
 
     @property
-    def skewness(self) -> float:
-        """That of a tested column which belongs to the subject alone. Two equal groups have none."""
-        return 0.0 if np.ptp(self.pattern) else round(float(np.mean(self.permuted**3)), 9)
+    def is_of_subjects(self) -> bool:
+        """Whether the tested column belongs to the subject alone. It is then `permuted`, which is standardised."""
+        return not np.ptp(self.pattern)
 
     def are_few(self, n_comparisons: int) -> bool:
         """Tell whether the arrangements alone could give no finding, since too many of them repeat the data."""

@@ -106,7 +106,7 @@ class PresenceTest(_ScoreTest):
         scores, information = self._scores(coefficients)
         dispersions = self.dispersions.astype(scores.dtype)
         scores /= np.sqrt(information * dispersions)
-        if self._arrangements.skewness:
+        if self._arrangements.is_of_subjects:
             scores = self._by_likelihood_ratio(scores)
         return scores, information / dispersions
 
@@ -119,14 +119,14 @@ class PresenceTest(_ScoreTest):
     def _by_likelihood_ratio(self, scores: np.ndarray) -> np.ndarray:
         """Take each score as Pearson's, of a 2 × 2 table of subjects, and return the root of that table's G statistic.
 
-        A rare feature falls in a small group by chance more often than Pearson's score allows. The table's margins are
-        as skewed as the tested column and the feature's presence.
+        Pearson's score overstates a rare feature in a small group, and understates a clean split of equal groups. The
+        table's margins are as skewed as the tested column and the feature's presence.
         """
         fit, n_subjects = self.fit, len(self._arrangements.moves)
         rarities = -(fit.weights * np.tanh(fit.fitted / 2)).sum(axis=1) / fit.weights.sum(axis=1)
         skewness = rarities / np.sqrt(self._parts.information.mean(axis=1) / (1 - fit.correlations))
-        halves = np.zeros_like(scores)
-        for row, column in itertools.product(_two_values(self._arrangements.skewness), _two_values(skewness)):
+        halves, rows = np.zeros_like(scores), _two_values(np.mean(self._arrangements.permuted**3))
+        for row, column in itertools.product(rows, _two_values(skewness)):
             expected = n_subjects / (1 + row**2) / (1 + column**2)
             ratios = np.maximum(1 + scores * (row * column / n_subjects**0.5).astype(scores.dtype), TINY)
             halves += expected.astype(scores.dtype) * (ratios * np.log(ratios) - (ratios - 1))

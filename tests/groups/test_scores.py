@@ -107,7 +107,8 @@ def test_the_abundance_score_of_two_groups_is_a_moderated_t():
         assert slopes.normal_scores()[0, feature] == pytest.approx(stats.norm.ppf(stats.t.cdf(t, df)), abs=2e-3)
 
 
-def test_the_presence_score_of_two_equal_groups_is_pearsons():
+def test_the_presence_score_of_two_groups_starts_as_pearsons(monkeypatch):
+    monkeypatch.setattr(PresenceTest, "_by_likelihood_ratio", lambda self, scores: scores)
     contrast, arrangements, model = laid_out(QUESTIONS["groups"])
     data = detections(3, 0.5)
     scores = PresenceTest(data, model, arrangements).scores(arrangements.observed[None])[0][0]
@@ -176,14 +177,18 @@ def test_a_patchy_feature_gives_no_more_evidence_than_a_clean_split_of_its_sampl
     assert complete > 15
 
 
-@pytest.mark.parametrize("table", [[[4, 4], [2, 90]], [[6, 0], [0, 12]], [[1, 7], [38, 2]], [[9, 21], [6, 4]]])
-def test_the_presence_score_of_unequal_groups_is_the_root_of_the_g_statistic(table):
-    groups, seen = (np.repeat(each, np.ravel(table)) for each in (list("bbaa"), [1, 0, 1, 0]))
-    test, observed = scores_of(PresenceTest, groups, np.zeros((1, len(groups))), seen[None])
+@pytest.mark.parametrize("samples_each", [1, 4])
+@pytest.mark.parametrize(
+    "table", [[[4, 4], [2, 90]], [[2, 90], [4, 4]], [[6, 0], [0, 12]], [[20, 0], [0, 20]], [[1, 7], [38, 2]]]
+)
+def test_the_presence_score_of_two_groups_is_the_root_of_the_g_statistic_of_their_subjects(table, samples_each):
+    who = np.repeat(np.arange(np.sum(table)), samples_each)
+    groups, seen = (np.repeat(each, np.ravel(table))[who] for each in (list("bbaa"), [1, 0, 1, 0]))
+    test, observed = scores_of(PresenceTest, groups, np.zeros((1, len(groups))), seen[None], who)
     g = stats.chi2_contingency(table, correction=False, lambda_="log-likelihood")[0]
-    for kind in (np.float64, np.float32):
-        score = test.scores(observed.astype(kind))[0].item()
-        assert score == pytest.approx(np.sign(np.linalg.det(table)) * np.sqrt(g), rel=0.1)
+    for coefficients in (observed, np.tile(observed, (2, 1)).astype(np.float32)):
+        scores = test.scores(coefficients)[0]
+        assert scores == pytest.approx(np.sign(np.linalg.det(table)) * np.sqrt(g), rel=0.1)
 
 
 def test_an_interactions_presence_score_is_the_same_whichever_way_time_runs():

@@ -76,6 +76,18 @@ def test_a_patchy_feature_that_misses_one_site_scores_as_in_the_mantel_haenszel_
     assert member.observed[-1].scores.presence.item() == pytest.approx(expected, rel=0.1)
 
 
+def test_abundance_that_is_never_high_at_one_site_is_held_back_by_the_spread_within_subjects(abundances, study):
+    who, sites = np.repeat(np.arange(20), 5), np.tile(list("abcde"), 20)
+    truth, logs = abundances(100), 5.0 * (np.arange(100) % 5 == who % 4)
+    truth[:, 0] = truth.mean() * np.exp(logs) / 100
+    read = read_study(*study(truth, sites, 10**6, who=who), Question("group", subject="who", comparisons="any"))
+    (member,) = score_members(read, np.arange(1), contrasts_by_test(read.design), int)
+    # Each subject's last site is 1.25 below the mean of its others, and its samples have a variance of 5.
+    share, last, observed = 1.25 / np.sqrt(5 * (1 + 1 / 4)), member.comparisons[-1], member.observed[-1].scores
+    (plain,) = last.resampled(last.arrangements.observed[None], observed.kind_priors, np.random.default_rng(0), int)
+    assert observed.abundance == pytest.approx(share * plain.abundance, rel=0.15)
+
+
 @pytest.mark.parametrize("comparisons", ["any", "all-pairs"])
 def test_measurements_have_no_groups_to_compare(abundances, study, comparisons):
     with pytest.raises(ValueError, match="Leave `comparisons` out to test its slope"):

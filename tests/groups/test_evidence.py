@@ -1,5 +1,7 @@
 """The Bayes factor against ratios of normal densities, and what it learns from the other features."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -32,6 +34,19 @@ def scores_of(presence, abundance, precisions=(7.0, 30.0), response=0.6):
 def test_the_bayes_factor_is_a_ratio_of_densities(response):
     expected = np.log(STARTING_PRIORS @ factors_by_kind(2.5, -1.0, 7, 30, response))
     assert scores_of(2.5, -1.0, response=response).log_bayes_factors().item() == pytest.approx(expected, abs=1e-3)
+
+
+def test_the_score_of_all_samples_takes_its_share_of_the_prior():
+    of_all = stats.norm.pdf(2, scale=np.sqrt(1 + 0.3 * 12)) / stats.norm.pdf(2)
+    expected = 0.2 * STARTING_PRIORS @ factors_by_kind(2.5, -1.0, 7, 30, 0.6) + 0.8 * of_all
+    scores = replace(scores_of(2.5, -1.0), overall=np.array(2.0), overall_precision=np.array(12.0), overall_prior=0.8)
+    assert scores.log_bayes_factors().item() == pytest.approx(np.log(expected), abs=1e-3)
+
+
+def test_the_score_of_both_is_stouffers_with_weights():
+    weights = np.sqrt([7, 30 * 0.6**2])
+    p_value = stats.combine_pvalues(stats.norm.sf([2.5, -1.0]), "stouffer", weights).pvalue
+    assert scores_of(2.5, -1.0).both_squared.item() == pytest.approx(stats.norm.isf(p_value) ** 2, rel=1e-3)
 
 
 @pytest.mark.parametrize("precisions", [(5, 20), (10, 0.5), (0, 20), (8, 0)])

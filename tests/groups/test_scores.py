@@ -191,6 +191,22 @@ def test_the_presence_score_of_two_groups_is_the_root_of_the_g_statistic_of_thei
         assert scores == pytest.approx(np.sign(np.linalg.det(table)) * np.sqrt(g), rel=0.1)
 
 
+def test_the_ceiling_counts_the_subjects_that_show_a_feature_in_any_sample():
+    who = np.arange(120) // 3
+    logs = 100.0 * (who % 2) + np.random.default_rng(0).normal(size=(1, 120))
+    test, observed = scores_of(AbundanceTest, who % 2, logs, (who < 20) & (np.arange(120) % 3 == 0), who)
+    assert test.slopes(observed, 1.0, PRIOR_DF).normal_scores() ** 2 == pytest.approx(20 / (1 - 0.5**2), rel=0.05)
+
+
+def test_a_moderated_variance_that_already_exceeds_welchs_is_not_raised():
+    logs = np.random.default_rng(0).normal(size=(200, 38))
+    logs[0] *= np.repeat([0.02, 0.2], [30, 8])
+    test, observed = scores_of(AbundanceTest, np.repeat(["a", "b"], [30, 8]), logs)
+    usual = test.usual()
+    pooled = test.slopes(observed, usual.variance, usual.df).precisions
+    assert test.observed_slopes(usual, 0).precisions[0, 0] == pytest.approx(pooled[0, 0], rel=0.1)
+
+
 def test_an_interactions_presence_score_is_the_same_whichever_way_time_runs():
     frame = pd.DataFrame({"arm": np.arange(40) < 8, "age": np.random.default_rng(0).normal(size=40)}).rename(index=str)
     scores = []

@@ -7,7 +7,8 @@ from scipy import special
 from q2_dbotu.abundance.constants import HIGHEST_LIMIT
 from q2_dbotu.groups.comparison import Advance, Comparison
 from q2_dbotu.groups.truncation import SPREADS, DetectedLogs
-from q2_dbotu.stats.regression import PRIOR_DF, TINY, Regression, logistic_regression
+from q2_dbotu.stats.regression import PRIOR_DF, TINY, LinearModel, Regression, logistic_regression
+from q2_dbotu.stats.subjects import Subjects
 from q2_dbotu.study.design import Design
 
 # Each effect's columns, and what turns them into log2 ratios.
@@ -135,19 +136,29 @@ def _overall_changes(logs: np.ndarray, comparison: Comparison, typical_variance:
 
 def _odds_ratios(chances: np.ndarray, comparison: Comparison, factors: list[np.ndarray]) -> np.ndarray:
     """Fit the log odds of being detected at equal depth. For two groups, each count gains Haldane's half."""
-    model = comparison.whole_model
-    fit = logistic_regression(chances, model, model.leverages / 2)
-    variances, df = _cautious_variances(fit)
-    # Independent samples have the binomial's variance, which is not estimated.
-    df = df if comparison.arrangements.subjects.repeat else np.full(len(df), _NORMAL_DF)
-    margins = special.stdtrit(df, _QUANTILE) * np.sqrt(variances)
+    model, subjects = comparison.whole_model, comparison.arrangements.subjects
+    estimates, margins = _log_odds(chances, model)
     rises, falls = _unbounded(chances > _ALIKE, chances < 1 - _ALIKE, factors)
+    if subjects.repeat and comparison.arrangements.is_of_subjects and (is_open := rises | falls).any():
+        # A group whose samples all agree can't show how alike a subject's samples are, so each subject counts once.
+        design = subjects.mean(model.design.T)[~subjects.vary(model.design.T).any(axis=1)].T
+        of_subjects = LinearModel(design, np.zeros(design.shape[1]), Subjects(np.arange(len(design))))
+        estimates[is_open], margins[is_open] = _log_odds(subjects.mean(chances[is_open]), of_subjects)
     if [factor.dtype for factor in factors] == [bool]:
         # Wald's limit is far too cautious beside a count of zero. This one is near the score test's (Newcombe 2001).
         scale = comparison.arrangements.scale
         margins = np.where(rises | falls, 2 * scale * np.arcsinh(margins / scale / 2), margins)
-    odds = _opened(fit.coefficients[:, -1] + np.outer([0, -1, 1], margins), rises, falls)
+    odds = _opened(estimates + np.outer([0, -1, 1], margins), rises, falls)
     return np.where(np.ptp(chances, axis=1) > _ALIKE, odds, np.nan)
+
+
+def _log_odds(chances: np.ndarray, model: LinearModel) -> tuple[np.ndarray, np.ndarray]:
+    """Return the last column's coefficients, and the half widths of their Wald intervals."""
+    fit = logistic_regression(chances, model, model.leverages / 2)
+    variances, df = _cautious_variances(fit)
+    # Independent samples have the binomial's variance, which is not estimated.
+    df = df if model.subjects and model.subjects.repeat else np.full(len(df), _NORMAL_DF)
+    return fit.coefficients[:, -1], special.stdtrit(df, _QUANTILE) * np.sqrt(variances)
 
 
 def _unbounded(highs: np.ndarray, lows: np.ndarray, factors: list[np.ndarray]) -> np.ndarray:

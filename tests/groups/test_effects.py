@@ -33,6 +33,18 @@ def test_a_feature_that_a_group_lacks_has_only_a_limit_near_the_score_tests(abun
     assert test["effect-lower"] == pytest.approx(test["presence-lower"] / np.log(2))
 
 
+@pytest.mark.parametrize("covariates", [[], ["day"]])
+def test_more_samples_of_the_same_subjects_leave_the_limit_of_a_feature_that_a_group_lacks(
+    abundances, study, covariates
+):
+    who = np.repeat(np.arange(40), np.resize([2, 5, 6], 40))
+    truth = abundances(40)[who] + 0.5
+    truth[who < 28, 0] = 0
+    inputs = study(truth, TWO[who], who=who, day=np.random.default_rng(0).normal(size=len(who)))
+    test = compare_groups(*inputs, "group", subject="who", covariates=covariates, n_resamples=0).hypotheses.iloc[0]
+    assert 0 < score_limit(12, 20) - test["presence-lower"] < 0.25
+
+
 def test_an_empty_cell_of_an_interaction_leaves_one_limit_and_two_that_disagree_none(abundances, study):
     truth, is_late = abundances(40) + 0.5, np.arange(40) % 2 == 1
     truth[np.arange(40) % 8 < 2, :4] = 0

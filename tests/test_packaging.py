@@ -18,6 +18,7 @@ ROOT = Path(__file__).parent.parent
 PACKAGE = ROOT / "q2_dbotu"
 PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
 PROJECT = PYPROJECT["project"]
+DEPENDENCIES = [each for each in PROJECT["dependencies"] if not Requirement(each).marker]  # the rest are for pip alone
 RECIPE = yaml.safe_load((ROOT / "recipes" / "q2-dbotu" / "meta.yaml").read_text(encoding="utf-8"))
 FROM_QIIME = {"qiime2", "q2_types", "skbio"}
 
@@ -42,7 +43,7 @@ def test_the_recipe_describes_this_package():
 def test_the_recipe_has_the_requirements_of_the_package():
     python = f"python{PROJECT['requires-python']}"
     needs = RECIPE["requirements"]
-    assert requirements(*needs["run"]) == requirements(python, "q2-types", *PROJECT["dependencies"])
+    assert requirements(*needs["run"]) == requirements(python, "q2-types", *DEPENDENCIES)
     assert requirements(*needs["host"]) == requirements(python, "pip", *PYPROJECT["build-system"]["requires"])
 
 
@@ -56,12 +57,12 @@ def test_an_environment_file_adds_the_requirements_to_its_distribution(distribut
     assert all(isinstance(each, str) for each in from_conda)
     assert "name" not in environment
     assert environment["channels"][0].endswith(f"/qiime2/{release}/{distribution}/released")
-    assert requirements(*from_conda) == requirements(f"rachis-{distribution}", "pip", *PROJECT["dependencies"])
+    assert requirements(*from_conda) == requirements(f"rachis-{distribution}", "pip", *DEPENDENCIES)
 
 
 def test_the_requirements_accept_what_qiime_2024_ships():
     pins = re.findall(r"^(\S+)==(\S+)", (ROOT / "tools" / "stack-2024.10.txt").read_text(), re.MULTILINE)
-    accepted = {each.name: each.specifier for each in requirements(*PROJECT["dependencies"])}
+    accepted = {each.name: each.specifier for each in requirements(*DEPENDENCIES)}
     assert ("numba", "0.59.1") in pins
     assert [name for name, version in pins if name in accepted and version not in accepted[name]] == []
 
@@ -69,7 +70,7 @@ def test_the_requirements_accept_what_qiime_2024_ships():
 def test_every_library_that_the_package_imports_is_required():
     modules = {module for path in PACKAGE.rglob("*.py") for module in imported_modules(path)}
     libraries = modules - sys.stdlib_module_names - FROM_QIIME - {PACKAGE.name}
-    required = {requirement.name for requirement in requirements(*PROJECT["dependencies"])}
+    required = {requirement.name for requirement in requirements(*DEPENDENCIES)}
     providers = packages_distributions() | {"biom": ["biom-format"]}  # Debian's doesn't list its modules
     missing = [name for name in libraries if required.isdisjoint(map(canonicalize_name, providers.get(name, [name])))]
     assert "numpy" in libraries

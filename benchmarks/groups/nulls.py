@@ -65,11 +65,12 @@ def time_course(rng: np.random.Generator) -> Trial:
     return Trial(counts, subjects < 6, {"subject": subjects, "interaction": times})
 
 
-def own_slopes(rng: np.random.Generator) -> Trial:
-    """Twenty subjects with 2 to 12 visits. Each has its own trend in each feature, whose mean is zero."""
-    visits = [2, 2, 2, 3, 3, 3, 3, 3, 4, 4, 4, 4, 5, 5, 5, 6, 6, 8, 12, 12]
-    subjects, months = np.repeat(np.arange(20), visits), np.concatenate(list(map(np.arange, visits))) + 0.5
-    levels, slopes = rng.normal(0, [[[0.7]], [[0.2]]], (2, 20, 100))[:, subjects]
+def own_slopes(n_once: int, rng: np.random.Generator) -> Trial:
+    """Twenty subjects with 2 to 12 visits, and some with one. Each has its own trend in each feature, of mean zero."""
+    visits = [2, 2, 2, 3, 3, 3, 3, 3, 4, 4, 4, 4, 5, 5, 5, 6, 6, 8, 12, 12] + [1] * n_once
+    subjects, months = np.repeat(np.arange(len(visits)), visits), np.concatenate(list(map(np.arange, visits))) + 0.5
+    months[subjects >= 20] += rng.integers(4, size=n_once)
+    levels, slopes = rng.normal(0, [[[0.7]], [[0.2]]], (2, len(visits), 100))[:, subjects]
     logs = rng.normal(7, 0.5, 100) + levels + slopes * months[:, None] + rng.normal(0, 0.5, levels.shape)
     return Trial(rng.poisson(np.exp(logs)), months, {"subject": subjects})
 
@@ -169,6 +170,13 @@ def wider_spread(sizes: list[int], ratio: float, rng: np.random.Generator) -> Tr
     logs = rng.normal(0, 1.5, 100) + rng.normal(0, 0.7, (len(groups), 100)) * ratio ** groups[:, None]
     counts = sequence(rng, np.exp(logs), 10_000)
     return Trial(counts, groups, changed=(counts == 0).any(axis=0))
+
+
+def wider_partly(subjects: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -> Trial:
+    """Some subjects are in both groups. The samples of the first group vary twice as much about their subjects' means."""
+    logs = rng.normal(0, 0.5, (subjects.max() + 1, 100))[subjects] + rng.normal(0, 1, 100)
+    logs += rng.normal(size=logs.shape) * np.where(groups, 0.5, 1)[:, None]
+    return Trial(sequence(rng, np.exp(logs), 10**7), groups, {"subject": subjects})
 
 
 def patchy_spread(sizes: list[int], ratio: float, share: float, least: float, rng: np.random.Generator) -> Trial:
@@ -283,7 +291,11 @@ def settings(data: Path) -> dict[str, dict[str, Draw]]:
             "6 pairs of visits, three samples each": partial(replicated, 6, 3, 3),
             "12 pairs of visits, one sample against four": partial(replicated, 12, 1, 4),
             "an interaction with time": time_course,
-            "slopes of their own, 2 to 12 visits": own_slopes,
+            "slopes of their own, 2 to 12 visits": partial(own_slopes, 0),
+            "slopes of their own, beside five subjects seen once": partial(own_slopes, 5),
+            "8 pairs beside 6 + 25 subjects seen once, with twice the spread on one side": partial(
+                wider_partly, *partly
+            ),
             "a gradient over sites": sites_on_a_gradient,
         },
         "Few subjects, real samples": {

@@ -72,9 +72,9 @@ class Comparison:
         are_few_pairs = self.arrangements.is_within and self.arrangements.are_few(1)
         self._overall_prior = constants.OVERALL_PRIOR_IN_FEW_PAIRS if are_few_pairs else constants.OVERALL_PRIOR
         # The depth that thinning leaves is noise that all features share. Few subjects can't spare the column.
-        # It would hide the errors of loads, and with repeated samples it gave false findings.
+        # It would hide the errors of loads.
         self._adjusted, targets = self.covariates, normalisation.thinning.targets
-        if len(targets) == contrast.n_subjects > constants.FEW_SUBJECTS and not normalisation.by_loads:
+        if contrast.n_subjects > constants.FEW_SUBJECTS and not normalisation.by_loads:
             self._adjusted = self.covariates.extended(targets - targets.mean(), constants.DEPTH_PENALTY)
 
     @property

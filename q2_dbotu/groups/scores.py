@@ -63,7 +63,11 @@ class _ScoreTest:
 
     def __init__(self, fit: Regression, arrangements: Arrangements) -> None:
         self.fit, self._arrangements = fit, arrangements
-        self._parts = parts = fit.by_subject(arrangements.pattern)
+        pattern, codes = arrangements.pattern, arrangements.subjects.codes
+        if arrangements.is_within:
+            # Flipped signs take the subjects' parts as independent, so none may share an error of the covariates' fit.
+            pattern = pattern - ~arrangements.moves[codes] * fit.fit_of(pattern * arrangements.observed[codes])
+        self._parts = parts = fit.by_subject(pattern)
         self._free = parts.free_information @ arrangements.mean_squares + TINY
         self.dispersions = parts.squares @ arrangements.mean_squares / self._free
 
@@ -139,9 +143,10 @@ class AbundanceTest(_ScoreTest):
     def __init__(self, detections: Detections, model: LinearModel, arrangements: Arrangements) -> None:
         self._detections = detections
         super().__init__(self._regression(model), arrangements)
-        # A change within subjects lowers the fitted correlation, and so would raise its own feature's prior.
-        self._unit = 1 - self.fit.correlations * arrangements.moves.any()
         weights = self._parts.information * arrangements.mean_squares
+        # A change within subjects lowers the fitted correlation, and so would raise its own feature's prior.
+        share_between = weights @ arrangements.moves / (weights.sum(axis=1) + TINY**2)
+        self._unit = 1 - self.fit.correlations * share_between
         shown = np.minimum(arrangements.subjects.sum(detections.chances), 1) + TINY
         self._df = self._free * weights.sum(axis=1) / ((weights**2 / shown).sum(axis=1) + TINY)
         # Many arrangements split the few subjects that show a feature as cleanly as the data do, however far apart.
@@ -170,14 +175,16 @@ class AbundanceTest(_ScoreTest):
 
         The pooled variance is raised as far as the feature's own robust one exceeds it, or as the usual spreads of the
         subjects that show it imply. The df are Satterthwaite's: fewer, as far as few subjects then carry the variance.
+        Flipped signs keep each subject's own spread, so no more is added than the part of the permuted subjects.
         """
         pooled = self.slopes(self._arrangements.observed[None], usual.variance, usual.df)
-        if not self._arrangements.moves.any():  # flipped signs keep each subject's own spread
+        if not self._arrangements.moves.any():
             return replace(pooled, precisions=1 / (1 / pooled.precisions + added))
         robust, unmoderated = self.sandwich, self.slopes(self._arrangements.observed[None], usual.variance, TINY)
         # That a feature varies more than most is no fault of the design, and the arrangements show it too.
-        own = robust.variances * np.minimum(pooled.precisions, unmoderated.precisions)[0]
-        ratios = np.maximum(own, robust.shares @ usual.spreads).clip(1)
+        own = robust.parts * np.minimum(pooled.precisions, unmoderated.precisions).T
+        parts = np.array([own, robust.shares * usual.spreads])
+        ratios = parts.sum(axis=2).max(axis=0).clip(1, 1 + (parts @ self._arrangements.moves).max(axis=0))
         df = pooled.df * usual.spreads.mean() ** 2 / np.mean(usual.spreads**2)
         df = np.maximum(1 / (1 / ratios / df + (1 - 1 / ratios) / np.minimum(robust.df + 1, df)), 1)
         return replace(pooled, precisions=1 / (ratios / pooled.precisions + added), df=df)

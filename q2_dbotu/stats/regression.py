@@ -188,9 +188,7 @@ class Regression:
         """Split the score of a `column`, which may differ between features, into each subject's part."""
         subjects = self.model.subjects
         assert subjects is not None
-        decorrelated = column
-        if subjects.repeat:
-            decorrelated = column - (self._shrinkage * subjects.sum(self.weights * column))[:, subjects.codes]
+        decorrelated = self._decorrelated(column)
         weighted = decorrelated * self.weights
         scores = subjects.sum(decorrelated * self.residuals)
         whitening = np.linalg.cholesky(self.covariances).transpose(0, 2, 1)
@@ -202,6 +200,16 @@ class Regression:
         squares = scores**2 + subjects.sum(decorrelated**2 * self.noise)
         information = subjects.sum(weighted * column)
         return SubjectScores(scores, squares, information, (whitening @ overlaps).transpose(1, 0, 2), level_overlaps)
+
+    def fit_of(self, column: np.ndarray) -> np.ndarray:
+        """Return the model's fit to another `column`, under each feature's weights and correlation."""
+        weighted, means = self._decorrelated(column) * self.weights, np.zeros((1, 1))
+        moments = weighted @ self._design
+        if levels := self.model.levels:
+            totals = levels.of_samples.sum(weighted)
+            moments -= (self._level_means @ totals[..., None])[..., 0]
+            means = (totals / self._level_weights)[:, levels.of_samples.codes]
+        return means + self._within_levels((self.covariances @ moments[..., None])[..., 0])
 
     def sandwich(self) -> Sandwich:
         """Return the last coefficient's variance by the subjects' own residuals.
@@ -248,6 +256,12 @@ class Regression:
         self.coefficients = (inverse @ moments[..., None])[..., 0]
         self.fitted = means + self._within_levels(self.coefficients)
         self.residuals = values - self.weights * self.fitted
+
+    def _decorrelated(self, column: np.ndarray) -> np.ndarray:
+        subjects = self.model.subjects
+        if subjects is None or not subjects.repeat:
+            return column
+        return column - (self._shrinkage * subjects.sum(self.weights * column))[:, subjects.codes]
 
     def _within_levels(self, coefficients: np.ndarray) -> np.ndarray:
         """Return each feature's sum of the columns times its `coefficients`, less that sum's mean in each level."""

@@ -10,7 +10,13 @@ def precision(weights, subjects, correlation):
     return np.linalg.inv(covariance)
 
 
-def score_and_information(values, weights, column, design, penalties, subjects, correlation):
+def fit(column, weights, design, penalties, subjects, correlation):
+    seen = weights > 0
+    weighted = design[seen].T @ precision(weights[seen], subjects[seen], correlation)
+    return design @ np.linalg.solve(weighted @ design[seen] + np.diag(penalties), weighted @ column[seen])
+
+
+def score_and_information(values, column, weights, design, penalties, subjects, correlation):
     seen = weights > 0
     inverse = precision(weights[seen], subjects[seen], correlation)
     design, column, values = design[seen], column[seen], values[seen]

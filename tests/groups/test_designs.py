@@ -335,3 +335,21 @@ def test_a_clean_split_of_equal_groups_is_found_among_many_changes_in_abundance(
     truth[:, 1:21] *= np.where(is_treated[:, None] == np.arange(20) % 2, 30, 1)
     truth[:, 0] = 10 * is_treated
     assert "f00" in found(compare_groups(*study(truth, is_treated, 200_000, who=who), "group", subject="who"))
+
+
+def followed(rng, visits, trend):
+    """Subjects with slopes of their own, and ten features with a common trend."""
+    who, months = np.repeat(np.arange(len(visits)), visits), np.concatenate([np.arange(each) for each in visits]) + 0.5
+    slopes = rng.normal(0, 0.2, (len(visits), 100)) + trend * np.r_[np.tile([-1, 1], 5), np.zeros(90)]
+    logs = rng.normal(0, 0.7, slopes.shape)[who] + slopes[who] * months[:, None] + rng.normal(0, 0.5, (len(who), 100))
+    return np.exp(logs), months, who
+
+
+def test_a_subject_with_one_visit_takes_little_power_from_the_others(study, found):
+    n_found = np.zeros(2)
+    for seed in range(3):
+        truth, months, who = followed(np.random.default_rng(seed), [2, 3, 3, 4, 5, 12] * 4 + [1], 0.3)
+        for index, rows in enumerate([slice(-1), slice(None)]):
+            inputs = study(truth[rows], months[rows], 100_000, who=who[rows])
+            n_found[index] += len(found(compare_groups(*inputs, "group", subject="who", n_resamples=199)))
+    assert n_found[1] >= 0.8 * n_found[0] >= 10

@@ -66,16 +66,19 @@ def test_the_observed_arrangement_is_the_tested_column_given_the_others(question
 
 @pytest.mark.parametrize("question", QUESTIONS.values(), ids=QUESTIONS)
 def test_both_scores_are_those_of_generalised_least_squares_in_every_arrangement(question):
-    contrast, arrangements, model = laid_out(question)
+    _, arrangements, model = laid_out(question)
     coefficients = np.vstack([arrangements.observed, arrangements.draw(3, np.random.default_rng(0))])
     data = detections(1, 0.7)
     for test in (PresenceTest(data, model, arrangements), AbundanceTest(data, model, arrangements)):
         fit, fast = test.fit, np.array(test._scores(coefficients))
         values = fit.fitted + fit.residuals / np.maximum(fit.weights, 1e-12)
         for row, feature in np.ndindex(fast.shape[1:]):
-            column = arrangements.pattern * coefficients[row, arrangements.subjects.codes]
-            arguments = column, model.design, model.penalties, contrast.subjects, fit.correlations[feature]
-            slow = plain.score_and_information(values[feature], fit.weights[feature], *arguments)
+            codes, pattern = arrangements.subjects.codes, arrangements.pattern
+            arguments = fit.weights[feature], model.design, model.penalties, codes, fit.correlations[feature]
+            if arrangements.is_within:
+                shared = plain.fit(pattern * arrangements.observed[codes], *arguments)
+                pattern = np.where(arrangements.moves[codes], pattern, pattern - shared)
+            slow = plain.score_and_information(values[feature], pattern * coefficients[row, codes], *arguments)
             assert fast[:, row, feature] == pytest.approx(slow, rel=1e-3, abs=1e-3)
 
 
@@ -93,6 +96,8 @@ def test_a_factor_of_many_levels_gives_the_fit_and_scores_of_its_indicators(samp
         tests = [kind(detections(1, 0.8), model, arrangements) for model in (fast, replace(fast, levels=None))]
         np.testing.assert_allclose(*(test._scores(coefficients) for test in tests), rtol=1e-3, atol=1e-3)
     np.testing.assert_allclose(*((test.sandwich.variances, test.sandwich.df) for test in tests), rtol=1e-3)
+    column = rng.normal(size=40)
+    np.testing.assert_allclose(*(test.fit.fit_of(column) * test.fit.weights for test in tests), atol=1e-3)
 
 
 def test_the_abundance_score_of_two_groups_is_a_moderated_t():

@@ -75,7 +75,6 @@ OPTIONS = {
     ("analyze_groups", "`level` and `where`"): ("table", "metadata", "group", "taxonomy", "level", "where"),
     ("fit_latent_model", "`log(y)`"): ("metadata", "model=logs"),
 }
-PAST_LIMIT = ("tenfold", "analyze_groups", "`any` of four groups")  # refused for its size
 VALUES = {
     "group": "group",
     "model": MODEL,
@@ -248,7 +247,7 @@ def main() -> None:
             calls = functions(study, metadata, files, Path(name))  # this compiles the caller, too
             commonest = study.table.ids("observation")[study.table.matrix_data.getnnz(axis=1).argsort()[-3:]]
             values = VALUES | {"spike_ins": commonest.tolist()}
-            timed = [*((action, "") for action in CALLS), *(each for each in OPTIONS if (size, *each) != PAST_LIMIT)]
+            timed = [*((action, "") for action in CALLS), *OPTIONS]
             rows = [time_action(action, option, values, Path(name), start_seconds) for action, option in timed]
             seconds = {function: f"{cpu_seconds(call, 1):.2f}" for function, call in calls.items()}
         print_table(f"{title}; QIIME 2 starts in {start_seconds:.1f} s", rows)

@@ -9,7 +9,8 @@ from q2_dbotu.study.design import Contrast
 MAX_RESAMPLES = 100_000
 MAX_FEATURES = 20_000
 MAX_TESTS = 200_000
-MAX_CELLS = 20_000_000  # features × samples, summed over the comparisons
+MAX_CELLS = 20_000_000  # features × samples of one comparison, which bound the memory
+MAX_CELLS_IN_ALL = 100_000_000  # summed over the comparisons, which bound the time
 
 
 def checked_resamples(n_resamples: int) -> int:
@@ -26,7 +27,8 @@ def check_size(n_features: int, comparisons: Sequence[Contrast]) -> None:
     sizes = [
         (n_features, MAX_FEATURES, "features"),
         (n_features * len(comparisons), MAX_TESTS, "tests (features × comparisons)"),
-        (n_features * sum(len(each.rows) for each in comparisons), MAX_CELLS, "counts over all comparisons"),
+        (n_features * max(len(each.rows) for each in comparisons), MAX_CELLS, "counts in one comparison"),
+        (n_features * sum(len(each.rows) for each in comparisons), MAX_CELLS_IN_ALL, "counts over all comparisons"),
     ]
     for size, limit, what in sizes:
         if size > limit:

@@ -86,6 +86,15 @@ def test_too_many_features_are_refused(abundances, study):
         compare_groups(*study(np.ones((12, 20_001)), GROUPS, 500_000), "group")
 
 
+@pytest.mark.parametrize(
+    ("limit", "size"), [("MAX_CELLS", "120 counts in one comparison"), ("MAX_CELLS_IN_ALL", "360 counts over all")]
+)
+def test_too_many_counts_are_refused(study, monkeypatch, limit, size):
+    monkeypatch.setattr(limits, limit, 100)
+    with pytest.raises(ValueError, match=f"{size}.*the limit is 100"):
+        compare_groups(*study(np.ones((12, 10)), list("abc" * 4)), "group", comparisons="any")
+
+
 def test_text_in_a_numeric_covariate_gets_advice_that_can_be_followed(abundances, study):
     table, metadata = study(abundances(8), ["a", "b"] * 4, age=["31", "40 years", *"234567"])
     with pytest.raises(ValueError, match=r"'40 years'.*name it in `categorical`"):

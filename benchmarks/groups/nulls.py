@@ -173,7 +173,7 @@ def wider_spread(sizes: list[int], ratio: float, rng: np.random.Generator) -> Tr
 
 
 def wider_partly(subjects: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -> Trial:
-    """Some subjects are in both groups. The samples of the first group vary twice as much about their subjects' means."""
+    """Some subjects are in both groups. The first group's samples vary twice as much within subjects."""
     logs = rng.normal(0, 0.5, (subjects.max() + 1, 100))[subjects] + rng.normal(0, 1, 100)
     logs += rng.normal(size=logs.shape) * np.where(groups, 0.5, 1)[:, None]
     return Trial(sequence(rng, np.exp(logs), 10**7), groups, {"subject": subjects})

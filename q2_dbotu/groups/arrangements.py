@@ -72,6 +72,11 @@ class Arrangements:
         """Whether the tested column belongs to the subject alone. It is then `permuted`, which is standardised."""
         return not np.ptp(self.pattern)
 
+    @property
+    def skewness(self) -> float:
+        """That of a tested column which belongs to the subject alone. Two equal groups have none."""
+        return round(float(np.mean(self.permuted**3)), 9) if self.is_of_subjects else 0.0
+
     def are_few(self, n_comparisons: int) -> bool:
         """Tell whether the arrangements alone could give no finding, since too many of them repeat the data."""
         return self.are_enough and self.count < constants.AMPLE_ARRANGEMENTS * n_comparisons

@@ -68,9 +68,12 @@ class Comparison:
         group = contrast.group
         self.share_in_level = np.mean(design.columns[group.column][contrast.rows] == group.level) if group.level else 0
         # Zeros bend the scale of the score of all samples, so that two main effects would pass for an interaction.
-        self.has_overall_score = contrast.n_subjects <= constants.FEW_SUBJECTS and contrast.interaction is None
-        are_few_pairs = self.arrangements.is_within and self.arrangements.are_few(1)
-        self._overall_prior = constants.OVERALL_PRIOR_IN_FEW_PAIRS if are_few_pairs else constants.OVERALL_PRIOR
+        self.has_overall_score = contrast.interaction is None
+        self._overall_prior = constants.OVERALL_PRIOR
+        if self.arrangements.is_within and self.arrangements.are_few(1):
+            self._overall_prior = constants.OVERALL_PRIOR_IN_FEW_PAIRS
+        elif contrast.n_subjects <= constants.FEW_SUBJECTS:
+            self._overall_prior = constants.OVERALL_PRIOR_IN_FEW_SUBJECTS
         # The depth that thinning leaves is noise that all features share. Few subjects can't spare the column.
         # It would hide the errors of loads.
         self._adjusted, targets = self.covariates, normalisation.thinning.targets
@@ -156,7 +159,7 @@ class Comparison:
             advance(len(places))
 
     def _abundance_tests(self, counts: np.ndarray, detections: Detections) -> list[AbundanceTest]:
-        """Return the test where present and, among few subjects, that of all samples."""
+        """Return the test where present, and any of all samples."""
         lifted = [self.normalisation.lifted(counts, detections)] if self.has_overall_score else []
         return [AbundanceTest(each, self._adjusted, self.arrangements) for each in (detections, *lifted)]
 

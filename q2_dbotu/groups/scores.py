@@ -110,7 +110,7 @@ class PresenceTest(_ScoreTest):
         scores, information = self._scores(coefficients)
         dispersions = self.dispersions.astype(scores.dtype)
         scores /= np.sqrt(information * dispersions)
-        if self._arrangements.is_of_subjects:
+        if self._arrangements.skewness:
             scores = self._by_likelihood_ratio(scores)
         return scores, information / dispersions
 
@@ -121,20 +121,20 @@ class PresenceTest(_ScoreTest):
         return np.sqrt(np.minimum((pooled + TINY) / (self._parts.squares @ weights + TINY), 1))
 
     def _by_likelihood_ratio(self, scores: np.ndarray) -> np.ndarray:
-        """Take each score as Pearson's, of a 2 × 2 table of subjects, and return the root of that table's G statistic.
+        """Take each score as Pearson's, of a 2 × 2 table of subjects, and limit it to the root of its G statistic.
 
-        Pearson's score overstates a rare feature in a small group, and understates a clean split of equal groups. The
-        table's margins are as skewed as the tested column and the feature's presence.
+        Pearson's score overstates a rare feature in a small group. The table's margins are as skewed as the tested
+        column and the feature's presence.
         """
         fit, n_subjects = self.fit, len(self._arrangements.moves)
         rarities = -(fit.weights * np.tanh(fit.fitted / 2)).sum(axis=1) / fit.weights.sum(axis=1)
         skewness = rarities / np.sqrt(self._parts.information.mean(axis=1) / (1 - fit.correlations))
-        halves, rows = np.zeros_like(scores), _two_values(np.mean(self._arrangements.permuted**3))
+        halves, rows = np.zeros_like(scores), _two_values(self._arrangements.skewness)
         for row, column in itertools.product(rows, _two_values(skewness)):
             expected = n_subjects / (1 + row**2) / (1 + column**2)
             ratios = np.maximum(1 + scores * (row * column / n_subjects**0.5).astype(scores.dtype), TINY)
             halves += expected.astype(scores.dtype) * (ratios * np.log(ratios) - (ratios - 1))
-        return np.copysign(np.sqrt(2 * np.maximum(halves, 0)), scores)
+        return np.copysign(np.sqrt(np.clip(2 * halves, 0, scores**2)), scores)
 
 
 class AbundanceTest(_ScoreTest):

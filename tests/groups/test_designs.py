@@ -329,9 +329,10 @@ def test_a_taxon_that_all_of_a_small_group_have_and_no_other_is_found(sizes, stu
     assert found(compare_groups(*study(truth, groups), "group")) == ["f00"]
 
 
-def test_a_clean_split_of_equal_groups_is_found_among_many_changes_in_abundance(study, found):
+@pytest.mark.parametrize("n_treated", [4, 9])
+def test_a_clean_split_is_found_among_many_changes_in_abundance(study, found, n_treated):
     rng, who = np.random.default_rng(0), np.arange(90) // 5
-    truth, is_treated = rng.lognormal(size=(18, 300))[who] * rng.lognormal(0, 0.6, (90, 300)), who < 9
+    truth, is_treated = rng.lognormal(size=(18, 300))[who] * rng.lognormal(0, 0.6, (90, 300)), who < n_treated
     truth[:, 1:21] *= np.where(is_treated[:, None] == np.arange(20) % 2, 30, 1)
     truth[:, 0] = 10 * is_treated
     assert "f00" in found(compare_groups(*study(truth, is_treated, 200_000, who=who), "group", subject="who"))

@@ -112,8 +112,7 @@ def test_the_abundance_score_of_two_groups_is_a_moderated_t():
         assert slopes.normal_scores()[0, feature] == pytest.approx(stats.norm.ppf(stats.t.cdf(t, df)), abs=2e-3)
 
 
-def test_the_presence_score_of_two_groups_starts_as_pearsons(monkeypatch):
-    monkeypatch.setattr(PresenceTest, "_by_likelihood_ratio", lambda self, scores: scores)
+def test_the_presence_score_of_two_equal_groups_is_pearsons():
     contrast, arrangements, model = laid_out(QUESTIONS["groups"])
     data = detections(3, 0.5)
     scores = PresenceTest(data, model, arrangements).scores(arrangements.observed[None])[0][0]
@@ -186,14 +185,14 @@ def test_a_patchy_feature_gives_no_more_evidence_than_a_clean_split_of_its_sampl
 @pytest.mark.parametrize(
     "table", [[[4, 4], [2, 90]], [[2, 90], [4, 4]], [[6, 0], [0, 12]], [[20, 0], [0, 20]], [[1, 7], [38, 2]]]
 )
-def test_the_presence_score_of_two_groups_is_the_root_of_the_g_statistic_of_their_subjects(table, samples_each):
+def test_the_presence_score_of_two_groups_is_the_smaller_of_pearsons_and_g_for_their_subjects(table, samples_each):
     who = np.repeat(np.arange(np.sum(table)), samples_each)
     groups, seen = (np.repeat(each, np.ravel(table))[who] for each in (list("bbaa"), [1, 0, 1, 0]))
     test, observed = scores_of(PresenceTest, groups, np.zeros((1, len(groups))), seen[None], who)
-    g = stats.chi2_contingency(table, correction=False, lambda_="log-likelihood")[0]
+    least = min(stats.chi2_contingency(table, False, each)[0] for each in ("pearson", "log-likelihood"))
     for coefficients in (observed, np.tile(observed, (2, 1)).astype(np.float32)):
         scores = test.scores(coefficients)[0]
-        assert scores == pytest.approx(np.sign(np.linalg.det(table)) * np.sqrt(g), rel=0.1)
+        assert scores == pytest.approx(np.sign(np.linalg.det(table)) * np.sqrt(least), rel=0.1)
 
 
 def test_the_ceiling_counts_the_subjects_that_show_a_feature_in_any_sample():

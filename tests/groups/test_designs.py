@@ -354,3 +354,11 @@ def test_a_subject_with_one_visit_takes_little_power_from_the_others(study, foun
             inputs = study(truth[rows], months[rows], 100_000, who=who[rows])
             n_found[index] += len(found(compare_groups(*inputs, "group", subject="who", n_resamples=199)))
     assert n_found[1] >= 0.8 * n_found[0] >= 10
+
+
+def test_one_factor_in_presence_and_another_in_abundance_are_no_interaction(study, found):
+    is_treated, is_late, place = np.indices((2, 2, 60)).reshape(3, -1)
+    truth = np.random.default_rng(0).lognormal(0, 0.5, (240, 100))
+    truth[:, 0] *= (place < np.where(is_treated, 54, 6)) * np.where(is_late, 10, 0.01)
+    inputs = study(truth, is_treated, 200_000, season=np.where(is_late, "late", "early"))
+    assert "f00" not in found(compare_groups(*inputs, "group", interaction="season"))

@@ -11,6 +11,7 @@ import pytest
 from scipy import special, stats
 
 from q2_dbotu.abundance.thinning import Detections
+from q2_dbotu.groups.amounts import read_amounts
 from q2_dbotu.groups.arrangements import arrange
 from q2_dbotu.groups.comparison import Comparison
 from q2_dbotu.groups.members import score_members
@@ -183,7 +184,7 @@ def test_a_patchy_feature_gives_no_more_evidence_than_a_clean_split_of_its_sampl
 
 @pytest.mark.parametrize("samples_each", [1, 4])
 @pytest.mark.parametrize(
-    "table", [[[4, 4], [2, 90]], [[2, 90], [4, 4]], [[6, 0], [0, 12]], [[20, 0], [0, 20]], [[1, 7], [38, 2]]]
+    "table", [[[4, 4], [2, 90]], [[2, 90], [4, 4]], [[6, 0], [0, 12]], [[19, 0], [0, 21]], [[1, 7], [38, 2]]]
 )
 def test_the_presence_score_of_two_groups_is_the_smaller_of_pearsons_and_g_for_their_subjects(table, samples_each):
     who = np.repeat(np.arange(np.sum(table)), samples_each)
@@ -285,3 +286,43 @@ def test_the_effects_in_pairs_get_the_whole_variance_as_their_prior(study):
     read = read_study(*study(truth, np.arange(80) % 2, 500_000, who=who), Question("group", subject="who"))
     (member,) = score_members(read, np.arange(2), contrasts_by_test(read.design), int)
     assert member.observed[0].typical_variance == pytest.approx(0.5, rel=0.2)
+
+
+def test_subjects_seen_once_keep_welchs_variance_beside_a_few_pairs():
+    who, groups = np.r_[np.arange(102), 100, 101], np.r_[np.arange(100) < 20, 0, 0, 1, 1]
+    logs = np.random.default_rng(0).normal(0, 1 + groups, (200, 104))
+    test, observed = scores_of(AbundanceTest, groups, logs, subjects=who)
+    usual = test.usual()
+    raised = test.slopes(observed, usual.variance, usual.df).precisions / test.observed_slopes(usual, 0).precisions
+    welch, pooled = 4 / 22 + 1 / 82, (4 * 22 + 82) / 104 * (1 / 22 + 1 / 82)
+    assert np.median(raised) == pytest.approx(welch / pooled, rel=0.15)
+
+
+def scored(inputs, **options):
+    read = read_amounts(*inputs, Question.among({"group": "group", **options}), [], None, None, None)
+    (member,) = score_members(read, np.arange(10), contrasts_by_test(read.design), int)
+    return member.comparisons[0], member.observed[0].scores
+
+
+@pytest.mark.parametrize(
+    ("n_subjects", "samples_each", "load", "is_adjusted"),
+    [(40, 1, None, True), (40, 2, None, True), (16, 2, None, False), (40, 1, "cells", False)],
+)
+def test_the_size_is_a_covariate_among_many_subjects_without_loads(study, n_subjects, samples_each, load, is_adjusted):
+    rng, who = np.random.default_rng(0), np.arange(n_subjects * samples_each) // samples_each
+    truth, sizes = rng.lognormal(0, 0.3, (len(who), 200)), np.where(who // 2 % 2, 1, 4)
+    truth[:, 0] *= sizes**2 / 16
+    inputs = study(truth, who % 2, 10**6 * sizes, who=who, cells=truth.sum(axis=1))
+    precisions = scored(inputs, subject="who", load=load)[1].abundance_precision[0]
+    # Unless the size explains it, the first feature's variance is 0.09 + log(4)², or 22 times the others'.
+    assert (precisions[0] > np.median(precisions) / 5) == is_adjusted
+
+
+@pytest.mark.parametrize("n_pairs", [5, 8, 20])
+def test_the_observed_arrangement_of_pairs_has_the_bayes_factors_of_the_data(study, n_pairs):
+    rng, who = np.random.default_rng(0), np.arange(2 * n_pairs) // 2
+    truth = rng.lognormal(size=(len(who), 50)) * (rng.random((len(who), 50)) < 0.7)
+    inputs = study(truth, np.arange(len(who)) % 2, who=who, cells=1.0 + who)
+    comparison, observed = scored(inputs, subject="who", load="cells")
+    (again,) = comparison.resampled(comparison.arrangements.observed[None], observed.kind_priors, rng, int)
+    assert again.log_bayes_factors() == pytest.approx(observed.log_bayes_factors(), abs=1e-3)

@@ -85,9 +85,10 @@ class Member:
             factors[:, block], squares = self._joined(scores)
             sums += squares @ first.weights[block]
             start = block.stop
-        repeats = np.any(
-            [each.arrangements.repeat_the_data(own) for each, own in zip(self.comparisons, drawn, strict=True)], axis=0
-        )
+        same = [each.arrangements.repeat_the_data(own) for each, own in zip(self.comparisons, drawn, strict=True)]
+        repeats, is_data = np.any(same, axis=0), np.all(same, axis=0)
+        # One thinning can score lower than the mean of all, but the data must never beat their own arrangement.
+        sums[is_data] = np.maximum(sums[is_data], self.statistics()[1])
         if are_few and not repeats.all():
             factors[repeats] = factors[rng.choice(np.flatnonzero(~repeats), repeats.sum())]
         return factors, sums

@@ -362,3 +362,12 @@ def test_one_factor_in_presence_and_another_in_abundance_are_no_interaction(stud
     truth[:, 0] *= (place < np.where(is_treated, 54, 6)) * np.where(is_late, 10, 0.01)
     inputs = study(truth, is_treated, 200_000, season=np.where(is_late, "late", "early"))
     assert "f00" not in found(compare_groups(*inputs, "group", interaction="season"))
+
+
+def test_the_sum_of_changes_in_triplicates_is_no_surer_than_their_ten_splits_allow(study):
+    groups, p_values = np.repeat(["a", "b"], 3), []
+    for seed in range(8):
+        truth = np.random.default_rng(seed).lognormal(0, 0.7, (6, 60)) * np.where(groups == "a", 1, 10)[:, None]
+        results = compare_groups(*study(truth, groups, 600, cells=truth.sum(axis=1)), "group", load="cells")
+        p_values.append(results.global_tests.loc["sum-of-changes", "p-value"])
+    assert p_values == pytest.approx([1 / 10] * 8, abs=0.03)

@@ -7,11 +7,25 @@ import numpy as np
 
 from q2_dbotu.common.wording import counted, listed
 from q2_dbotu.groups.results import GroupComparison
+from q2_dbotu.groups.variation import FEWEST_SUBJECTS
 
 
 def with_methods(results: GroupComparison, is_thinned: bool) -> GroupComparison:
     sentences = (_normalisation(results, is_thinned), *_tests(results), *_effects(results), *_community(results))
     return replace(results, methods=sentences)
+
+
+def untested_spreads(results: GroupComparison) -> str:
+    """Say which groups' spreads were not compared, and why."""
+    levels, spreads = results.settings["levels"], results.spreads
+    if not levels or results.settings["interaction"] is not None or results.ordination.empty:
+        return ""
+    if spreads.empty:
+        return f"Spreads were not compared, since that takes two groups of {FEWEST_SUBJECTS} or more subjects."
+    small = [level for level in levels if level not in {*spreads["level"], *spreads["reference"]}]
+    if not small:
+        return ""
+    return f"The comparison of spreads leaves out {listed(small)}, with fewer than {FEWEST_SUBJECTS} subjects."
 
 
 def _normalisation(results: GroupComparison, is_thinned: bool) -> str:
@@ -107,3 +121,5 @@ def _community(results: GroupComparison) -> Iterator[str]:
             "subjects, and spreads were compared by t tests with jackknife variances"
             + (", under Bonferroni's rule." if len(results.spreads) > 1 else ".")
         )
+    if untested := untested_spreads(results):
+        yield untested

@@ -14,8 +14,9 @@ from q2_dbotu.stats.resampling import chunk_sizes
 from q2_dbotu.stats.subjects import Subjects
 from q2_dbotu.study.reading import Study
 
+FEWEST_SUBJECTS = 4  # in a group whose spread is measured: the jackknife of three rests on single pairs
+
 _AXES = ["axis-1", "axis-2"]
-_FEWEST_SUBJECTS = 4  # in a group whose spread is measured: the jackknife of three rests on single pairs
 _LARGEST_EXACT = 100  # rows or columns; past this, only the first axes are computed
 
 
@@ -89,7 +90,7 @@ def _spreads(residuals: np.ndarray, noise: np.ndarray, basis: np.ndarray, study:
     for level in design.levels[design.question.group]:
         members = study.groups == level
         subjects = Subjects(codes := design.subjects[members])
-        if (size := len(subjects.sizes)) < _FEWEST_SUBJECTS:
+        if (size := len(subjects.sizes)) < FEWEST_SUBJECTS:
             continue
         seen = _distances(subjects, squares[members], residuals[:, members], -1)
         expected = _distances(subjects, free[members], basis[members].T, 1)  # for a variance of 1

@@ -237,6 +237,19 @@ def test_the_ordination_shows_the_groups_and_a_difference_in_spread_is_said(open
     assert re.search(f"The groups differ in spread .* of Patient lie {ratio} times", report.text("#summary"))
 
 
+@pytest.mark.parametrize(
+    ("groups", "words"),
+    [
+        ("a" * 21 + "bbb", "Spreads were not compared, since that takes two groups of 4 or more subjects."),
+        ("a" * 17 + "bbbbccc", "The comparison of spreads leaves out c, with fewer than 4 subjects."),
+    ],
+)
+def test_a_group_too_small_for_its_spread_to_be_compared_is_said_to_be(opened, groups, words):
+    results = compare(counts(30), groups=list(groups))
+    assert words in results.methods
+    assert words in opened(results).text("#spread")
+
+
 def test_the_methods_are_filled_in_from_the_run(opened, compared):
     methods = opened(compared).text("#methods-text")
     depth = f"at least {compared.settings['sampling_depth']:,} reads"

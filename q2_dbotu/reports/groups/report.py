@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from q2_dbotu.groups import GroupComparison
+from q2_dbotu.groups.methods import untested_spreads
 from q2_dbotu.reports import listed, write_page
 from q2_dbotu.reports.groups import summary
 from q2_dbotu.reports.groups.findings import Findings
@@ -49,7 +50,7 @@ def write_groups_report(output_dir: str | Path, results: GroupComparison) -> Non
         n_shown=len(tests),
         plotted=data,
         printed=[data["comparisons"][findings.comparisons.index(name)]["unit"] for name in printed_tests(findings)],
-        spread=summary.spread(findings),
+        spread=f"{summary.spread(findings)} {untested_spreads(results)}".strip(),
         is_adjusted=findings.settings["covariates"] and findings.settings["interaction"] is None,
         most_rows=MOST_ROWS,
     )

@@ -126,7 +126,8 @@ def compare_groups(
 
     Features are ranked by a weighted mean of B(b), B(d) and B(both), where B = exp(z² v / (2 + 2v)) / sqrt(1 + v) is a
     Bayes factor [1]_, z a normal score, and v the prior's variance over the estimate's. The weights start at a quarter,
-    a quarter and a half, and move towards the kinds of change that the other features show.
+    a quarter and a half, and move towards the kinds of change that the other features show. Except in an
+    interaction, that mean is averaged with the factor of a t test of all samples, which includes the zeros.
     Permutations of x give step-down p-values [2]_ and adaptive q-values [3]_.
 
     References

@@ -25,7 +25,7 @@ LEAST_P = 1e-300
 class Scores:
     """Normal scores and the precisions of their effects, arrangements × features.
 
-    But for interactions, there is also an `overall` score, of log abundance in all samples. It tells a taxon with
+    Except in interactions, there is also an `overall` score, of log abundance in all samples. It tells a taxon with
     thousands of reads in every treated mouse and none in any control from the many rare ones that split so by chance.
 
     Attributes

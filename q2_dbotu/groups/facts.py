@@ -111,7 +111,7 @@ class ComparedAsShares(Caution):
     def sentence(self) -> str:
         return (
             f"In {_tests(self.comparisons)}, too few features stay alike to serve as a reference. The results there "
-            "are changes in shares of all reads, and a feature can fall only because others rose. Report them as "
+            "are changes in shares of all reads, and a feature may fall just because others rose. Report them as "
             "such, or give loads or spike-ins."
         )
 
@@ -196,7 +196,7 @@ class WithinSubjects(Choice):
     def sentence(self) -> str:
         return (
             f"In {_tests(self.comparisons)}, subjects were compared with themselves, so each one's own difference "
-            "had its sign flipped at random. Any subjects seen in one group only were used too."
+            "had its sign flipped at random. Subjects with no such difference were used too."
         )
 
 

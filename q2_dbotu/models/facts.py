@@ -41,7 +41,7 @@ class FeaturesAsShares(Caution):
     def sentence(self) -> str:
         return (
             "Too few features stay alike to serve as a reference, so the features are shares of all reads. Report "
-            "their effects as changes in shares: a feature can fall only because others rose."
+            "their effects as changes in shares: a feature may fall just because others rose."
         )
 
 

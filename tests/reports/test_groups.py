@@ -250,6 +250,12 @@ def test_a_group_too_small_for_its_spread_to_be_compared_is_said_to_be(opened, g
     assert words in opened(results).text("#spread")
 
 
+def test_the_error_rate_of_triplicates_is_not_given_as_a_bound(compared):
+    triplicates = compare(counts(30), where="age < 3")
+    assert "with about a 5% chance" in answers(Findings(triplicates))[-1]
+    assert "with at most a 5% chance" in answers(Findings(compared))[-1]
+
+
 def test_the_methods_are_filled_in_from_the_run(opened, compared):
     methods = opened(compared).text("#methods-text")
     depth = f"at least {compared.settings['sampling_depth']:,} reads"

@@ -127,9 +127,11 @@ def _design(findings: Findings) -> str:
 def _where(findings: Findings) -> str:
     tests, found = findings.tests, findings.found
     tested = counted(tests["feature-id"].nunique(), "feature")
+    few = findings.settings.get("few_arrangements", [])
     rates = {
         "q-value": f"at a false discovery rate of {ALPHA:.0%}",
-        "family": f"with at most a {ALPHA:.0%} chance of any false finding (family-wise error rate)",
+        "family": f"with {'about' if few else 'at most'} a {ALPHA:.0%} chance of any false finding "
+        "(family-wise error rate)",
     }
     rate = rates["q-value" if findings.controls_fdr else "family"]
     n_found = found["feature-id"].nunique()
@@ -148,7 +150,7 @@ def _where(findings: Findings) -> str:
     if not findings.controls_fdr and n_by_fdr > n_found:
         text += f" The count {rates['q-value']} is {n_by_fdr:,}."
     is_near = (tests["p-adjusted"] - ALPHA).abs() < tests["p-resampled-error"]
-    is_near &= ~tests["comparison"].isin(findings.settings.get("few_arrangements", []))  # all were drawn already
+    is_near &= ~tests["comparison"].isin(few)  # all were drawn already
     if findings.results.verdict_column == "p-resampled" and is_near.any():
         text += f" More resamples would settle {counted(is_near.sum(), 'borderline result')}."
     return text + (f" The strongest {_MOST_LISTED} are:" if len(found) > _MOST_LISTED else "")

@@ -40,6 +40,7 @@ def read_amounts(
             "column one role."
         )
     matrix, kind = read_table(table, accept_proportions=True)
+    totals = pd.Series(np.ravel(matrix.sum(axis=0)), sample_ids(table))
     has_reads, are_exact = "total_reads" in question.amounts, True
     if kind.values == "proportions" and not has_reads:
         reads, are_exact = _hidden_reads(matrix)
@@ -48,7 +49,7 @@ def read_amounts(
                 "The table holds proportions, so `sampling_depth` can't be applied. Give the column of each sample's "
                 "reads as `total_reads`, or leave `sampling_depth` out."
             )
-        matrix = _rounded(matrix.multiply(reads / np.maximum(np.ravel(matrix.sum(axis=0)), TINY)))
+        matrix = _rounded(matrix.multiply(reads / np.maximum(totals.to_numpy(), TINY)))
     ids = np.array(feature_ids(table), dtype=object)
     is_spike = np.zeros(len(ids), dtype=bool)
     if spike_ins:
@@ -64,10 +65,12 @@ def read_amounts(
         study = _with_spike_ins(study, pd.Series(np.ravel(matrix[is_spike].sum(axis=0)), sample_ids(table)))
     elif "load" in question.amounts:
         _check_loads(question.amounts["load"], study.amounts["load"])
-    counts = _with_total_reads(study, np.ravel(matrix.sum(axis=0))) if has_reads else study.counts.astype(np.int64)
+    counts = _with_total_reads(study, totals.to_numpy()) if has_reads else study.counts.astype(np.int64)
     study = replace(study, counts=counts, reads=np.ravel(counts.sum(axis=1)), kind=kind)
     if kind.values != "proportions":
         return study
+    if not (has_reads or "load" in study.amounts):
+        _refuse_unnamed_loads(study, totals[study.design.sample_ids].to_numpy())
     if not are_exact:
         _refuse_uneven_depths(study)
     return replace(study, facts=[*study.facts, facts.FromProportions(question.amounts.get("total_reads"), are_exact)])
@@ -113,20 +116,37 @@ def _rounded(values: sparse.spmatrix) -> sparse.csr_matrix:
     return counts.astype(np.int64)
 
 
+def _refuse_unnamed_loads(study: Study, totals: np.ndarray) -> None:
+    """Totals above those of any proportions may be loads or a by-product of depth, which give opposite findings."""
+    if totals.max() > constants.ROUNDED_TOTAL * constants.LARGEST_SCALE and (fold := _clear_change(study, totals)):
+        raise ValueError(
+            f"The table's values are not plain read counts, and the samples' totals change {fold:.1f}-fold with "
+            f"{study.design.question.group!r}. If the totals are measured amounts, such as cells per gram, give their "
+            "metadata column as `load`. If not, give the table of read counts, or the column of each sample's reads "
+            "as `total_reads`."
+        )
+
+
 def _refuse_uneven_depths(study: Study) -> None:
     """A denoiser makes the smallest share too rough a guide to remove a difference in depth."""
-    model, depths = whole_model(study.design), np.log(study.reads)
-    tested = model.basis[:, -model.n_tested :]
-    part, df = tested @ (depths @ tested), max(len(depths) - model.design.shape[1], 1)
-    noise = ((depths - model.basis @ (depths @ model.basis)) ** 2).sum() / df + TINY
-    p_value = special.fdtrc(model.n_tested, df, part @ part / model.n_tested / noise)
-    if p_value < constants.UNEVEN_P and np.ptp(part) > constants.NOTABLE_FACTOR:
+    if fold := _clear_change(study, study.reads):
         raise ValueError(
-            f"The table holds proportions, and its smallest shares change {np.exp(np.ptp(part)):.1f}-fold with "
+            f"The table holds proportions, and its smallest shares change {fold:.1f}-fold with "
             f"{study.design.question.group!r}. Some samples may have been sequenced more deeply, which would give "
             "false findings. Give the table of read counts, or the metadata column of each sample's reads as "
             "`total_reads`."
         )
+
+
+def _clear_change(study: Study, amounts: np.ndarray) -> float | None:
+    """Return the factor by which an amount changes with the tested term, if that is notable and beyond chance."""
+    model, logs = whole_model(study.design), np.log(amounts)
+    tested = model.basis[:, -model.n_tested :]
+    part, df = tested @ (logs @ tested), max(len(logs) - model.design.shape[1], 1)
+    noise = ((logs - model.basis @ (logs @ model.basis)) ** 2).sum() / df + TINY
+    p_value = special.fdtrc(model.n_tested, df, part @ part / model.n_tested / noise)
+    is_clear = p_value < constants.UNEVEN_P and np.ptp(part) > constants.NOTABLE_FACTOR
+    return float(np.exp(np.ptp(part))) if is_clear else None
 
 
 def _with_spike_ins(study: Study, spikes: pd.Series) -> Study:

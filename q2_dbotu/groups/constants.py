@@ -15,7 +15,8 @@ READS_IN_SMALLEST = 5  # chosen: what the smallest share stands for, so that fea
 MOSTLY_KNOWN = 0.8  # chosen: the share of samples whose values must give their depth away
 NEARLY_WHOLE = 0.1  # derived: numbers at random are typically 0.25 from a whole one
 ROUNDED_TOTAL = 1.02  # customary: how far rounding may lift the total of a sample's proportions
-UNEVEN_P = 0.01  # chosen: the chance of refusing proportions whose depths differ only by chance
+LARGEST_SCALE = 1e6  # customary: proportions are given in one, in a hundred or in a million
+UNEVEN_P = 0.01  # chosen: the chance of refusing proportions whose depths or totals differ only by chance
 MOST_WITHOUT_SPIKES = 0.2  # chosen: those left out are the samples with the highest loads
 LOGGED_LOADS, NARROW_LOADS = (3, 45), 3  # derived: logarithms of loads, and qPCR cycles, lie within these and threefold
 

@@ -42,6 +42,19 @@ def test_loads_tell_the_taxa_that_fell_from_those_that_stayed(cells, study, foun
     assert not results.notes
 
 
+def test_a_table_scaled_to_cells_needs_its_loads_named_where_they_follow_the_groups(cells, study, found):
+    table, metadata = study(cells, GROUPS, cells=(loads := cells.sum(axis=1)), reads=10_000)
+    with pytest.raises(ValueError, match=r"totals change \d\.\d-fold with 'group'.*`load`.*`total_reads`"):
+        compare_groups(scaled(table, loads, 0), metadata[["group"]], "group")
+    assert found(compare_groups(scaled(table, loads, 0), metadata, "group", load="cells", n_resamples=199)) == FALLEN
+
+    relative = found(compare_groups(table, metadata[["group"]], "group", n_resamples=199))
+    filtered, unrelated = 1e6 * loads / loads.max(), np.tile([1e9, 1e10], 12)
+    for totals, reads in [(loads, "reads"), (filtered, None), (unrelated, None)]:
+        results = compare_groups(scaled(table, totals), metadata, "group", total_reads=reads, n_resamples=199)
+        assert found(results) == relative
+
+
 def test_a_placeholder_among_the_loads_is_pointed_out_and_a_groups_low_loads_are_not(cells, study, fact):
     loads = cells.sum(axis=1) / np.where(GROUPS == "b", 1e4, 1)
     loads[3] = 1

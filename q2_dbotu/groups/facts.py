@@ -274,7 +274,10 @@ def of_groups(study: Study) -> Iterator[Fact]:
     ):
         yield SmallReference(reference, int(sizes[reference]))
     if medians.max() > constants.UNEVEN_DEPTHS * medians.min():
-        yield UnevenDepths(medians.idxmin(), float(medians.min()), medians.idxmax(), float(medians.max()))
+        # The reads that stand for a profiler's shares are far fewer than those that were sequenced.
+        given = pd.Series(study.amounts.get("total_reads", study.reads)).groupby(study.groups).median()
+        shallowest, deepest = medians.idxmin(), medians.idxmax()
+        yield UnevenDepths(shallowest, float(given[shallowest]), deepest, float(given[deepest]))
 
 
 def of_loads(study: Study) -> Iterator[Fact]:

@@ -138,3 +138,10 @@ def test_a_profilers_proportions_need_their_reads_only_where_the_depths_differ(a
     assert found(compare_groups(profiled(table), metadata, "group", total_reads="reads", n_resamples=199)) == [
         f"f{top:02}"
     ]
+
+
+def test_the_caution_about_depths_quotes_the_reads_that_were_given(abundances, study, fact):
+    depths = np.where(GROUPS == "a", 3_000, 30_000)
+    table, metadata = study(abundances(24, 100) ** 2, GROUPS, depths, reads=1_000 * depths)
+    results = compare_groups(profiled(table), metadata, "group", total_reads="reads", n_resamples=0)
+    assert fact(results, facts.UnevenDepths) == facts.UnevenDepths("a", 3_000_000, "b", 30_000_000)

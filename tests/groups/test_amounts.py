@@ -55,6 +55,19 @@ def test_a_table_scaled_to_cells_needs_its_loads_named_where_they_follow_the_gro
         assert found(results) == relative
 
 
+def test_only_the_totals_of_the_samples_analysed_can_refuse_a_scaled_table(cells, study):
+    table, metadata = study(cells, GROUPS, site=np.tile(["stool", "stool", "mouth"], 8))
+    totals = np.where(metadata["site"] == "stool", 1e9, cells.sum(axis=1))
+    results = compare_groups(scaled(table, totals), metadata, "group", where="site = 'stool'", n_resamples=0)
+    assert results.fit["n-samples"] == 16
+
+
+def test_spike_ins_say_what_the_totals_of_a_scaled_table_are(cells, study):
+    table, metadata = study(spiked := np.column_stack([cells, np.full(24, 1e9)]), GROUPS, 5_000)
+    results = compare_groups(scaled(table, spiked.sum(axis=1)), metadata, "group", spike_ins="f80", n_resamples=0)
+    assert results.hypotheses["estimate"].iloc[10:].mean() == pytest.approx(-np.log2(10), abs=0.2)
+
+
 def test_a_placeholder_among_the_loads_is_pointed_out_and_a_groups_low_loads_are_not(cells, study, fact):
     loads = cells.sum(axis=1) / np.where(GROUPS == "b", 1e4, 1)
     loads[3] = 1

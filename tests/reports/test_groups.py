@@ -250,6 +250,12 @@ def test_a_group_too_small_for_its_spread_to_be_compared_is_said_to_be(opened, g
     assert words in opened(results).text("#spread")
 
 
+def test_an_interaction_does_not_blame_the_size_of_its_groups_for_the_lack_of_spreads():
+    results = compare(counts(30), interaction="age", continuous=["age"])
+    assert results.spreads.empty
+    assert "spreads" not in " ".join(results.methods).lower()
+
+
 def test_the_error_rate_of_triplicates_is_not_given_as_a_bound(compared):
     triplicates = compare(counts(30), where="age < 3")
     assert "with about a 5% chance" in answers(Findings(triplicates))[-1]

@@ -196,7 +196,7 @@ class WithinSubjects(Choice):
     def sentence(self) -> str:
         return (
             f"In {_tests(self.comparisons)}, subjects were compared with themselves, so each one's own difference "
-            "had its sign flipped at random. Subjects with no such difference were used too."
+            "had its sign flipped at random. Any subjects who could not be compared with themselves were used too."
         )
 
 

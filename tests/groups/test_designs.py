@@ -371,3 +371,12 @@ def test_the_sum_of_changes_in_triplicates_is_no_surer_than_their_ten_splits_all
         results = compare_groups(*study(truth, groups, 600, cells=truth.sum(axis=1)), "group", load="cells")
         p_values.append(results.global_tests.loc["sum-of-changes", "p-value"])
     assert p_values == pytest.approx([1 / 10] * 8, abs=0.03)
+
+
+def test_pairs_are_said_to_be_compared_with_themselves_and_cages_are_not(abundances, study, fact):
+    paired, caged = (
+        compare_groups(*study(abundances(24), np.arange(24) // 12, who=who), "group", subject="who", n_resamples=19)
+        for who in (np.arange(24) % 12, np.arange(24) // 2)
+    )
+    assert "Any subjects who could not be compared with themselves" in fact(paired, facts.WithinSubjects).sentence()
+    assert not fact(caged, facts.WithinSubjects)

@@ -11,7 +11,7 @@ from scipy import sparse, special
 
 from q2_dbotu.groups import constants, facts
 from q2_dbotu.groups.terms import whole_model
-from q2_dbotu.stats.regression import TINY
+from q2_dbotu.stats.regression import TINY, Regression
 from q2_dbotu.study.metadata import Metadata
 from q2_dbotu.study.question import Question
 from q2_dbotu.study.reading import Study, read_study
@@ -140,13 +140,16 @@ def _refuse_uneven_depths(study: Study) -> None:
 
 def _clear_change(study: Study, amounts: np.ndarray) -> float | None:
     """Return the factor by which an amount changes with the tested term, if that is notable and beyond chance."""
-    model, logs = whole_model(study.design), np.log(amounts)
-    tested = model.basis[:, -model.n_tested :]
-    part, df = tested @ (logs @ tested), max(len(logs) - model.design.shape[1], 1)
-    noise = ((logs - model.basis @ (logs @ model.basis)) ** 2).sum() / df + TINY
-    p_value = special.fdtrc(model.n_tested, df, part @ part / model.n_tested / noise)
-    is_clear = p_value < constants.UNEVEN_P and np.ptp(part) > constants.NOTABLE_FACTOR
-    return float(np.exp(np.ptp(part))) if is_clear else None
+    model = whole_model(study.design)
+    fit, n_tested = Regression(np.ones((1, len(amounts))), np.log(amounts)[None], model), model.n_tested
+    slopes, df = fit.coefficients[0, -n_tested:], max(len(amounts) - model.design.shape[1], 1)
+    noise = (1 - fit.correlations[0]) * (fit.residuals**2).sum() / df + TINY
+    squares = slopes @ np.linalg.solve(fit.covariances[0, -n_tested:, -n_tested:], slopes)
+    p_value, change = (
+        special.fdtrc(n_tested, df, squares / n_tested / noise),
+        np.ptp(model.design[:, -n_tested:] @ slopes),
+    )
+    return float(np.exp(change)) if p_value < constants.UNEVEN_P and change > constants.NOTABLE_FACTOR else None
 
 
 def _with_spike_ins(study: Study, spikes: pd.Series) -> Study:

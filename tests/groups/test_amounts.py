@@ -55,6 +55,14 @@ def test_a_table_scaled_to_cells_needs_its_loads_named_where_they_follow_the_gro
         assert found(results) == relative
 
 
+def test_totals_that_fall_within_subjects_are_seen_although_subjects_differ_far_more(cells, study):
+    rng, who = np.random.default_rng(0), np.arange(24) % 12
+    totals = rng.lognormal(25, 1.5, 12)[who] * np.where(GROUPS == "a", 3, 1)
+    table, metadata = study(cells, GROUPS, who=who)
+    with pytest.raises(ValueError, match=r"totals change 3\.0-fold"):
+        compare_groups(scaled(table, totals), metadata, "group", subject="who")
+
+
 def test_only_the_totals_of_the_samples_analysed_can_refuse_a_scaled_table(cells, study):
     table, metadata = study(cells, GROUPS, site=np.tile(["stool", "stool", "mouth"], 8))
     totals = np.where(metadata["site"] == "stool", 1e9, cells.sum(axis=1))

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import load_table
-from benchmarks.groups.implants import SHAPED_THE_METHOD, SPARSER, pool
+from benchmarks.groups.implants import SHAPED_THE_METHOD, SPARSER, lowered, pool
 from benchmarks.groups.studies import Trial, log_normal_abundances, real_study, sequence, with_loads
 
 Draw = Callable[[np.random.Generator], Trial]
@@ -63,6 +63,27 @@ def time_course(rng: np.random.Generator) -> Trial:
     logs += _effects(subjects < 6, 1.5, rng) + _effects(times, 1.5, rng)
     counts = sequence(rng, log_normal_abundances(rng, 20, 200, 1.0, 0.7)[subjects] * np.exp(logs), 10_000)
     return Trial(counts, subjects < 6, {"subject": subjects, "interaction": times})
+
+
+def main_effects(n_each: int, are_of_presence: bool, rng: np.random.Generator) -> Trial:
+    """Two factors, of which each changes three features in ten about twentyfold, in abundance or in odds."""
+    first, second = np.indices((2, 2, n_each)).reshape(3, -1)[:2]
+    changes, abundances = _effects(first - 0.5, 3, rng) + _effects(second - 0.5, 3, rng), rng.lognormal(0, 2, 200)
+    if are_of_presence:
+        factors = rng.logistic(size=changes.shape) < rng.normal(0.5, 1.5, 200) + changes
+    else:
+        factors = np.exp(changes)
+    counts = sequence(rng, abundances * factors * rng.lognormal(size=changes.shape), 10_000)
+    return Trial(counts, first, {"interaction": np.array(["early", "late"])[second]})
+
+
+def real_main_effects(pools: list[np.ndarray], rng: np.random.Generator) -> Trial:
+    """Real samples in four groups of 20. Each of two factors lowers a fifth of the features 3- to 30-fold."""
+    counts = rng.permutation(pools[rng.integers(len(pools))])[:80]
+    first, second = np.arange(80) % 2, np.arange(80) // 40
+    signs = rng.choice([-1, 0, 1], (2, counts.shape[1]), p=[0.1, 0.8, 0.1])
+    changes = np.column_stack([first, second]) @ (signs * rng.uniform(np.log(3), np.log(30), signs.shape))
+    return Trial(lowered(counts, changes, rng), first, {"interaction": np.array(["early", "late"])[second]})
 
 
 def own_slopes(n_once: int, rng: np.random.Generator) -> Trial:
@@ -297,6 +318,13 @@ def settings(data: Path) -> dict[str, dict[str, Draw]]:
                 wider_partly, *partly
             ),
             "a gradient over sites": sites_on_a_gradient,
+        },
+        "An interaction, beside large main effects": {
+            "in abundance, four groups of 10": partial(main_effects, 10, False),
+            "in abundance, four groups of 40": partial(main_effects, 40, False),
+            "in presence, four groups of 10": partial(main_effects, 10, True),
+            "in presence, four groups of 40": partial(main_effects, 40, True),
+            "in real samples": partial(real_main_effects, [each for each in pools if len(each) >= 80]),
         },
         "Few subjects, real samples": {
             "3 + 3": partial(few, pools, 3, False),

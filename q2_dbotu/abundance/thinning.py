@@ -33,6 +33,11 @@ class Detections:
         """Return the mean log abundances, where a count that is not detected has its floor."""
         return self.logs + (1 - self.chances) * floors
 
+    def less(self, offsets: np.ndarray) -> "Detections":
+        """Subtract something from each log abundance."""
+        chances, logs = self.chances, self.logs
+        return Detections(chances, logs - chances * offsets, self.squares - 2 * logs * offsets + chances * offsets**2)
+
     def noise(self, centres: np.ndarray) -> np.ndarray:
         """Return the variance over thinnings of (log abundance − centre), which is zero where undetected."""
         second = self.squares - 2 * centres * self.logs + centres**2 * self.chances
@@ -55,13 +60,13 @@ class Thinning:
         chances, logs, squares = _as_seen(counts, limits)
         cells = np.nonzero((chances > 0) & (self.keep < 1))
         chances[cells], logs[cells], squares[cells] = _moments(counts[cells], self.keep[cells[1]], limits[cells[0]])
-        return self._relative(chances, logs, squares)
+        return Detections(chances, logs, squares).less(self.targets)
 
     def drawn(self, counts: np.ndarray, limits: np.ndarray, rng: np.random.Generator) -> Detections:
         """Return one thinning at random."""
         thinned, cells = counts.copy(), np.nonzero((counts > 0) & (self.keep < 1))
         thinned[cells] = rng.binomial(counts[cells], self.keep[cells[1]])
-        return self._relative(*_as_seen(thinned, limits))
+        return Detections(*_as_seen(thinned, limits)).less(self.targets)
 
     def responses(self, detections: Detections) -> np.ndarray:
         """Return about what share of a change in each feature's abundance shows in its log counts where detected.
@@ -71,10 +76,6 @@ class Thinning:
         """
         chances = detections.chances
         return -np.expm1(-(detections.logs.sum(axis=1) + chances @ self.targets) / (chances.sum(axis=1) + TINY))
-
-    def _relative(self, chances: np.ndarray, logs: np.ndarray, squares: np.ndarray) -> Detections:
-        targets = self.targets
-        return Detections(chances, logs - chances * targets, squares - 2 * logs * targets + chances * targets**2)
 
 
 def plan_thinning(sizes: np.ndarray, model: LinearModel) -> Thinning:

@@ -16,6 +16,7 @@ from q2_dbotu.abundance.thinning import Detections
 from q2_dbotu.groups import constants
 from q2_dbotu.groups.arrangements import arrange
 from q2_dbotu.groups.evidence import Scores
+from q2_dbotu.groups.interactions import less_main_effects, of_interaction
 from q2_dbotu.groups.scores import AbundanceTest, PresenceTest, Usual
 from q2_dbotu.stats.regression import LinearModel
 from q2_dbotu.study.design import Contrast, Design
@@ -106,12 +107,12 @@ class Comparison:
                 # A small group's own fit can understate how much its subjects' trends vary.
                 scores *= block.presence.share_pooled()
             scores *= block.presence.share_shown()
-            values = [block.responses[None], _shrunk(scores, normalisation.leeway * np.sqrt(precisions)), precisions]
+            values = [_shrunk(scores, normalisation.leeway * np.sqrt(precisions)), precisions]
             for test, usual in zip(block.abundances, self._usual, strict=True):
                 slopes = test.observed_slopes(usual, normalisation.variance)
                 slopes = replace(slopes, estimates=_shrunk(slopes.estimates, normalisation.leeway))
                 values += [slopes.normal_scores() * test.share_shown(), slopes.precisions]
-            rows.append(values)
+            rows.append([block.responses[None], *self._as_evidence(values, block)])
         responses, *parts = np.concatenate(rows, axis=-1)
         whole = Scores(*parts, responses=responses, overall_prior=self._overall_prior)
         return Observed(whole.with_learnt_priors(), self._usual[0].whole_variance)
@@ -129,7 +130,7 @@ class Comparison:
                 slopes = test.slopes(coefficients, usual.variance, usual.df)
                 values += [slopes.normal_scores(), slopes.precisions]
             yield Scores(
-                *values,
+                *self._as_evidence(values, block),
                 responses=block.responses.astype(coefficients.dtype),
                 kind_priors=kind_priors[:, block.places].astype(coefficients.dtype),
                 overall_prior=self._overall_prior,
@@ -159,9 +160,14 @@ class Comparison:
             advance(len(places))
 
     def _abundance_tests(self, counts: np.ndarray, detections: Detections) -> list[AbundanceTest]:
-        """Return the test where present, and any of all samples."""
-        lifted = [self.normalisation.lifted(counts, detections)] if self.has_overall_score else []
-        return [AbundanceTest(each, self._adjusted, self.arrangements) for each in (detections, *lifted)]
+        """Return the test where present, and that of all samples."""
+        lifted = self.normalisation.lifted(counts, detections)
+        if self.contrast.interaction is not None:
+            detections = less_main_effects(counts, detections, self.normalisation, self.covariates)
+        return [AbundanceTest(each, self._adjusted, self.arrangements) for each in (detections, lifted)]
+
+    def _as_evidence(self, values: list[np.ndarray], block: _Block) -> list[np.ndarray]:
+        return values if self.has_overall_score else of_interaction(values, block.presence)
 
 
 def _shrunk(values: np.ndarray, by: np.ndarray | float) -> np.ndarray:

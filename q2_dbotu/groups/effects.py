@@ -6,8 +6,8 @@ from scipy import special
 
 from q2_dbotu.abundance.constants import HIGHEST_LIMIT
 from q2_dbotu.groups.comparison import Advance, Comparison
-from q2_dbotu.groups.truncation import SPREADS, DetectedLogs
-from q2_dbotu.stats.regression import PRIOR_DF, TINY, LinearModel, Regression, logistic_regression
+from q2_dbotu.groups.truncation import VAGUE, fit_detected
+from q2_dbotu.stats.regression import PRIOR_DF, LinearModel, Regression, logistic_regression
 from q2_dbotu.stats.subjects import Subjects
 from q2_dbotu.study.design import Design
 
@@ -23,11 +23,10 @@ SHOWN = ["effect-estimate", "effect-lower", "effect-upper"]
 _QUANTILE = 0.975
 _WIDEST = np.log(1_000)  # an interval whose ends are further apart bounds nothing
 _ALIKE = 0.01  # a chance of detection that is this near to 0 or 1 is taken as that
-_VAGUE, _WEAK = 0.02, 0.1  # prior precisions of the covariates and the tested column, for a group of single reads
+_WEAK = 0.1  # the prior precision of the tested column, for a group of single reads
 _MODEL_DF = 3  # what the model's variance, as a floor, adds to the degrees of freedom of the robust one
 _AMPLE_DF = 4.5  # six pairs, which are the fewest that permutations alone can test
 # Numerical.
-_STEPS, _LONGEST_STEP = 6, 1.5
 _INESTIMABLE = 1e3  # the variance of a slope, where a group lacks the feature
 _NORMAL_DF = 1e6
 
@@ -100,29 +99,13 @@ def _fold_changes(counts: np.ndarray, comparison: Comparison, typical_variance: 
     """Fit the log abundance where a feature is present, from all of its reads, by quasi-likelihood."""
     model, normalisation, seen = comparison.whole_model, comparison.normalisation, (counts > 0) * 1.0
     limits = np.minimum(normalisation.limits(counts), np.where(seen, counts, HIGHEST_LIMIT).min(axis=1))
-    sizes = normalisation.thinning.sizes
-    logs, n_seen = np.log(np.maximum(counts, 1)), seen.sum(axis=1)
-    offsets = sizes + ((seen * (logs - sizes)).sum(axis=1) / (n_seen + TINY))[:, None]
-    plain = Regression(seen, seen * (logs - offsets), model.without_subjects())
-    df = np.maximum(n_seen - model.design.shape[1], 0)
-    prior = PRIOR_DF * typical_variance
-    spreads = np.sqrt(((plain.residuals**2).sum(axis=1) + prior) / (df + PRIOR_DF))
-
-    law, vague = DetectedLogs(limits), comparison.covariates.penalised(_VAGUE).extended(model.design[:, -1], _WEAK)
-    centres = plain.fitted * seen
-    for step in range(_STEPS + 1):
-        means, slopes, variances = law.at(offsets + centres, spreads)
-        errors, weights = seen * (logs - means), seen * slopes**2 / variances
-        values = weights * centres + slopes * errors / variances
-        fit = Regression(weights, values, vague if step == _STEPS else vague.without_subjects())
-        moves = np.clip(fit.fitted - centres, -_LONGEST_STEP, _LONGEST_STEP)
-        centres, left = centres + moves, errors - seen * slopes * moves
-        expected = (seen * variances).sum(axis=1) * df / (n_seen + TINY)
-        spreads = spreads * np.sqrt(((left**2).sum(axis=1) + prior) / (expected + PRIOR_DF * spreads**2))
-        spreads = np.clip(spreads, SPREADS[0], SPREADS[-1])
+    logs, sizes = np.log(np.maximum(counts, 1)), normalisation.thinning.sizes
+    vague = comparison.covariates.penalised(VAGUE).extended(model.design[:, -1], _WEAK)
+    fit = fit_detected(seen, logs, sizes, limits, vague, typical_variance)[0]
     variances, df = _cautious_variances(fit, is_within=comparison.arrangements.is_within)
     results = [fit.coefficients[:, -1], np.sqrt(variances + normalisation.variance), df]
-    return np.where(plain.covariances[:, -1, -1] < _INESTIMABLE, results, np.nan)
+    is_estimable = Regression(seen, seen, model.without_subjects()).covariances[:, -1, -1] < _INESTIMABLE
+    return np.where(is_estimable, results, np.nan)
 
 
 def _overall_changes(logs: np.ndarray, comparison: Comparison, typical_variance: float) -> np.ndarray:
@@ -136,17 +119,18 @@ def _overall_changes(logs: np.ndarray, comparison: Comparison, typical_variance:
 
 def _odds_ratios(chances: np.ndarray, comparison: Comparison, factors: list[np.ndarray]) -> np.ndarray:
     """Fit the log odds of being detected at equal depth. For two groups, each count gains Haldane's half."""
-    model, subjects = comparison.whole_model, comparison.arrangements.subjects
-    estimates, margins = _log_odds(chances, model)
+    subjects, scale = comparison.arrangements.subjects, comparison.arrangements.scale
+    estimates, margins = _log_odds(chances, comparison.whole_model)
     rises, falls = _unbounded(chances > _ALIKE, chances < 1 - _ALIKE, factors)
-    if subjects.repeat and comparison.arrangements.is_of_subjects and (is_open := rises | falls).any():
-        # A group whose samples all agree can't show how alike a subject's samples are, so each subject counts once.
-        design = subjects.mean(model.design.T)[~subjects.vary(model.design.T).any(axis=1)].T
-        of_subjects = LinearModel(design, np.zeros(design.shape[1]), Subjects(np.arange(len(design))))
-        estimates[is_open], margins[is_open] = _log_odds(subjects.mean(chances[is_open]), of_subjects)
+    distinct, codes = np.unique(np.column_stack([subjects.codes, *factors]), axis=0, return_inverse=True)
+    if (replicates := Subjects(codes.ravel())).repeat and (is_open := rises | falls).any():
+        # A group whose samples all agree can't show how alike a subject's replicates are, so they count as one.
+        columns = np.vstack([comparison.covariates.design.T, comparison.contrast.tested / scale])
+        design = replicates.mean(columns)[~replicates.vary(columns).any(axis=1)].T
+        merged = LinearModel(design, np.zeros(design.shape[1]), Subjects(distinct[:, 0].astype(int)))
+        estimates[is_open], margins[is_open] = _log_odds(replicates.mean(chances[is_open]), merged)
     if [factor.dtype for factor in factors] == [bool]:
         # Wald's limit is far too cautious beside a count of zero. This one is near the score test's (Newcombe 2001).
-        scale = comparison.arrangements.scale
         margins = np.where(rises | falls, 2 * scale * np.arcsinh(margins / scale / 2), margins)
     odds = _opened(estimates + np.outer([0, -1, 1], margins), rises, falls)
     return np.where(np.ptp(chances, axis=1) > _ALIKE, odds, np.nan)

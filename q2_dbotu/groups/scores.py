@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import special
 
 from q2_dbotu.abundance.thinning import Detections
 from q2_dbotu.groups import constants
@@ -113,6 +114,11 @@ class PresenceTest(_ScoreTest):
         if self._arrangements.skewness:
             scores = self._by_likelihood_ratio(scores)
         return scores, information / dispersions
+
+    def marginal_precisions(self) -> np.ndarray:
+        """Return about the precisions that the features' prevalences would give, had the covariates no effect."""
+        prevalences = special.expit(self.fit.fitted).mean(axis=1)
+        return self._free / self.dispersions * prevalences * (1 - prevalences) / self.fit.weights.mean(axis=1)
 
     def share_pooled(self) -> np.ndarray:
         """Return the pooled spread as a share, at most 1, of that of the subjects who weigh most in the data."""

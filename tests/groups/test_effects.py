@@ -110,3 +110,17 @@ def test_which_effect_shows_a_rise(evidence, presence, abundance, overall, expec
     for prefix, estimate in {"presence-": presence, "": abundance, "overall-": overall}.items():
         row |= {f"{prefix}estimate": estimate, f"{prefix}lower": estimate - 1, f"{prefix}upper": estimate + 1}
     assert with_shown_effects(pd.DataFrame([row]))["effect"].item() == expected
+
+
+@pytest.mark.parametrize("covariates", [[], ["warmth"]])
+def test_replicates_of_five_pairs_give_the_limit_of_five_pairs(study, covariates):
+    limits = []
+    for n_replicates, named in ((1, []), (8, covariates)):
+        groups, who, _ = np.indices((2, 5, n_replicates)).reshape(3, -1)
+        rng = np.random.default_rng(0)
+        truth = rng.lognormal(0, 0.4, (len(who), 60))
+        truth[:, 0] *= groups
+        inputs = study(truth, groups, who=who, warmth=rng.random(len(who)))
+        results = compare_groups(*inputs, "group", subject="who", covariates=named, n_resamples=0)
+        limits.append(results.hypotheses["presence-lower"].iloc[0])
+    assert 0 < limits[0] == pytest.approx(limits[1], rel=1e-4)

@@ -1,0 +1,41 @@
+"""Interactions near the limit of detection, in two groups of subjects that were seen before and after."""
+
+import numpy as np
+import pytest
+
+from q2_dbotu.latent import compare_groups
+
+
+@pytest.fixture
+def trial(study):
+    """Give a function that analyses abundances of samples ordered by group, time and subject."""
+
+    def analyse(truth, depth=20_000):
+        is_treated, is_late, place = np.indices((2, 2, len(truth) // 4)).reshape(3, -1)
+        columns = {"time": np.where(is_late, "post", "pre"), "who": 2 * place + is_treated}
+        inputs = study(truth, np.where(is_treated, "treated", "control"), depth, **columns)
+        return compare_groups(*inputs, "group", interaction="time", subject="who", n_resamples=199)
+
+    return analyse
+
+
+@pytest.mark.parametrize(("cells", "sign"), [([1, 1, 1, 0], -1), ([0, 0, 0, 1], 1)], ids=["lost", "gained"])
+def test_a_taxon_that_only_treatment_removes_or_brings_is_found(trial, found, cells, sign):
+    truth = np.random.default_rng(0).lognormal(0, 0.7, (40, 60))
+    truth[:, 0] *= np.repeat(cells, 10)
+    results = trial(truth)
+    assert found(results) == ["f00"]
+    assert np.sign(results.hypotheses["statistic"].iloc[0]) == sign
+
+
+@pytest.mark.parametrize("fewest_reads", [0.1, 0.5, 2])
+def test_two_main_effects_that_lift_a_taxon_off_the_limit_are_no_interaction(trial, found, fewest_reads):
+    truth = np.random.default_rng(1).lognormal(0, 0.7, (240, 60))
+    truth[:, :5] *= fewest_reads * 60 / 200_000 * np.repeat([1, 40, 40, 1_600], 60)[:, None]
+    assert not found(trial(truth, 200_000))
+
+
+def test_a_taxon_near_the_limit_that_rises_only_with_treatment_is_found(trial, found):
+    truth = np.random.default_rng(2).lognormal(0, 0.7, (80, 60))
+    truth[:, 0] *= 2 * 60 / 20_000 * np.repeat([1, 1, 1, 15], 20)
+    assert found(trial(truth)) == ["f00"]

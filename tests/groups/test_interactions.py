@@ -39,3 +39,9 @@ def test_a_taxon_near_the_limit_that_rises_only_with_treatment_is_found(trial, f
     truth = np.random.default_rng(2).lognormal(0, 0.7, (80, 60))
     truth[:, 0] *= 2 * 60 / 20_000 * np.repeat([1, 1, 1, 15], 20)
     assert found(trial(truth)) == ["f00"]
+
+
+def test_single_reads_in_one_group_alone_may_come_of_main_effects(trial, found):
+    truth = np.random.default_rng(3).lognormal(0, 0.7, (40, 60))
+    truth[:, :5] *= 60 / 20_000 * np.repeat([0, 0, 0, 1], 10)[:, None]
+    assert not found(trial(truth))

@@ -7,7 +7,7 @@ from scipy import special
 from q2_dbotu.abundance.constants import HIGHEST_LIMIT
 from q2_dbotu.groups.comparison import Advance, Comparison
 from q2_dbotu.groups.truncation import VAGUE, fit_detected
-from q2_dbotu.stats.regression import PRIOR_DF, LinearModel, Regression, logistic_regression
+from q2_dbotu.stats.regression import PRIOR_DF, LinearModel, Regression, least_squares_fit, logistic_regression
 from q2_dbotu.stats.subjects import Subjects
 from q2_dbotu.study.design import Design
 
@@ -125,9 +125,10 @@ def _odds_ratios(chances: np.ndarray, comparison: Comparison, factors: list[np.n
     distinct, codes = np.unique(np.column_stack([subjects.codes, *factors]), axis=0, return_inverse=True)
     if (replicates := Subjects(codes.ravel())).repeat and (is_open := rises | falls).any():
         # A group whose samples all agree can't show how alike a subject's replicates are, so they count as one.
-        columns = np.vstack([comparison.covariates.design.T, comparison.contrast.tested / scale])
-        design = replicates.mean(columns)[~replicates.vary(columns).any(axis=1)].T
-        merged = LinearModel(design, np.zeros(design.shape[1]), Subjects(distinct[:, 0].astype(int)))
+        columns, tested = comparison.covariates.design.T, replicates.mean(comparison.contrast.tested / scale)
+        given = replicates.mean(columns)[~replicates.vary(columns).any(axis=1)].T
+        merged = LinearModel(given, np.zeros(given.shape[1]), Subjects(distinct[:, 0].astype(int)))
+        merged = merged.extended(tested - least_squares_fit(given, tested))  # a year's zero is far from its values
         estimates[is_open], margins[is_open] = _log_odds(replicates.mean(chances[is_open]), merged)
     if [factor.dtype for factor in factors] == [bool]:
         # Wald's limit is far too cautious beside a count of zero. This one is near the score test's (Newcombe 2001).

@@ -124,3 +124,22 @@ def test_replicates_of_five_pairs_give_the_limit_of_five_pairs(study, covariates
         results = compare_groups(*inputs, "group", subject="who", covariates=named, n_resamples=0)
         limits.append(results.hypotheses["presence-lower"].iloc[0])
     assert 0 < limits[0] == pytest.approx(limits[1], rel=1e-4)
+
+
+@pytest.mark.parametrize("question", [{"group": "year"}, {"group": "group", "interaction": "year"}])
+def test_the_limit_from_replicates_is_the_same_wherever_a_number_has_its_zero(study, question):
+    groups, years, place, _ = np.indices((2, 4, 6, 2)).reshape(4, -1)
+    rng = np.random.default_rng(0)
+    truth = rng.lognormal(0, 0.4, (len(years), 60))
+    truth[:, 0] *= np.where(groups | ("interaction" not in question), years > 1, place % 2)
+    limits = [
+        compare_groups(
+            *study(truth, groups, year=start + years, who=2 * place + groups),
+            **question,
+            continuous=["year"],
+            subject="who",
+            n_resamples=0,
+        ).hypotheses["presence-lower"]
+        for start in (0, 2015)
+    ]
+    assert 0 < limits[0].iloc[0] == pytest.approx(limits[1].iloc[0], rel=0.01)

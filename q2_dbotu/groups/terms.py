@@ -17,9 +17,9 @@ def whole_model(design: Design) -> LinearModel:
     if question.interaction is None:
         term = coded.pop(question.group)
     else:
-        term = (coded[question.group][:, :, None] * coded[question.interaction][:, None]).reshape(
-            len(design.subjects), -1
-        )
+        # Numbers start at their least value, so that the term spans only the change that was observed.
+        group, other = (coded[name] - coded[name].min(axis=0) for name in (question.group, question.interaction))
+        term = (group[:, :, None] * other[:, None]).reshape(len(design.subjects), -1)
     return _model(np.hstack([np.ones((len(term), 1)), *coded.values()]), term, design.subjects)
 
 

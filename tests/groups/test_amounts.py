@@ -63,6 +63,17 @@ def test_totals_that_fall_within_subjects_are_seen_although_subjects_differ_far_
         compare_groups(scaled(table, totals), metadata, "group", subject="who")
 
 
+@pytest.mark.parametrize("start", [0, 60, 2015])
+def test_totals_change_with_an_interaction_only_over_the_years_observed(cells, study, start):
+    years = np.arange(24) % 4
+    table, metadata = study(cells, GROUPS, year=start + years)
+    slight, large = (scaled(table, 1e9 * fold ** ((GROUPS == "b") * years / 3)) for fold in (1.1, 3))
+    options = {"interaction": "year", "continuous": ["year"], "n_resamples": 0}
+    assert compare_groups(slight, metadata, "group", **options).fit["n-samples"] == 24
+    with pytest.raises(ValueError, match=r"totals change 3\.0-fold"):
+        compare_groups(large, metadata, "group", **options)
+
+
 def test_only_the_totals_of_the_samples_analysed_can_refuse_a_scaled_table(cells, study):
     table, metadata = study(cells, GROUPS, site=np.tile(["stool", "stool", "mouth"], 8))
     totals = np.where(metadata["site"] == "stool", 1e9, cells.sum(axis=1))

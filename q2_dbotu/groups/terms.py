@@ -47,7 +47,7 @@ def _against_the_rest(design: Design, change: Term | None) -> list[Contrast]:
         other = (design.columns[change.column] == change.level) * 1.0
         rows = np.flatnonzero(np.isin(design.columns[change.column], [change.level, change.reference]))
     else:
-        other = design.columns[change.column]
+        other = design.columns[change.column] - design.columns[change.column].min()
     given = np.hstack([np.empty((len(other), 0)), *coded.values()])[rows]
     nuisance = np.column_stack([np.ones(len(rows)), given[:, independent_columns(given)]])
     contrasts = []

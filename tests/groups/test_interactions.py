@@ -45,3 +45,19 @@ def test_single_reads_in_one_group_alone_may_come_of_main_effects(trial, found):
     truth = np.random.default_rng(3).lognormal(0, 0.7, (40, 60))
     truth[:, :5] *= 60 / 20_000 * np.repeat([0, 0, 0, 1], 10)[:, None]
     assert not found(trial(truth))
+
+
+@pytest.mark.parametrize(("n_groups", "comparisons"), [(2, "reference"), (3, "any")])
+def test_a_bloom_with_age_is_found_wherever_age_has_its_zero(study, found, n_groups, comparisons):
+    groups, years, place = np.indices((n_groups, 4, 10)).reshape(3, -1)
+    truth = np.random.default_rng(4).lognormal(0, 0.6, (len(years), 60))
+    truth[:, 0] *= 30
+    truth[:, :6] *= 20 ** ((groups == 1) * years / 3)[:, None]
+    options = {"interaction": "age", "continuous": ["age"], "subject": "who", "comparisons": comparisons}
+    young, old = (
+        compare_groups(*study(truth, groups, age=start + years, who=3 * place + groups), "group", **options)
+        for start in (0, 60)
+    )
+    assert found(old) == [f"f{number:02}" for number in range(6)]
+    for column in ("statistic", "estimate"):
+        assert old.hypotheses[column].to_numpy() == pytest.approx(young.hypotheses[column].to_numpy(), abs=1e-3)

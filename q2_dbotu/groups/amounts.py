@@ -143,12 +143,11 @@ def _clear_change(study: Study, amounts: np.ndarray) -> float | None:
     model = whole_model(study.design)
     fit, n_tested = Regression(np.ones((1, len(amounts))), np.log(amounts)[None], model), model.n_tested
     slopes, df = fit.coefficients[0, -n_tested:], max(len(amounts) - model.design.shape[1], 1)
+    df_of_subjects = min(df, len(np.unique(study.design.subjects)) - 1)
     noise = (1 - fit.correlations[0]) * (fit.residuals**2).sum() / df + TINY
     squares = slopes @ np.linalg.solve(fit.covariances[0, -n_tested:, -n_tested:], slopes)
-    p_value, change = (
-        special.fdtrc(n_tested, df, squares / n_tested / noise),
-        np.ptp(model.design[:, -n_tested:] @ slopes),
-    )
+    p_value = special.fdtrc(n_tested, df_of_subjects, squares / n_tested / noise)
+    change = np.ptp(model.design[:, -n_tested:] @ slopes)
     return float(np.exp(change)) if p_value < constants.UNEVEN_P and change > constants.NOTABLE_FACTOR else None
 
 

@@ -177,3 +177,10 @@ def test_the_caution_about_depths_quotes_the_reads_that_were_given(abundances, s
     table, metadata = study(abundances(24, 100) ** 2, GROUPS, depths, reads=1_000 * depths)
     results = compare_groups(profiled(table), metadata, "group", total_reads="reads", n_resamples=0)
     assert fact(results, facts.UnevenDepths) == facts.UnevenDepths("a", 3_000_000, "b", 30_000_000)
+
+
+def test_six_cages_that_happen_to_differ_in_their_totals_are_not_refused(cells, study):
+    cages = np.arange(24) // 4
+    table, metadata = study(cells, GROUPS, cage=cages)
+    totals = 1e9 * np.array([1, 2, 4, 4, 8, 16])[cages]  # a t test of the cages gives p = 0.07
+    assert compare_groups(scaled(table, totals), metadata, "group", subject="cage").fit["n-samples"] == 24

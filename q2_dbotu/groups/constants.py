@@ -22,6 +22,7 @@ LOGGED_LOADS, NARROW_LOADS = (3, 45), 3  # derived: logarithms of loads, and qPC
 
 # The scores
 PADDING = 0.25  # chosen: samples added for each column of the design, to keep the log odds finite
+MOST_PADDED = 4  # columns, as in a plain interaction: more padding would bend the scale on which main effects add up
 DEPTH_PENALTY = 4.0  # chosen: the prior precision of a feature's slope on the log depth that thinning leaves
 LEAST_DISPERSION = 0.5  # chosen: of the binomial's variance
 INESTIMABLE = 1e-3  # for single precision: the share of a column's information that the covariates must leave

@@ -102,7 +102,7 @@ class PresenceTest(_ScoreTest):
 
     def __init__(self, detections: Detections, model: LinearModel, arrangements: Arrangements) -> None:
         n_samples, n_columns = model.design.shape
-        padding = constants.PADDING * n_columns / n_samples
+        padding = constants.PADDING * min(n_columns, constants.MOST_PADDED) / n_samples
         super().__init__(logistic_regression(detections.chances, model, padding), arrangements)
         self.dispersions = np.maximum(self.dispersions, constants.LEAST_DISPERSION * (1 - self.fit.correlations))
 

@@ -61,3 +61,13 @@ def test_a_bloom_with_age_is_found_wherever_age_has_its_zero(study, found, n_gro
     assert found(old) == [f"f{number:02}" for number in range(6)]
     for column in ("statistic", "estimate"):
         assert old.hypotheses[column].to_numpy() == pytest.approx(young.hypotheses[column].to_numpy(), abs=1e-3)
+
+
+def test_a_covariate_of_many_levels_leaves_main_effects_on_presence_no_interaction(study):
+    rng, (batch, is_treated, is_late, _) = np.random.default_rng(0), np.indices((100, 2, 2, 2)).reshape(4, -1)
+    truth = rng.lognormal(0, 0.5, (800, 60))
+    truth[:, :20] *= rng.logistic(size=(800, 20)) < 2.5 * (is_treated + is_late)[:, None]
+    inputs = study(truth, is_treated, time=np.where(is_late, "post", "pre"), batch=np.char.add("b", batch.astype(str)))
+    results = compare_groups(*inputs, "group", interaction="time", covariates=["batch"], n_resamples=0)
+    # A level for every eight samples biases the scores by about 1. Padding for each level would triple that.
+    assert abs(results.hypotheses["statistic"].iloc[:20].mean()) < 1.5

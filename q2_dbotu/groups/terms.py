@@ -17,8 +17,9 @@ def whole_model(design: Design) -> LinearModel:
     if question.interaction is None:
         term = coded.pop(question.group)
     else:
-        # Numbers start at their least value, so that the term spans only the change that was observed.
-        group, other = (coded[name] - coded[name].min(axis=0) for name in (question.group, question.interaction))
+        # Numbers are centred, as in a contrast.
+        names = question.group, question.interaction
+        group, other = (coded[name] if name in design.levels else coded[name] - coded[name].mean() for name in names)
         term = (group[:, :, None] * other[:, None]).reshape(len(design.subjects), -1)
     return _model(np.hstack([np.ones((len(term), 1)), *coded.values()]), term, design.subjects)
 
@@ -47,7 +48,7 @@ def _against_the_rest(design: Design, change: Term | None) -> list[Contrast]:
         other = (design.columns[change.column] == change.level) * 1.0
         rows = np.flatnonzero(np.isin(design.columns[change.column], [change.level, change.reference]))
     else:
-        other = design.columns[change.column] - design.columns[change.column].min()
+        other = design.columns[change.column] - design.columns[change.column].mean()
     given = np.hstack([np.empty((len(other), 0)), *coded.values()])[rows]
     nuisance = np.column_stack([np.ones(len(rows)), given[:, independent_columns(given)]])
     contrasts = []

@@ -35,8 +35,8 @@ class Contrast:
     rows : n
         The samples, as positions in the design.
     tested : n
-        An indicator, a number in the user's unit, or the product of two. In a product, numbers start at their least
-        value, so that it spans only the change that was observed.
+        An indicator, a number in the user's unit, or the product of two. In a product, numbers are centred, so that
+        it spans only the change that was observed, and holds little of a main effect.
     nuisance : n × k
         Independent columns, the intercept first. Subjects are not among them.
     subjects : n
@@ -189,5 +189,6 @@ def _contrast(coded: Coded, group: Term, change: Term | None, subjects: np.ndarr
     kept = independent_columns(candidates) if len(rows) else []
     dropped = tuple(coded.terms[term].name for at, term in enumerate(terms, len(main_effects)) if at not in kept)
     nuisance = np.column_stack([np.ones(len(rows)), candidates[:, kept]])
-    tested = values[0] if change is None else np.prod([each - each.min(initial=np.inf) for each in values], axis=0)
-    return Contrast(group, change, rows, tested, nuisance, subjects[rows]), dropped
+    if change is not None and len(rows):
+        values = [value if each.level else value - value.mean() for each, value in zip(factors, values, strict=True)]
+    return Contrast(group, change, rows, np.prod(values, axis=0), nuisance, subjects[rows]), dropped

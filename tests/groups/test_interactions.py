@@ -71,3 +71,15 @@ def test_a_covariate_of_many_levels_leaves_main_effects_on_presence_no_interacti
     results = compare_groups(*inputs, "group", interaction="time", covariates=["batch"], n_resamples=0)
     # A level for every eight samples biases the scores by about 1. Padding for each level would triple that.
     assert abs(results.hypotheses["statistic"].iloc[:20].mean()) < 1.5
+
+
+@pytest.mark.parametrize("comparisons", ["reference", "any"])
+def test_a_number_that_counts_down_only_turns_the_signs(study, comparisons):
+    groups, years, _ = np.indices((3, 4, 6)).reshape(3, -1)
+    truth = np.random.default_rng(4).lognormal(0, 0.6, (len(years), 60))
+    truth[:, :6] *= 20 ** ((groups == 1) * years / 3)[:, None]
+    options = {"interaction": "year", "continuous": ["year"], "comparisons": comparisons, "n_resamples": 0}
+    up, down = (compare_groups(*study(truth, groups, year=each), "group", **options) for each in (years, -years))
+    # Measured from either end, the product would carry part of the group's main effect into the samples' sizes.
+    assert down.hypotheses["statistic"].to_numpy() == pytest.approx(-up.hypotheses["statistic"].to_numpy(), abs=1e-3)
+    assert down.ordination.to_numpy() == pytest.approx(up.ordination.to_numpy(), abs=1e-3)

@@ -306,6 +306,15 @@ def test_slopes_and_interactions_are_drawn_against_the_number(opened, options, c
     assert slopes[-1] - sum(slopes[:-1]) == pytest.approx(slope, abs=1e-6 if n_traces == 1 else 0.1)
 
 
+@pytest.mark.parametrize(
+    ("years", "said"), [(2015.1 + (AGE - 0.5) / 33, "2015.1 to 2015.433"), (2014.5 + AGE, "2015 to 2026")]
+)
+def test_a_range_far_from_zero_keeps_the_digits_that_tell_its_ends_apart(years, said):
+    table, metadata = biom.Table(counts(30), list(map(str, range(30))), SAMPLES), pd.DataFrame({"year": years}, SAMPLES)
+    findings = Findings(compare_groups(table, metadata, "year", continuous=["year"], n_resamples=0))
+    assert findings.unit(findings.tests.iloc[0]) == f"as year goes from {said}"
+
+
 def test_a_rise_in_presence_is_drawn_as_the_chance_of_being_found(opened):
     table = counts(30)
     table[0, [*range(9), 11, 14]] = 0

@@ -5,7 +5,6 @@ import pandas as pd
 
 from q2_dbotu.groups import GroupComparison
 from q2_dbotu.groups.effects import SHOWN
-from q2_dbotu.reports import number
 from q2_dbotu.stats.max_test import ALPHA
 from q2_dbotu.study.taxonomy import feature_labels
 
@@ -103,7 +102,9 @@ class Findings:
 
     def _course(self, role: str, start: str, end: str) -> str:
         if role in self.ranges:
-            start, end = map(number, self.ranges[role])
+            # Three digits of the span, not of the values, or both ends could be the same year.
+            decimals = max(2 - int(np.floor(np.log10(np.ptp(self.ranges[role])))), 0)
+            start, end = (f"{round(each, decimals) + 0:.15g}" for each in self.ranges[role])  # + 0 turns -0 into 0
         return f"as {self.settings[role]} goes from {start} to {end}"
 
 

@@ -148,6 +148,8 @@ def _clear_change(study: Study, amounts: np.ndarray) -> float | None:
     squares = slopes @ np.linalg.solve(fit.covariances[0, -n_tested:, -n_tested:], slopes)
     p_value = special.fdtrc(n_tested, df_of_subjects, squares / n_tested / noise)
     change = np.ptp(model.design[:, -n_tested:] @ slopes)
+    if study.design.question.interaction is not None:
+        change *= 2  # the main effects take half of a change in one group
     return float(np.exp(change)) if p_value < constants.UNEVEN_P and change > constants.NOTABLE_FACTOR else None
 
 

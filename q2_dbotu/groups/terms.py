@@ -3,7 +3,7 @@
 import numpy as np
 
 from q2_dbotu.stats.collinearity import independent_columns
-from q2_dbotu.stats.regression import LinearModel
+from q2_dbotu.stats.regression import LinearModel, least_squares_fit
 from q2_dbotu.stats.subjects import Subjects
 from q2_dbotu.study.coding import Term
 from q2_dbotu.study.design import Contrast, Design
@@ -21,12 +21,14 @@ def whole_model(design: Design) -> LinearModel:
         names = question.group, question.interaction
         group, other = (coded[name] if name in design.levels else coded[name] - coded[name].mean() for name in names)
         term = (group[:, :, None] * other[:, None]).reshape(len(design.subjects), -1)
-    return _model(np.hstack([np.ones((len(term), 1)), *coded.values()]), term, design.subjects)
+    nuisance = np.hstack([np.ones((len(term), 1)), *coded.values()])
+    return _model(nuisance, term, design.subjects, question.interaction is not None)
 
 
 def joint_model(contrasts: list[Contrast]) -> LinearModel:
     """Return the same for the contrasts of one test. Of several, the last follows from the others."""
-    return _model(contrasts[0].nuisance, np.column_stack([each.tested for each in contrasts]), contrasts[0].subjects)
+    first, term = contrasts[0], np.column_stack([each.tested for each in contrasts])
+    return _model(first.nuisance, term, first.subjects, first.interaction is not None)
 
 
 def contrasts_by_test(design: Design) -> list[list[Contrast]]:
@@ -64,8 +66,11 @@ def _coded(design: Design) -> dict[str, np.ndarray]:
     return {name: column.matrix for name, column in design.read.items()}
 
 
-def _model(nuisance: np.ndarray, term: np.ndarray, subjects: np.ndarray) -> LinearModel:
+def _model(nuisance: np.ndarray, term: np.ndarray, subjects: np.ndarray, is_interaction: bool) -> LinearModel:
     matrix = np.hstack([nuisance, term])
     kept = np.array([0, *independent_columns(matrix)])
     n_tested = int(np.count_nonzero(kept >= nuisance.shape[1]))
+    if is_interaction:
+        # Sizes are shifted along this term. A plain product holds main effects, which depend on the reference level.
+        matrix = np.hstack([nuisance, term - least_squares_fit(nuisance, term)])
     return LinearModel.of(matrix[:, kept], Subjects(subjects), n_tested)

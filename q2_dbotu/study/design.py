@@ -35,8 +35,8 @@ class Contrast:
     rows : n
         The samples, as positions in the design.
     tested : n
-        An indicator, a number in the user's unit, or the product of two. In a product, numbers are centred, so that
-        it spans only the change that was observed, and holds little of a main effect.
+        An indicator, a number in the user's unit, or the product of two. In a product, numbers are centred, or one far
+        from zero would seem a multiple of the other factor.
     nuisance : n × k
         Independent columns, the intercept first. Subjects are not among them.
     subjects : n

@@ -80,6 +80,23 @@ def test_a_number_that_counts_down_only_turns_the_signs(study, comparisons):
     truth[:, :6] *= 20 ** ((groups == 1) * years / 3)[:, None]
     options = {"interaction": "year", "continuous": ["year"], "comparisons": comparisons, "n_resamples": 0}
     up, down = (compare_groups(*study(truth, groups, year=each), "group", **options) for each in (years, -years))
-    # Measured from either end, the product would carry part of the group's main effect into the samples' sizes.
     assert down.hypotheses["statistic"].to_numpy() == pytest.approx(-up.hypotheses["statistic"].to_numpy(), abs=1e-3)
     assert down.ordination.to_numpy() == pytest.approx(up.ordination.to_numpy(), abs=1e-3)
+
+
+@pytest.mark.parametrize("continuous", [["age"], []], ids=["years", "young or old"])
+def test_the_reference_only_turns_the_signs_where_one_group_is_older(study, found, continuous):
+    rng, groups = np.random.default_rng(0), np.repeat(["a", "b"], 40)
+    ages = rng.uniform(np.where(groups == "b", 55, 20), 63)
+    truth = rng.lognormal(0, 0.6, (80, 60))
+    truth[:, 0] *= 30
+    truth[:, :6] *= 40 ** ((groups == "b") * (ages - 55) / 8)[:, None]
+    inputs = study(truth, groups, age=ages if continuous else np.where(ages > 58, "old", "young"))
+    first, second = (
+        compare_groups(*inputs, "group", interaction="age", continuous=continuous, reference=each, n_resamples=199)
+        for each in "ab"
+    )
+    assert found(first) == found(second)
+    assert len(found(first)) >= 5
+    assert set(found(first)) <= {f"f{number:02}" for number in range(6)}
+    assert second.hypotheses["statistic"].to_numpy() == pytest.approx(-first.hypotheses["statistic"], abs=1e-3)

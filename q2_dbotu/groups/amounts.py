@@ -140,7 +140,7 @@ def _refuse_uneven_depths(study: Study) -> None:
 
 def _clear_change(study: Study, amounts: np.ndarray) -> float | None:
     """Return the factor by which an amount changes with the tested term, if that is notable and beyond chance."""
-    model = whole_model(study.design)
+    model = whole_model(study.design, plain_product=True)
     fit, n_tested = Regression(np.ones((1, len(amounts))), np.log(amounts)[None], model), model.n_tested
     slopes, df = fit.coefficients[0, -n_tested:], max(len(amounts) - model.design.shape[1], 1)
     df_of_subjects = min(df, len(np.unique(study.design.subjects)) - 1)
@@ -148,8 +148,6 @@ def _clear_change(study: Study, amounts: np.ndarray) -> float | None:
     squares = slopes @ np.linalg.solve(fit.covariances[0, -n_tested:, -n_tested:], slopes)
     p_value = special.fdtrc(n_tested, df_of_subjects, squares / n_tested / noise)
     change = np.ptp(model.design[:, -n_tested:] @ slopes)
-    if study.design.question.interaction is not None:
-        change *= 2  # the main effects take half of a change in one group
     return float(np.exp(change)) if p_value < constants.UNEVEN_P and change > constants.NOTABLE_FACTOR else None
 
 

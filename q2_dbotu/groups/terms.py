@@ -11,8 +11,11 @@ from q2_dbotu.study.design import Contrast, Design
 THE_REST = "the other groups"
 
 
-def whole_model(design: Design) -> LinearModel:
-    """Return a model of independent columns, of which the last are the tested term."""
+def whole_model(design: Design, plain_product: bool = False) -> LinearModel:
+    """Return a model of independent columns, of which the last are the tested term.
+
+    An interaction is what the other columns leave of its product, unless `plain_product` is set.
+    """
     question, coded = design.question, _coded(design)
     if question.interaction is None:
         term = coded.pop(question.group)
@@ -22,7 +25,7 @@ def whole_model(design: Design) -> LinearModel:
         group, other = (coded[name] if name in design.levels else coded[name] - coded[name].mean() for name in names)
         term = (group[:, :, None] * other[:, None]).reshape(len(design.subjects), -1)
     nuisance = np.hstack([np.ones((len(term), 1)), *coded.values()])
-    return _model(nuisance, term, design.subjects, question.interaction is not None)
+    return _model(nuisance, term, design.subjects, question.interaction is not None and not plain_product)
 
 
 def joint_model(contrasts: list[Contrast]) -> LinearModel:
@@ -66,11 +69,11 @@ def _coded(design: Design) -> dict[str, np.ndarray]:
     return {name: column.matrix for name, column in design.read.items()}
 
 
-def _model(nuisance: np.ndarray, term: np.ndarray, subjects: np.ndarray, is_interaction: bool) -> LinearModel:
+def _model(nuisance: np.ndarray, term: np.ndarray, subjects: np.ndarray, as_residuals: bool) -> LinearModel:
     matrix = np.hstack([nuisance, term])
     kept = np.array([0, *independent_columns(matrix)])
     n_tested = int(np.count_nonzero(kept >= nuisance.shape[1]))
-    if is_interaction:
+    if as_residuals:
         # Sizes are shifted along this term. A plain product holds main effects, which depend on the reference level.
         matrix = np.hstack([nuisance, term - least_squares_fit(nuisance, term)])
     return LinearModel.of(matrix[:, kept], Subjects(subjects), n_tested)

@@ -74,6 +74,13 @@ def test_totals_change_with_an_interaction_only_over_the_years_observed(cells, s
         compare_groups(large, metadata, "group", **options)
 
 
+def test_totals_that_change_in_one_small_cell_are_quoted_by_that_change(cells, study):
+    is_late = np.isin(np.arange(24), [*np.flatnonzero(GROUPS == "a")[:6], *np.flatnonzero(GROUPS == "b")[:3]])
+    table, metadata = study(cells, GROUPS, time=np.where(is_late, "second", "first"))
+    with pytest.raises(ValueError, match=r"totals change 10\.0-fold"):
+        compare_groups(scaled(table, 1e9 * 10.0 ** (is_late & (GROUPS == "b"))), metadata, "group", interaction="time")
+
+
 def test_only_the_totals_of_the_samples_analysed_can_refuse_a_scaled_table(cells, study):
     table, metadata = study(cells, GROUPS, site=np.tile(["stool", "stool", "mouth"], 8))
     totals = np.where(metadata["site"] == "stool", 1e9, cells.sum(axis=1))

@@ -169,8 +169,8 @@ def test_a_feature_of_its_own_wide_spread_in_a_small_group_gets_welchs_variance(
     test, observed = scores_of(AbundanceTest, groups, logs)
     usual = test.usual()
     raised = test.slopes(observed, usual.variance, usual.df).precisions / test.observed_slopes(usual, 0).precisions
-    groups = logs[:2, :30], logs[:2, 30:]
-    first, second = (np.square(stats.ttest_ind(*groups, axis=1, equal_var=equal)[0]) for equal in (True, False))
+    sides = logs[:2, :30], logs[:2, 30:]
+    first, second = (np.square(stats.ttest_ind(*sides, axis=1, equal_var=equal)[0]) for equal in (True, False))
     assert raised[0, :2] == pytest.approx(np.maximum(first / second, 1), rel=0.05)
 
 

@@ -140,7 +140,7 @@ def _refuse_uneven_depths(study: Study) -> None:
 
 def _clear_change(study: Study, amounts: np.ndarray) -> float | None:
     """Return the factor by which an amount changes with the tested term, if that is notable and beyond chance."""
-    model = whole_model(study.design, plain_product=True)
+    model = whole_model(study.design)
     fit, n_tested = Regression(np.ones((1, len(amounts))), np.log(amounts)[None], model), model.n_tested
     slopes, df = fit.coefficients[0, -n_tested:], max(len(amounts) - model.design.shape[1], 1)
     df_of_subjects = min(df, len(np.unique(study.design.subjects)) - 1)

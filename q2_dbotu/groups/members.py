@@ -11,7 +11,7 @@ from q2_dbotu.abundance.normalisation import normalise
 from q2_dbotu.groups import constants
 from q2_dbotu.groups.comparison import Advance, Comparison, Observed
 from q2_dbotu.groups.evidence import LEAST_P, Scores, log_bayes_factor, log_sum
-from q2_dbotu.groups.terms import joint_model
+from q2_dbotu.groups.terms import for_normalisation, joint_model
 from q2_dbotu.stats.max_test import ALPHA
 from q2_dbotu.study.design import Contrast
 from q2_dbotu.study.reading import Study
@@ -114,7 +114,8 @@ def score_members(study: Study, features: np.ndarray, tests: list[list[Contrast]
     for contrasts in tests:
         rows = contrasts[0].rows
         counts = study.counts[rows].T.tocsr()
-        normalisation = normalise(counts, joint_model(contrasts), None if loads is None else loads[rows])
+        model = for_normalisation(joint_model(contrasts), study.design)
+        normalisation = normalise(counts, model, None if loads is None else loads[rows])
         comparisons = [Comparison(counts, features, study.design, each, normalisation) for each in contrasts]
         members.append(Member(comparisons, [each.observed(advance) for each in comparisons]))
     return members

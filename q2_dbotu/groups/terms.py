@@ -11,11 +11,8 @@ from q2_dbotu.study.design import Contrast, Design
 THE_REST = "the other groups"
 
 
-def whole_model(design: Design, plain_product: bool = False) -> LinearModel:
-    """Return a model of independent columns, of which the last are the tested term.
-
-    An interaction is what the other columns leave of its product, unless `plain_product` is set.
-    """
+def whole_model(design: Design) -> LinearModel:
+    """Return a model of independent columns, of which the last are the tested term."""
     question, coded = design.question, _coded(design)
     if question.interaction is None:
         term = coded.pop(question.group)
@@ -24,14 +21,23 @@ def whole_model(design: Design, plain_product: bool = False) -> LinearModel:
         names = question.group, question.interaction
         group, other = (coded[name] if name in design.levels else coded[name] - coded[name].mean() for name in names)
         term = (group[:, :, None] * other[:, None]).reshape(len(design.subjects), -1)
-    nuisance = np.hstack([np.ones((len(term), 1)), *coded.values()])
-    return _model(nuisance, term, design.subjects, question.interaction is not None and not plain_product)
+    return _model(np.hstack([np.ones((len(term), 1)), *coded.values()]), term, design.subjects)
 
 
 def joint_model(contrasts: list[Contrast]) -> LinearModel:
     """Return the same for the contrasts of one test. Of several, the last follows from the others."""
-    first, term = contrasts[0], np.column_stack([each.tested for each in contrasts])
-    return _model(first.nuisance, term, first.subjects, first.interaction is not None)
+    return _model(contrasts[0].nuisance, np.column_stack([each.tested for each in contrasts]), contrasts[0].subjects)
+
+
+def for_normalisation(model: LinearModel, design: Design) -> LinearModel:
+    """Return the model with an interaction as what the other columns leave of its product.
+
+    Sizes are shifted along the tested term. A plain product holds main effects, which depend on the reference level.
+    """
+    if design.question.interaction is None:
+        return model
+    given, term = np.hsplit(model.design, [model.design.shape[1] - model.n_tested])
+    return LinearModel.of(np.hstack([given, term - least_squares_fit(given, term)]), model.subjects, model.n_tested)
 
 
 def contrasts_by_test(design: Design) -> list[list[Contrast]]:
@@ -69,11 +75,8 @@ def _coded(design: Design) -> dict[str, np.ndarray]:
     return {name: column.matrix for name, column in design.read.items()}
 
 
-def _model(nuisance: np.ndarray, term: np.ndarray, subjects: np.ndarray, as_residuals: bool) -> LinearModel:
+def _model(nuisance: np.ndarray, term: np.ndarray, subjects: np.ndarray) -> LinearModel:
     matrix = np.hstack([nuisance, term])
     kept = np.array([0, *independent_columns(matrix)])
     n_tested = int(np.count_nonzero(kept >= nuisance.shape[1]))
-    if as_residuals:
-        # Sizes are shifted along this term. A plain product holds main effects, which depend on the reference level.
-        matrix = np.hstack([nuisance, term - least_squares_fit(nuisance, term)])
     return LinearModel.of(matrix[:, kept], Subjects(subjects), n_tested)

@@ -8,7 +8,7 @@ from scipy import special
 from scipy.sparse.linalg import svds
 
 from q2_dbotu.abundance.normalisation import Normalisation, normalise
-from q2_dbotu.groups.terms import whole_model
+from q2_dbotu.groups.terms import for_normalisation, whole_model
 from q2_dbotu.stats.regression import TINY
 from q2_dbotu.stats.resampling import chunk_sizes
 from q2_dbotu.stats.subjects import Subjects
@@ -35,7 +35,7 @@ def describe_community(study: Study, features: np.ndarray, normalisation: Normal
     design, model = study.design, whole_model(study.design)
     counts = study.counts.T.tocsr()
     if normalisation is None or len(normalisation.thinning.sizes) < counts.shape[1]:
-        normalisation = normalise(counts, model, study.amounts.get("load"))
+        normalisation = normalise(counts, for_normalisation(model, design), study.amounts.get("load"))
     logs, noise = np.empty((len(features), counts.shape[1]), dtype=np.float32), np.zeros(counts.shape[1])
     for rows in np.split(np.arange(len(features)), np.cumsum(chunk_sizes(*logs.shape))[:-1]):
         block = counts[features[rows]].toarray()
